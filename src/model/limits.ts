@@ -1,0 +1,17 @@
+/** The largest inputs that billet takes. `hello` reports them. */
+export const LIMITS = {
+  frame_bytes: 16 * 1024 * 1024,
+  nesting: 32,
+  id_bytes: 255,
+  requests_per_batch: 100_000,
+  instances_per_request: 10_000,
+  alternates: 100,
+  page_items: 10_000,
+  cpus_per_host: 8192,
+  numa_nodes: 128,
+  devices_per_host: 4096,
+  resource_classes: 1024,
+  metric_names: 256,
+} as const;
+
+export const DEFAULT_PAGE_ITEMS = 1000;

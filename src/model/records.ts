@@ -1,0 +1,119 @@
+// What the journal keeps: decisions, as puts and deletes by key. Usage is derived from them.
+import type { FleetObject, InlineFlavor, InlineImage, Kind } from './fleet.js';
+import type { MoveKind } from './placement.js';
+import type { Constraints } from './request.js';
+
+/** A flavor and image as they were when a guest was placed. Like guests share one such object. */
+export interface GuestSpec {
+  readonly flavor: InlineFlavor;
+  readonly image: InlineImage | undefined;
+  /** Whether the request gave a name instead of the object, which is how a resend is compared. */
+  readonly flavorByName: boolean;
+  readonly imageByName: boolean;
+  readonly bootFromVolume: boolean;
+  readonly resources: Readonly<Record<string, number>>;
+}
+
+export interface SeatedCell {
+  readonly hostNode: number;
+  readonly vcpus: string;
+  readonly memoryMb: number;
+  /** 0 if the guest named no page size: it is then charged to the node's smallest. */
+  readonly pageKb: number;
+  /** vCPU, host CPU, vCPU, host CPU and so on. */
+  readonly pins: readonly number[];
+  readonly floatingVcpus: number;
+  /** Where the vCPUs that are not pinned may run; empty if all are pinned. */
+  readonly hostCpus: string;
+}
+
+/** The parts of a host that a guest holds by name. */
+export interface Seat {
+  readonly cells: readonly SeatedCell[];
+  readonly emulatorCpus: readonly number[];
+  readonly idleCpus: readonly number[];
+  readonly devices: readonly string[];
+}
+
+/** The second claim of a guest that is moving. */
+export interface OpenMove {
+  readonly kind: MoveKind;
+  readonly host: string;
+  readonly spec: GuestSpec;
+  readonly seat?: Seat;
+  readonly weight: number;
+  readonly alternates?: readonly string[];
+  readonly openedAt: number;
+}
+
+/** What only some claims have. Plain data. */
+export interface ClaimDetails {
+  readonly constraints?: Constraints;
+  readonly owner?: string;
+  /** For one of several instances in a request: the lowest of its ids, and how many it had. */
+  readonly cohort?: readonly [string, number];
+  readonly alternates?: readonly string[];
+  readonly expiresAt?: number;
+  readonly move?: OpenMove;
+  /** How the last hold or move ended, so that a resent `confirm` or `revert` gets the same answer. */
+  readonly ended?: 'confirmed' | 'reverted';
+  readonly retried?: { readonly attempt: number; readonly hosts: readonly string[] };
+}
+
+/** One guest's claim on a host. It never changes: a new state is a new claim under the same id. */
+export class Claim {
+  /** The ledger's note of the host's row, and of this claim's place among that host's. Not stored. */
+  row = -1;
+  position = -1;
+
+  constructor(
+    readonly instance: string,
+    readonly host: string,
+    /** The revision that first placed this guest. */
+    readonly revision: number,
+    readonly weight: number,
+    readonly spec: GuestSpec,
+    readonly project: string | undefined,
+    readonly zone: string | undefined,
+    readonly group: string | undefined,
+    readonly seat: Seat | undefined,
+    readonly details: ClaimDetails | undefined,
+  ) {}
+
+  with(changes: Partial<Pick<Claim, 'host' | 'weight' | 'spec' | 'seat' | 'details'>>): Claim {
+    const { instance, host, revision, weight, spec, project, zone, group, seat, details } = {
+      ...this,
+      ...changes,
+    };
+    return new Claim(instance, host, revision, weight, spec, project, zone, group, seat, details);
+  }
+}
+
+/** A fleet object put or, without a `value`, deleted. Plain data. */
+export type ObjectRecord<K extends Kind = Kind> = {
+  [Each in K]: {
+    readonly kind: Each;
+    /** Its name; for a dataset, `namespace/name`. */
+    readonly key: string;
+    readonly generation: number;
+    readonly value?: FleetObject<Each>;
+    /** A host's place in the order of registration, which settles ties. */
+    readonly rank?: number;
+    /** Whether a host has ever sent a heartbeat. */
+    readonly reporting?: boolean;
+  };
+}[K];
+
+/** Records, applied in this order. A snapshot is a series of these. */
+export interface Records {
+  readonly objects: readonly ObjectRecord[];
+  readonly released: readonly string[];
+  /** Holds that ran out; deleted like the released. */
+  readonly lapsed: readonly string[];
+  readonly claims: readonly Claim[];
+}
+
+/** All that one revision changed. Revisions count up from 1 without a gap. */
+export interface Entry extends Records {
+  readonly revision: number;
+}

@@ -1,0 +1,33 @@
+import { KINDS, type Kind } from './fleet.js';
+import type { Claim, Entry, ObjectRecord, Records } from './records.js';
+
+/**
+ * Folds a snapshot and the journal after it into the last record of each key. A snapshot is written while
+ * the state changes, so its parts may disagree; only the folded whole is fit to start an engine from.
+ */
+export class SavedState {
+  readonly objects = new Map<Kind, Map<string, ObjectRecord>>(KINDS.map((kind) => [kind, new Map()]));
+  readonly claims = new Map<string, Claim>();
+
+  /** `revision` is the one at which the snapshot began. */
+  constructor(public revision = 0) {}
+
+  add({ objects, released, lapsed, claims }: Records): void {
+    for (const record of objects) {
+      const ofKind = this.objects.get(record.kind)!;
+      if (record.value) ofKind.set(record.key, record);
+      else ofKind.delete(record.key);
+    }
+    for (const id of released) this.claims.delete(id);
+    for (const id of lapsed) this.claims.delete(id);
+    for (const claim of claims) this.claims.set(claim.instance, claim);
+  }
+
+  replay(entry: Entry): void {
+    if (entry.revision !== this.revision + 1) {
+      throw new Error(`the journal has a gap: revision ${entry.revision} follows ${this.revision}`);
+    }
+    this.add(entry);
+    this.revision = entry.revision;
+  }
+}

@@ -1,0 +1,21 @@
+import { distance } from 'fastest-levenshtein';
+import { quote } from './errors.js';
+
+const LONGEST_COMPARED = 100;
+
+function gap(a: string, b: string): number {
+  return distance(a.slice(0, LONGEST_COMPARED).toLowerCase(), b.toLowerCase());
+}
+
+export function nearest(word: string, known: Iterable<string>): string | undefined {
+  let best: string | undefined;
+  for (const each of known) if (best === undefined || gap(word, each) < gap(word, best)) best = each;
+  return best;
+}
+
+/** The end of a sentence about a mistyped word; empty unless a known one is close. */
+export function didYouMean(word: string, known: Iterable<string>): string {
+  const best = nearest(word, known);
+  const isClose = best !== undefined && gap(word, best) <= Math.max(2, best.length / 3);
+  return isClose ? `; did you mean ${quote(best)}?` : '';
+}

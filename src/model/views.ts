@@ -1,0 +1,87 @@
+// Stored claims as clients see them.
+import { formatCpuset } from './cpuset.js';
+import type { Allocation, ClaimState, PlacedCell, Placement } from './placement.js';
+import { compact } from './primitives.js';
+import type { Claim, Entry, GuestSpec, OpenMove, Seat, SeatedCell } from './records.js';
+import type { WatchEvent } from './results.js';
+
+export function placementOf(claim: Claim): Placement {
+  const { instance, host, weight, spec, seat, details } = claim;
+  const placement: Placement = { instance, host, weight, resources: resourcesOf(spec, seat) };
+  if (seat !== undefined) addSeat(placement, seat);
+  if (details?.alternates) placement.alternates = [...details.alternates];
+  if (details?.expiresAt !== undefined) placement.expires_at = details.expiresAt;
+  return placement;
+}
+
+/** What a guest is charged: its request, and the sibling threads that it keeps idle. */
+export function resourcesOf({ resources }: GuestSpec, seat: Seat | undefined): GuestSpec['resources'] {
+  if (seat === undefined || seat.idleCpus.length === 0) return resources;
+  return { ...resources, PCPU: (resources.PCPU ?? 0) + seat.idleCpus.length };
+}
+
+function addSeat(placement: Placement, { cells, devices, emulatorCpus, idleCpus }: Seat): void {
+  if (cells.length > 0) placement.numa = cells.map(placedCell);
+  if (devices.length > 0) placement.devices = devices.map((address) => ({ address }));
+  if (emulatorCpus.length > 0) placement.emulator_cpus = formatCpuset(emulatorCpus);
+  if (idleCpus.length > 0) placement.idle_cpus = formatCpuset(idleCpus);
+}
+
+function placedCell(
+  { hostNode, vcpus, memoryMb, pageKb, pins, hostCpus }: SeatedCell,
+  id: number,
+): PlacedCell {
+  const cell: PlacedCell = { id, host_node: hostNode, vcpus, memory_mb: memoryMb };
+  if (pageKb > 0) cell.page_size_kb = pageKb;
+  if (pins.length > 0) {
+    cell.pinning = [];
+    for (let at = 0; at < pins.length; at += 2) cell.pinning.push([pins[at]!, pins[at + 1]!]);
+  }
+  if (hostCpus !== '') cell.host_cpus = hostCpus;
+  return cell;
+}
+
+/** The claim that a moving guest has on its destination. */
+export function arrivalOf(claim: Claim, { host, weight, spec, seat, alternates }: OpenMove): Claim {
+  return claim.with({ host, weight, spec, seat, details: alternates && { alternates } });
+}
+
+export function stateOf({ details }: Claim): ClaimState {
+  if (details?.move) return 'moving';
+  return details?.expiresAt === undefined ? 'active' : 'held';
+}
+
+export function allocationOf(claim: Claim): Allocation {
+  const move = claim.details?.move;
+  return compact({
+    ...placementOf(claim),
+    state: stateOf(claim),
+    revision: claim.revision,
+    flavor: claim.spec.flavor,
+    image: claim.spec.image,
+    project: claim.project,
+    owner: claim.details?.owner,
+    availability_zone: claim.zone,
+    group: claim.group,
+    move:
+      move &&
+      compact({
+        kind: move.kind,
+        opened_at: move.openedAt,
+        placement: placementOf(arrivalOf(claim, move)),
+        flavor: move.spec.flavor,
+        image: move.spec.image,
+      }),
+  });
+}
+
+export function eventsOf({ revision, objects, released, lapsed, claims }: Entry): WatchEvent[] {
+  const event = (kind: WatchEvent['kind'], name: string, object?: unknown): WatchEvent =>
+    object ? { revision, kind, type: 'put', name, object } : { revision, kind, type: 'delete', name };
+  return [
+    ...objects.map(({ kind, key, value }) => event(kind, key, value)),
+    ...released.map((id) => event('allocations', id)),
+    ...lapsed.map((id) => ({ ...event('allocations', id), lapsed: true })),
+    ...claims.map((claim) => event('allocations', claim.instance, allocationOf(claim))),
+  ];
+}
