@@ -1,0 +1,128 @@
+// Most of a nova.conf is no business of a scheduler and is passed over in silence. These checks find the
+// settings that were meant to steer placement and will not.
+import { distance } from 'fastest-levenshtein';
+import { NOVA_POLICY } from '../model/policy.js';
+import { didYouMean, nearest } from '../model/suggest.js';
+import { parseBoolean } from './boolean.js';
+import { placeOf, showPlace, type Ini, type Place, type Setting } from './ini.js';
+import { COST_WEIGHT_PLACES } from './least-cost.js';
+import { bareName, BILLET_SECTION, OPTION_NAMES, placesOf, RATIO_FILTERS, type Options } from './options.js';
+
+/** Notes a problem, as the rest of a sentence that starts with the option's name. */
+export type Warn = (setting: Setting, problem: string) => void;
+
+const isOn = (value: string) => parseBoolean(value) === true;
+const isOff = (value: string) => parseBoolean(value) === false;
+
+const UNHONOURED: { places: Place[]; when(value: string): boolean; because: string }[] = [
+  {
+    places: ['scheduler.query_placement_for_routed_network_aggregates'],
+    when: isOn,
+    because: 'billet knows no networks; give the hosts of a segment in "among"',
+  },
+  {
+    places: ['scheduler.query_placement_for_availability_zone'],
+    when: isOff,
+    because: "billet always keeps to a request's zone",
+  },
+  {
+    places: ['scheduler.max_placement_results'],
+    when: () => true,
+    because: 'billet weighs every host that fits',
+  },
+  {
+    places: ['filter_scheduler.available_filters', 'DEFAULT.scheduler_available_filters'],
+    when: (value) => !value.startsWith('nova.scheduler.filters.'),
+    because: 'billet cannot load Python; port the filter and name it in [billet] plugins',
+  },
+  {
+    places: ['scheduler.driver', 'DEFAULT.scheduler_driver', 'DEFAULT.compute_scheduler_driver'],
+    when: (value) => !/^(filter|caching|multi)_?scheduler$/i.test(bareName(value)),
+    because: 'billet always filters and weighs',
+  },
+  {
+    places: ['scheduler.host_manager', 'DEFAULT.scheduler_host_manager'],
+    when: (value) => !/^host_?manager$/i.test(bareName(value)),
+    because: 'billet treats all hosts alike; give bare-metal nodes a custom resource class',
+  },
+  {
+    places: ['filter_scheduler.use_baremetal_filters', 'DEFAULT.scheduler_use_baremetal_filters'],
+    when: isOn,
+    because: 'billet has one list of filters, enabled_filters',
+  },
+  {
+    places: ['DEFAULT.scheduler_json_config_location'],
+    when: () => true,
+    because: 'billet reads no further file',
+  },
+  {
+    places: ['filter_scheduler.pci_in_placement'],
+    when: isOn,
+    because: 'billet claims devices by address, through PciPassthroughFilter',
+  },
+  {
+    places: ['workarounds.disable_fallback_pcpu_query'],
+    when: isOff,
+    because: 'billet gives pinned guests only hosts with PCPU',
+  },
+];
+
+const nameAt = (place: Place) => place.slice(place.indexOf('.') + 1);
+
+const KNOWN_PLACES = new Set([...OPTION_NAMES.flatMap(placesOf), ...COST_WEIGHT_PLACES]);
+
+/** The place to recommend for each name that an option has, or has had, in either form of file. */
+const HOMES = new Map<string, Place>([
+  ...COST_WEIGHT_PLACES.map((place) => [nameAt(place), place] as const),
+  ...OPTION_NAMES.flatMap((option) => {
+    const places = placesOf(option);
+    return [option, ...places.map(nameAt)].map((name) => [name, places[0]!] as const);
+  }),
+]);
+
+const TYPO_DISTANCE = 2;
+
+export function checkSettings(ini: Ini, options: Options, warn: Warn): void {
+  for (const setting of ini.settings) {
+    if (!KNOWN_PLACES.has(placeOf(setting))) checkUnknown(ini, setting, warn);
+    checkContinuation(setting, warn);
+  }
+  for (const { places, when, because } of UNHONOURED) {
+    for (const setting of ini.all(...places)) {
+      if (setting.raw !== '' && when(setting.raw)) warn(setting, `is ignored: ${because}`);
+    }
+  }
+  checkUnused(ini, options, warn);
+}
+
+function checkUnknown(ini: Ini, setting: Setting, warn: Warn): void {
+  const closest = nearest(setting.name, HOMES.keys())!;
+  const typo = distance(setting.name.toLowerCase().replaceAll('-', '_'), closest);
+  // Short names such as "alias" are a slip away from too many others.
+  const isMeant = typo <= Math.min(TYPO_DISTANCE, closest.length / 6);
+  if (setting.section === BILLET_SECTION && !HOMES.has(setting.name)) {
+    const ours = [...KNOWN_PLACES].filter((place) => place.startsWith(`${BILLET_SECTION}.`)).map(nameAt);
+    throw ini.fault(setting, `unknown option${didYouMean(setting.name, ours)}`);
+  }
+  if (isMeant) warn(setting, `is ignored; did you mean ${showPlace(HOMES.get(closest)!)}?`);
+}
+
+function checkContinuation(setting: Setting, warn: Warn): void {
+  for (const [, name] of setting.raw.matchAll(/\n(\w+)\s*[=:]/g)) {
+    if (HOMES.has(name!)) warn(setting, `takes the indented ${name} below it as part of its own value`);
+  }
+}
+
+function checkUnused(ini: Ini, options: Options, warn: Warn): void {
+  const filters = (options.enabled_filters ?? NOVA_POLICY.enabled_filters).map(bareName);
+  for (const [ratio, filter] of Object.entries(RATIO_FILTERS) as [keyof typeof RATIO_FILTERS, string][]) {
+    if (options[ratio] && !filters.includes(filter) && !filters.includes(`Aggregate${filter}`)) {
+      const because = `only ${filter} reads it; set allocation_ratio in the hosts' inventory`;
+      warn(ini.last(...placesOf(ratio))!, `is ignored: ${because}`);
+    }
+  }
+  for (const setting of ini.all(...COST_WEIGHT_PLACES)) {
+    const isListed = setting.name.replace(/_weight$/, '') in (options.least_cost_functions ?? {});
+    if (setting.raw !== '' && !isListed) warn(setting, 'is ignored: least_cost_functions does not list it');
+  }
+}
