@@ -11,7 +11,7 @@ export const LIMITS = {
   numa_nodes: 128,
   devices_per_host: 4096,
   resource_classes: 1024,
-  metric_names: 256,
+  traits: 16_384,
 } as const;
 
 export const DEFAULT_PAGE_ITEMS = 1000;
