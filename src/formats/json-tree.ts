@@ -64,6 +64,9 @@ function lineOf({ text }: Source, keys: Keys): number {
       onObjectBegin: (_offset, _length, line, _column, path) => note(line, path()),
       onArrayBegin: (_offset, _length, line, _column, path) => note(line, path()),
       onLiteralValue: (_value, _offset, _length, line, _column, path) => void note(line, path()),
+      // Without these, a skipped value never ends.
+      onObjectEnd() {},
+      onArrayEnd() {},
     },
     LENIENCE,
   );
