@@ -1,0 +1,61 @@
+// The `meta` shelf: which format the store has, and which snapshot is the current one.
+import { seal, verify } from './checksum.js';
+import { SHELVES, StoreError, type Change, type Store } from './store.js';
+import { CHECKSUM_BYTES } from './tuples.js';
+
+export const FORMAT_VERSION = 1;
+
+const FORMAT_KEY = 0;
+const MANIFEST_KEY = 1;
+
+export interface Manifest {
+  /** The snapshot is the pieces with keys from `firstPiece` up to, but not including, `endPiece`. */
+  readonly firstPiece: number;
+  readonly endPiece: number;
+  /** The revisions at which the snapshot was begun and finished. */
+  readonly began: number;
+  readonly ended: number;
+  /** Every revision after this one is in the journal. */
+  readonly floor: number;
+}
+
+export const NO_SNAPSHOT: Manifest = { firstPiece: 0, endPiece: 0, began: 0, ended: 0, floor: 0 };
+
+export function manifestChange({ firstPiece, endPiece, began, ended, floor }: Manifest): Change {
+  const text = JSON.stringify([firstPiece, endPiece, began, ended, floor]);
+  const bytes = Buffer.concat([Buffer.alloc(CHECKSUM_BYTES), Buffer.from(text)]);
+  return { shelf: 'meta', ...seal({ key: MANIFEST_KEY, bytes }) };
+}
+
+/** The first write to a store. The format is plain text, so that every version can read every other's. */
+export function formatChanges(): Change[] {
+  const bytes = Buffer.from(`billet store ${FORMAT_VERSION}`);
+  return [{ shelf: 'meta', key: FORMAT_KEY, bytes }, manifestChange(NO_SNAPSHOT)];
+}
+
+/** Undefined for a store that has never been written to. */
+export async function readManifest(store: Store): Promise<Manifest | undefined> {
+  const firstKeys = await Promise.all(SHELVES.map((shelf) => store.keys(shelf, 0, 1)));
+  if (firstKeys.flat().length === 0) return undefined;
+
+  const [format, manifest] = await store.read('meta', 0, Infinity);
+  const version =
+    format?.key === FORMAT_KEY && /^billet store ([1-9]\d*)$/.exec(format.bytes.toString())?.[1];
+  if (!version) throw new Error('it does not say which format it has');
+  if (Number(version) > FORMAT_VERSION) {
+    throw new StoreError(
+      `the store at ${store.name} has format ${version}, and this billet reads only up to format ` +
+        `${FORMAT_VERSION}: run a newer billet`,
+    );
+  }
+  if (manifest?.key !== MANIFEST_KEY) throw new Error('its manifest is missing');
+  const text = verify('meta', manifest).toString('utf8', CHECKSUM_BYTES);
+  const [firstPiece, endPiece, began, ended, floor] = JSON.parse(text) as [
+    number,
+    number,
+    number,
+    number,
+    number,
+  ];
+  return { firstPiece, endPiece, began, ended, floor };
+}
