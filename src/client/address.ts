@@ -1,0 +1,24 @@
+import { invalid, quote } from '../model/errors.js';
+
+const SCHEMES = new Map([
+  ['ws:', 'ws:'],
+  ['wss:', 'wss:'],
+  ['http:', 'ws:'],
+  ['https:', 'wss:'],
+]);
+
+/** The WebSocket URL for `ws://`, `wss://`, `http://`, `https://` or `HOST:PORT`. The path defaults to /v1. */
+export function socketUrl(address: string): URL {
+  const text = address.includes('://') ? address : `ws://${address.trim()}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const scheme = url && SCHEMES.get(url.protocol);
+  // A URL parser would read a port alone as an IPv4 address.
+  if (!url || !scheme || /^\s*\d+\s*$/.test(address)) {
+    const forms = 'HOST:PORT, or a ws, wss, http or https URL';
+    throw invalid('url', `${quote(address)} is not a daemon's address: use ${forms}`);
+  }
+  url.protocol = scheme;
+  url.pathname = url.pathname.replace(/\/$/, '') || '/v1';
+  url.hash = '';
+  return url;
+}

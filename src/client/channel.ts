@@ -1,0 +1,176 @@
+// One WebSocket to a daemon: it pairs replies with calls and hands pushes to their watches.
+import { once } from 'node:events';
+import type { SecureContextOptions } from 'node:tls';
+import { WebSocket } from 'ws';
+import type { Arguments, Op } from '../model/calls.js';
+import { BilletError, tooLarge, type ErrorBody } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import type { Push, Reply, Result } from '../model/results.js';
+import { WatchQueue, type Watch } from './watch.js';
+import { decode, encode } from './wire.js';
+
+export interface ChannelOptions {
+  /** The authorities to trust for `wss://`, in PEM, in place of Node's. */
+  ca?: SecureContextOptions['ca'];
+  /** How long connecting may take. By default 10 seconds. */
+  connectTimeoutMs?: number;
+}
+
+/** A result, with the revision that the daemon had reached when it gave it. */
+export interface Answer<O extends Op> {
+  revision: number;
+  result: Result<O>;
+}
+
+interface Waiter<O extends Op = Op> {
+  resolve(answer: Answer<O>): void;
+  reject(error: BilletError): void;
+}
+
+type Message = (Reply & { id: number | null }) | (Push & { watch: number });
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const KEEP_ALIVE_MS = 10_000;
+const CLOSE_TIMEOUT_MS = 2000;
+
+export class Channel {
+  revision = 0;
+  readonly closed: Promise<void>;
+  readonly #socket: WebSocket;
+  readonly #waiters = new Map<number, Waiter>();
+  readonly #watches = new Map<number, WatchQueue>();
+  #lastId = 0;
+  /** Why no more calls can be sent, once that is so. */
+  #refusal: ErrorBody | undefined;
+  #fault: string | undefined;
+
+  static async open(
+    url: URL,
+    { ca, connectTimeoutMs = CONNECT_TIMEOUT_MS }: ChannelOptions,
+  ): Promise<Channel> {
+    const signal = AbortSignal.timeout(connectTimeoutMs);
+    // A reply may be many times the size of the largest call, so its size has no limit.
+    const options = { ca, perMessageDeflate: false, maxPayload: 0, closeTimeout: CLOSE_TIMEOUT_MS };
+    const socket = new WebSocket(url, options);
+    socket.once('upgrade', (response) => response.socket.setKeepAlive(true, KEEP_ALIVE_MS));
+    const channel = new Channel(socket);
+    try {
+      await once(socket, 'open', { signal });
+      return channel;
+    } catch (error) {
+      socket.terminate();
+      const cause = signal.aborted ? `no answer in ${connectTimeoutMs} ms` : describe(error as Error);
+      const message = `cannot connect to ${url.origin}${url.pathname}: ${cause}`;
+      throw new BilletError({ code: 'unavailable', reason: 'cannot_connect', message });
+    }
+  }
+
+  private constructor(socket: WebSocket) {
+    this.#socket = socket;
+    socket.on('message', (frame: Buffer) => this.#receive(frame));
+    socket.on('error', (error) => (this.#fault ??= describe(error)));
+    this.closed = new Promise((resolve) => {
+      socket.once('close', (code, reason) => {
+        this.#lose(this.#fault ?? `code ${code}${reason.length > 0 ? `, ${reason.toString()}` : ''}`);
+        resolve();
+      });
+    });
+  }
+
+  call<O extends Op>(op: O, args: object, budgetMs?: number): Promise<Answer<O>> {
+    return new Promise((resolve, reject) =>
+      this.#send(++this.#lastId, op, args, budgetMs, { resolve, reject }),
+    );
+  }
+
+  watch(args: Arguments<'watch'>): Watch {
+    const id = ++this.#lastId;
+    const queue = new WatchQueue(id, () => {
+      this.#watches.delete(id);
+      // It fails only if the watch or the connection has ended already.
+      this.call('unwatch', { watch: id }).catch(() => {});
+    });
+    this.#watches.set(id, queue);
+    // Not through a promise, since a push may be read before its reactions run.
+    this.#send(id, 'watch', args, undefined, {
+      resolve: ({ result }) => queue.push({ revision: result.next, events: result.events }),
+      reject: (error) => this.endWatch(id, error),
+    });
+    return queue;
+  }
+
+  endWatch(id: number, failure?: BilletError): void {
+    this.#watches.get(id)?.end(failure);
+    this.#watches.delete(id);
+  }
+
+  close(): Promise<void> {
+    this.#refusal ??= { code: 'unavailable', reason: 'client_closed', message: 'the client is closed' };
+    for (const id of this.#watches.keys()) this.endWatch(id);
+    this.#closeIfAnswered();
+    return this.closed;
+  }
+
+  #send<O extends Op>(
+    id: number,
+    op: O,
+    args: object,
+    budgetMs: number | undefined,
+    waiter: Waiter<O>,
+  ): void {
+    if (this.#refusal) return waiter.reject(new BilletError(this.#refusal));
+    const frame = encode({ budget_ms: budgetMs, ...args, id, op });
+    if (frame.length > LIMITS.frame_bytes) {
+      return waiter.reject(
+        tooLarge('', `the call has ${frame.length} bytes; the limit is ${LIMITS.frame_bytes}`),
+      );
+    }
+    this.#waiters.set(id, waiter);
+    this.#socket.send(frame);
+  }
+
+  #receive(frame: Buffer): void {
+    try {
+      const message = decode(frame) as Message;
+      if ('revision' in message) this.revision = Math.max(this.revision, message.revision);
+      if ('id' in message) this.#answer(message);
+      else if ('error' in message) this.endWatch(message.watch, new BilletError(message.error));
+      else this.#watches.get(message.watch)?.push({ revision: message.revision, events: message.events });
+    } catch {
+      this.#fault ??= "a frame from the server is not of billet's protocol";
+      this.#socket.terminate();
+    }
+  }
+
+  #answer(reply: Reply & { id: number | null }): void {
+    // The daemon cannot name a call that it cannot read, but it answers in order.
+    const id = reply.id ?? this.#waiters.keys().next().value!;
+    const waiter = this.#waiters.get(id)!;
+    if ('error' in reply) waiter.reject(new BilletError(reply.error));
+    else waiter.resolve({ revision: reply.revision, result: reply.result });
+    this.#waiters.delete(id);
+    this.#closeIfAnswered();
+  }
+
+  #closeIfAnswered(): void {
+    if (this.#refusal && this.#waiters.size === 0) this.#socket.close(1000);
+  }
+
+  #lose(cause: string): void {
+    const message = `the connection to the daemon was lost (${cause})`;
+    const lost: ErrorBody = { code: 'unavailable', reason: 'connection_lost', message };
+    this.#refusal ??= lost;
+    for (const id of this.#watches.keys()) this.endWatch(id, new BilletError(lost));
+    for (const waiter of this.#waiters.values()) {
+      waiter.reject(new BilletError({ ...lost, outcome_unknown: true }));
+    }
+    this.#waiters.clear();
+  }
+}
+
+/** A name with several addresses fails with an error for each, and no message of its own. */
+function describe(error: Error): string {
+  return error instanceof AggregateError
+    ? (error.errors as Error[]).map(describe).join('; ')
+    : error.message.trim();
+}

@@ -1,0 +1,41 @@
+// The package's `billet/client` export.
+export type { Answer } from './channel.js';
+export { Client, type CallOp, type CallOptions, type ClientOptions } from './client.js';
+export type { Changes, Watch } from './watch.js';
+
+export type { Arguments, Op, Patch, PlannedMove } from '../model/calls.js';
+export { BilletError, type ErrorBody, type ErrorCode, type FilterCount } from '../model/errors.js';
+export type {
+  Aggregate,
+  Dataset,
+  Flavor,
+  Fleet,
+  Image,
+  InlineFlavor,
+  InlineImage,
+  Kind,
+  ServerGroup,
+} from '../model/fleet.js';
+export type { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../model/host.js';
+export type {
+  AdoptedCell,
+  Adoption,
+  Allocation,
+  ClaimState,
+  MoveKind,
+  PlacedCell,
+  Placement,
+} from '../model/placement.js';
+export type { DatasetUse, Destination, Hints, Question, Request } from '../model/request.js';
+export type {
+  Acknowledgement,
+  Explanation,
+  Listed,
+  ListKind,
+  Outcome,
+  ResourceUse,
+  Result,
+  WatchEvent,
+  WeigherScore,
+} from '../model/results.js';
+export type { Affinity, Taint, Toleration } from '../model/selectors.js';
