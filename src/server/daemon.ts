@@ -1,0 +1,65 @@
+// Puts a daemon together: store, service, metrics and server.
+import type { Logger } from 'pino';
+import type { Config } from '../model/config.js';
+import type { Fleet } from '../model/fleet.js';
+import { Service } from '../service/index.js';
+import { openLmdbStore } from '../store/index.js';
+import { loadTransport, type TransportChoice } from './load-transport.js';
+import { Metrics } from './metrics.js';
+import { Router, type Route } from './router.js';
+import { metricsRoute, opRoutes, probeRoutes } from './routes.js';
+import { startServer, type Address } from './server.js';
+import { checkTls, type TlsFiles } from './tls.js';
+import { VERSION } from './version.js';
+
+export interface DaemonOptions {
+  listen: Address;
+  /** The store's folder. */
+  data: string;
+  config: Config;
+  /** Applied only if the store is empty. */
+  seed?: Fleet;
+  workers: number;
+  transport?: TransportChoice;
+  tls?: TlsFiles;
+  /** HTTP routes beside the daemon's own. */
+  routes?(service: Service): Route[];
+  log: Logger;
+}
+
+export interface Daemon {
+  readonly url: string;
+  readonly service: Service;
+  /** Resolves if the service can no longer be trusted. It then refuses every call; close the daemon. */
+  readonly failed: Promise<Error>;
+  /** Stops listening, answers the calls that were accepted, and lets go of the port and the store. */
+  close(): Promise<void>;
+}
+
+export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
+  const { listen, data, config, seed, workers, tls, log } = options;
+  if (tls) await checkTls(tls);
+  const transport = await loadTransport(options.transport ?? 'auto');
+
+  let onFatal: (error: Error) => void = () => {};
+  const failed = new Promise<Error>((resolve) => (onFatal = resolve));
+  const store = await openLmdbStore(data);
+  const service = await Service.open({ store, config, workers, version: VERSION, seed, log, onFatal });
+
+  try {
+    const routes = [
+      ...opRoutes(service),
+      ...probeRoutes(service),
+      metricsRoute(new Metrics(service, VERSION)),
+      ...(options.routes?.(service) ?? []),
+    ];
+    const server = await startServer({ transport, listen, tls, service, router: new Router(routes, log) });
+    const { url } = server;
+    log.info({ url, transport: transport.name, version: VERSION, workers, data }, 'listening');
+    let closing: Promise<void> | undefined;
+    return { url, service, failed, close: () => (closing ??= server.close()) };
+  } catch (error) {
+    await service.close();
+    throw error;
+  }
+}

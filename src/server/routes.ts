@@ -1,0 +1,42 @@
+// The routes that every daemon has.
+import { CALLS } from '../model/calls.js';
+import { invalid } from '../model/errors.js';
+import type { Service } from '../service/index.js';
+import { errorResponse, jsonResponse, readJson } from './json.js';
+import type { Metrics } from './metrics.js';
+import type { Route } from './router.js';
+import { SOCKET_PATH } from './transport.js';
+
+export function opRoutes(service: Service): Route[] {
+  const routes = Object.keys(CALLS).map((op): Route => ({
+    method: 'POST',
+    path: `${SOCKET_PATH}/${op}`,
+    async handle({ body }) {
+      const reply = await service.call(op, readJson(body), body.length);
+      return 'error' in reply ? errorResponse(reply.error) : jsonResponse(reply);
+    },
+  }));
+  const message = `open a WebSocket to ${SOCKET_PATH}, or POST JSON to ${SOCKET_PATH}/OP`;
+  const error = invalid('', message, 'upgrade_required').body;
+  const handle = () => jsonResponse({ error }, 426, { upgrade: 'websocket' });
+  return [...routes, { method: 'GET', path: SOCKET_PATH, handle }];
+}
+
+export function probeRoutes(service: Service): Route[] {
+  const ok = jsonResponse({ status: 'ok' });
+  const message = 'the daemon is not taking calls';
+  const notReady = errorResponse({ code: 'unavailable', reason: 'not_ready', message });
+  return [
+    { method: 'GET', path: '/healthz', handle: () => ok },
+    { method: 'GET', path: '/readyz', handle: () => (service.ready ? ok : notReady) },
+  ];
+}
+
+export function metricsRoute(metrics: Metrics): Route {
+  const headers = { 'content-type': metrics.contentType };
+  return {
+    method: 'GET',
+    path: '/metrics',
+    handle: async () => ({ status: 200, headers, body: await metrics.scrape() }),
+  };
+}

@@ -1,0 +1,79 @@
+// What the server needs of a socket library. A transport moves bytes and decides nothing.
+import type { IncomingHttpHeaders } from 'node:http';
+import { LIMITS } from '../model/limits.js';
+import type { TlsFiles } from './tls.js';
+
+export const SOCKET_PATH = '/v1';
+
+/** A frame over billet's limit is still read up to this size, so that it can be answered `too_large`. */
+export const LARGEST_FRAME_READ = 2 * LIMITS.frame_bytes;
+
+/** How long a peer has to read what it was sent before it is cut off. */
+export const CLOSE_GRACE_MS = 5000;
+
+export interface HttpHead {
+  method: string;
+  /** Without the query string. */
+  path: string;
+  headers: IncomingHttpHeaders;
+}
+
+export interface HttpResponse {
+  status: number;
+  headers: Record<string, string>;
+  body: string;
+}
+
+/** Resolves once the response is with the kernel, or the peer has gone. */
+export type Respond = (response: HttpResponse) => Promise<void>;
+
+export interface BodyReader {
+  /** `chunk` is valid only during the call. */
+  data(chunk: Buffer): void;
+  end(): void;
+}
+
+/** A WebSocket. It may not be used after its `close`, nor after its handler's `closed`. */
+export interface Socket {
+  /** The bytes that were sent but that the kernel has not yet taken. */
+  readonly buffered: number;
+  /** Sends binary frames in as few writes as it can, and drops none. */
+  send(frames: readonly Buffer[]): void;
+  ping(): void;
+  /** Closes once the peer has read all that was sent, or after `CLOSE_GRACE_MS`. */
+  close(code: number, reason: string): void;
+}
+
+export interface SocketHandler {
+  /** `frame` is valid only during the call. */
+  message(frame: Buffer, isBinary: boolean): void;
+  /** `buffered` has fallen. */
+  drained(): void;
+  closed(): void;
+}
+
+export interface Handlers {
+  request(head: HttpHead, respond: Respond): BodyReader;
+  connect(socket: Socket): SocketHandler;
+}
+
+export interface Listener {
+  readonly port: number;
+  /** Refuses new connections and keeps the open ones. */
+  stopAccepting(): void;
+  /** Cuts every connection. */
+  destroy(): void;
+}
+
+export interface Endpoint {
+  /** An IP address. */
+  address: string;
+  port: number;
+  tls: TlsFiles | undefined;
+}
+
+export interface Transport {
+  /** For the log. */
+  readonly name: string;
+  listen(endpoint: Endpoint, handlers: Handlers): Promise<Listener>;
+}

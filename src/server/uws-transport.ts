@@ -1,0 +1,143 @@
+// The transport on uWebSockets.js. Its buffers and requests die when a handler returns, and its sockets and
+// responses throw if they are used after they have closed.
+import { once } from 'node:events';
+import { STATUS_CODES } from 'node:http';
+import { createServer } from 'node:net';
+import { CLOSE_GRACE_MS, LARGEST_FRAME_READ, SOCKET_PATH } from './transport.js';
+import type { Endpoint, Handlers, HttpResponse, Socket, SocketHandler, Transport } from './transport.js';
+import type { Behavior, Request, Response, Uws, WebSocket } from './uws.js';
+
+export function uwsTransport(uws: Uws, name: string): Transport {
+  return {
+    name,
+
+    async listen(endpoint, handlers) {
+      const { address, port, tls } = endpoint;
+      const app = tls ? uws.SSLApp({ cert_file_name: tls.cert, key_file_name: tls.key }) : uws.App();
+      app.ws(SOCKET_PATH, behavior(handlers));
+      app.any('/*', (response, request) => serveRequest(response, request, handlers));
+
+      // Without this flag a second daemon would share the port unnoticed.
+      const exclusive = uws.LIBUS_LISTEN_EXCLUSIVE_PORT;
+      const socket = await new Promise<object | false>((done) => app.listen(address, port, exclusive, done));
+      if (!socket) return explainFailure(endpoint);
+      return {
+        port: uws.us_socket_local_port(socket),
+        stopAccepting: () => uws.us_listen_socket_close(socket),
+        destroy: () => app.close(),
+      };
+    },
+  };
+}
+
+/** The library gives no cause for a failed listen, so ask the system again through Node. */
+async function explainFailure({ address, port }: Endpoint): Promise<never> {
+  const probe = createServer().listen(port, address);
+  await once(probe, 'listening');
+  probe.close();
+  throw new Error('uWebSockets.js refused the address');
+}
+
+interface Attached {
+  link: Link;
+}
+
+function behavior(handlers: Handlers): Behavior<Attached> {
+  return {
+    maxPayloadLength: LARGEST_FRAME_READ,
+    maxBackpressure: 0, // No limit: past one, the library discards frames. Connection keeps the budget.
+    idleTimeout: 0,
+    sendPingsAutomatically: false,
+    open: (socket) => (socket.getUserData().link = new Link(socket, handlers)),
+    message: (socket, frame, isBinary) =>
+      socket.getUserData().link.handler.message(Buffer.from(frame), isBinary),
+    drain: (socket) => socket.getUserData().link.handler.drained(),
+    pong: (socket, payload) => socket.getUserData().link.pong(Buffer.from(payload)),
+    close: (socket) => socket.getUserData().link.closed(),
+  };
+}
+
+const LAST_PING = Buffer.from('closing');
+
+class Link implements Socket {
+  readonly handler: SocketHandler;
+  #closing: { end(): void; deadline: NodeJS.Timeout } | undefined;
+
+  constructor(
+    private readonly socket: WebSocket<Attached>,
+    handlers: Handlers,
+  ) {
+    this.handler = handlers.connect(this);
+  }
+
+  get buffered(): number {
+    return this.socket.getBufferedAmount();
+  }
+
+  send(frames: readonly Buffer[]): void {
+    this.socket.cork(() => {
+      for (const frame of frames) this.socket.send(frame, true);
+    });
+  }
+
+  ping(): void {
+    this.socket.ping();
+  }
+
+  // `end` reports the socket closed at once, with its buffer unsent. A pong proves that all has been read.
+  close(code: number, reason: string): void {
+    const end = () => this.socket.end(code, reason);
+    this.#closing = { end, deadline: setTimeout(end, CLOSE_GRACE_MS) };
+    this.socket.ping(LAST_PING);
+  }
+
+  pong(payload: Buffer): void {
+    if (payload.equals(LAST_PING)) this.#closing?.end();
+  }
+
+  closed(): void {
+    clearTimeout(this.#closing?.deadline);
+    this.handler.closed();
+  }
+}
+
+function serveRequest(response: Response, request: Request, handlers: Handlers): void {
+  const method = request.getCaseSensitiveMethod();
+  const headers: Record<string, string> = {};
+  request.forEach((name, value) => (headers[name] = value));
+
+  let isAborted = false;
+  let settle = () => {};
+  response.onAborted(() => {
+    isAborted = true;
+    settle();
+  });
+  const reader = handlers.request({ method, path: request.getUrl(), headers }, (reply) => {
+    return new Promise((resolve) => {
+      settle = resolve;
+      if (isAborted) resolve();
+      else response.cork(() => write(response, reply, method !== 'HEAD', resolve));
+    });
+  });
+  response.onData((chunk, isLast) => {
+    reader.data(Buffer.from(chunk));
+    if (isLast) reader.end();
+  });
+}
+
+function write(response: Response, reply: HttpResponse, withBody: boolean, done: () => void): void {
+  const body = Buffer.from(reply.body);
+  response.writeStatus(`${reply.status} ${STATUS_CODES[reply.status]}`);
+  for (const [name, value] of Object.entries(reply.headers)) response.writeHeader(name, value);
+  if (!withBody) {
+    response.endWithoutBody(body.length);
+    return done();
+  }
+  // Unlike `end`, `tryEnd` tells when the last byte has left, which a shutdown must know.
+  const writeFrom = (offset: number) => {
+    const [ok, isDone] = response.tryEnd(body.subarray(offset), body.length);
+    if (isDone) done();
+    return { ok, isDone };
+  };
+  if (!writeFrom(0).isDone) response.onWritable((offset) => writeFrom(offset).ok);
+}

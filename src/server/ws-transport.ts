@@ -1,0 +1,101 @@
+// The transport that runs on any Node: `ws` over node:http.
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import * as http from 'node:http';
+import * as https from 'node:https';
+import { Server as NetServer, type AddressInfo } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { WebSocketServer, type WebSocket } from 'ws';
+import {
+  CLOSE_GRACE_MS,
+  LARGEST_FRAME_READ,
+  SOCKET_PATH,
+  type Handlers,
+  type Transport,
+} from './transport.js';
+
+export const wsTransport: Transport = {
+  name: 'ws',
+
+  async listen({ address, port, tls }, handlers) {
+    const options = { IncomingMessage: Request };
+    const server = tls
+      ? https.createServer({ ...options, cert: await readFile(tls.cert), key: await readFile(tls.key) })
+      : http.createServer(options);
+    const socketOptions = { noServer: true, maxPayload: LARGEST_FRAME_READ, closeTimeout: CLOSE_GRACE_MS };
+    const sockets = new WebSocketServer(socketOptions);
+    // Node's own list leaves out upgraded connections, and those in a TLS handshake.
+    const streams = new Set<Duplex>();
+
+    server.on('connection', (stream: Duplex) => {
+      streams.add(stream);
+      stream.once('close', () => streams.delete(stream));
+    });
+    server.on('request', (request: Request, response) => serveRequest(request, response, handlers));
+    server.on('upgrade', (request: Request, stream: Duplex, head: Buffer) => {
+      sockets.handleUpgrade(request, stream, head, (socket) => serveSocket(socket, stream, handlers));
+    });
+    await once(server.listen(port, address), 'listening');
+
+    return {
+      port: (server.address() as AddressInfo).port,
+      // An HTTP server's own `close` would also cut idle connections, on which a call may be on its way.
+      stopAccepting: () => NetServer.prototype.close.call(server),
+      destroy() {
+        server.close();
+        for (const stream of streams) stream.destroy();
+      },
+    };
+  },
+};
+
+/**
+ * Node takes any request with an Upgrade header away from the HTTP handler, and Java's client offers `h2c`
+ * on every call. Before Node 22.21, this property is the only way to decline.
+ */
+class Request extends http.IncomingMessage {
+  declare private offersUpgrade: boolean | null;
+
+  get path(): string {
+    return this.url!.split('?', 1)[0]!;
+  }
+
+  set upgrade(offered: boolean | null) {
+    this.offersUpgrade = offered;
+  }
+
+  get upgrade(): boolean {
+    const isOurs = this.method === 'GET' && this.path === SOCKET_PATH;
+    return Boolean(this.offersUpgrade) && isOurs && this.headers.upgrade?.toLowerCase() === 'websocket';
+  }
+}
+
+function serveRequest(request: Request, response: http.ServerResponse, handlers: Handlers): void {
+  const head = { method: request.method!, path: request.path, headers: request.headers };
+  const reader = handlers.request(head, async ({ status, headers, body }) => {
+    response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) }).end(body);
+    await finished(response).catch(() => {}); // The peer has gone, so there is nobody to tell.
+  });
+  request.on('data', (chunk: Buffer) => reader.data(chunk));
+  request.on('end', () => reader.end());
+}
+
+function serveSocket(socket: WebSocket, stream: Duplex, handlers: Handlers): void {
+  const handler = handlers.connect({
+    get buffered() {
+      return socket.bufferedAmount;
+    },
+    send(frames) {
+      stream.cork();
+      for (const frame of frames) socket.send(frame);
+      stream.uncork();
+    },
+    ping: () => socket.ping(),
+    close: (code, reason) => socket.close(code, reason),
+  });
+  socket.on('message', (frame: Buffer, isBinary) => handler.message(frame, isBinary));
+  socket.on('error', () => {}); // The peer broke the protocol, and `ws` closes with the fitting code.
+  socket.on('close', () => handler.closed());
+  stream.on('drain', () => handler.drained());
+}

@@ -1,0 +1,84 @@
+// Runs the built `billet` command as a user would: in its own process, on a scratch folder and a free port.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+
+export const BILLET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+const leftovers: (() => void)[] = [];
+process.once('exit', () => leftovers.reverse().forEach((remove) => remove()));
+
+/** An empty folder, removed when the test file ends. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'billet-test-'));
+  leftovers.push(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  return folder;
+}
+
+export function scratchFile(name: string, content: string | Uint8Array) {
+  const path = join(scratchFolder(), name);
+  writeFileSync(path, content);
+  return path;
+}
+
+function launch(args: string[], wrapper: string[] = []) {
+  const [command, ...rest] = [...wrapper, process.execPath, BILLET, ...args];
+  const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'pipe'] });
+  leftovers.push(() => child.kill('SIGKILL'));
+  let stdout = '';
+  child.stdout.setEncoding('utf8').on('data', (chunk) => (stdout += chunk));
+  const exited = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code, signal], stderr]) => {
+    return { code, signal, stdout, stderr };
+  });
+  return { child, exited };
+}
+
+/** Runs a command to its end. Gives `{ code, signal, stdout, stderr }`. */
+export function runBillet(...args: string[]) {
+  return launch(args).exited;
+}
+
+interface DaemonOptions {
+  /** A fleet to seed an empty store with. */
+  fleet?: object;
+  /** The folder of an earlier daemon, to restart on it. */
+  data?: string;
+  /** More flags. They win over the defaults here, of which one is `--workers 0`. */
+  flags?: string[];
+  /** A command that runs the daemon, such as `prlimit`. */
+  wrapper?: string[];
+}
+
+/** Starts `billet serve` and waits until it listens. The caller must `stop` it. */
+export async function spawnDaemon({
+  fleet,
+  data = scratchFolder(),
+  flags = [],
+  wrapper,
+}: DaemonOptions = {}) {
+  const seed = fleet ? ['--fleet', scratchFile('fleet.json', JSON.stringify(fleet))] : [];
+  const args = ['serve', '--listen', '127.0.0.1:0', '--data', data, '--workers', '0', ...seed, ...flags];
+  const { child, exited } = launch(args, wrapper);
+  const first = await Promise.race([once(createInterface(child.stdout), 'line'), exited]);
+  if (!Array.isArray(first)) throw new Error(`the daemon exited with ${first.code}: ${first.stderr}`);
+
+  const url = first[0].replace('billet listening on ', '');
+  return {
+    url,
+    /** The origin for HTTP, as in `${http}/metrics`. */
+    http: new URL(url).origin.replace('ws', 'http'),
+    data,
+    child,
+    exited,
+    /** Resolves as `runBillet` does. Safe to call twice. */
+    stop(signal: NodeJS.Signals = 'SIGTERM') {
+      child.kill(signal);
+      return exited;
+    },
+  };
+}
