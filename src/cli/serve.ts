@@ -1,0 +1,116 @@
+import { availableParallelism } from 'node:os';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { TransportChoice } from '../server/load-transport.js';
+import type { Address } from '../server/server.js';
+
+interface Flags {
+  listen: Address;
+  data: string;
+  config?: string;
+  fleet?: string;
+  workers: number;
+  transport: TransportChoice;
+  tlsCert?: string;
+  tlsKey?: string;
+  logLevel: string;
+}
+
+const DEFAULT_LISTEN = '127.0.0.1:7878';
+const DEFAULT_WORKERS = Math.max(1, Math.min(4, availableParallelism() - 1));
+const MOST_WORKERS = 256;
+
+const EXAMPLES = `
+Examples:
+  billet serve --fleet fleet.yaml
+  billet serve --config /etc/nova/nova.conf --data /var/lib/billet
+  billet serve --listen localhost:7443 --tls-cert cert.pem --tls-key key.pem`;
+
+export function registerServe(program: Command): void {
+  program
+    .command('serve')
+    .description('run the daemon')
+    .addOption(
+      new Option('--listen <host:port>', 'where to listen; port 0 picks a free one')
+        .argParser(parseAddress)
+        .default(parseAddress(DEFAULT_LISTEN), DEFAULT_LISTEN),
+    )
+    .option('--data <dir>', "the store's folder, made if missing", parsePath, './billet-data')
+    .option('--config <file>', "a nova.conf, or billet's own YAML", parsePath)
+    .option('--fleet <file>', 'a fleet to start with, if the store is empty', parsePath)
+    .option(
+      '--workers <n>',
+      'threads that run filters; 0 runs them on the main thread',
+      parseWorkers,
+      DEFAULT_WORKERS,
+    )
+    .addOption(
+      new Option('--transport <name>', 'the socket library; auto takes uws where it loads')
+        .choices(['auto', 'uws', 'ws'])
+        .default('auto'),
+    )
+    .option('--tls-cert <file>', 'serve TLS with this PEM certificate and its intermediates', parsePath)
+    .option('--tls-key <file>', "the certificate's PEM key", parsePath)
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged, as JSON on standard error')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info'),
+    )
+    .addHelpText('after', EXAMPLES)
+    .action(serve);
+}
+
+async function serve(flags: Flags, command: Command): Promise<void> {
+  const { listen, data, workers, transport, tlsCert: cert, tlsKey: key } = flags;
+  const tls = cert && key ? { cert, key } : undefined;
+  if (!tls && (cert || key)) command.error('error: --tls-cert and --tls-key must be given together');
+
+  const { config, warnings } = await loadConfig(flags.config);
+  const seed = await loadFleet(flags.fleet);
+  const { pino, destination } = await import('pino');
+  const log = pino({ level: flags.logLevel }, destination({ fd: process.stderr.fd, sync: true }));
+  for (const warning of warnings) log.warn(warning);
+
+  const { startDaemon } = await import('../server/daemon.js');
+  const daemon = await startDaemon({ listen, data, config, seed, workers, transport, tls, log });
+  // The handlers stay, since npm passes on a Ctrl-C that the terminal has sent already.
+  const signalled = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+  const failed = daemon.failed.then((error) => {
+    log.fatal({ err: error }, 'the daemon cannot go on');
+    process.exitCode = 1;
+    return 'failure';
+  });
+  console.log(`billet listening on ${daemon.url}`);
+
+  log.info({ cause: await Promise.race([signalled, failed]) }, 'stopping');
+  await daemon.close();
+  log.info('stopped');
+  process.exit(); // A plug-in may have left a timer running.
+}
+
+async function loadConfig(path: string | undefined) {
+  if (path !== undefined) return (await import('../formats/config-file.js')).readConfig(path);
+  return { config: (await import('../model/config.js')).DEFAULT_CONFIG, warnings: [] };
+}
+
+async function loadFleet(path: string | undefined) {
+  return path === undefined ? undefined : (await import('../formats/fleet-file.js')).readFleet(path);
+}
+
+function parseAddress(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[([^\s\]]+)\]|([^\s:/]+)):(\d+)$/.exec(text.trim()) ?? [];
+  if (port === undefined)
+    throw new InvalidArgumentError(`Use HOST:PORT, as in ${DEFAULT_LISTEN} or [::1]:7878.`);
+  if (Number(port) > 65_535) throw new InvalidArgumentError('A port is at most 65535.');
+  return { host: (bracketed ?? plain)!, port: Number(port) };
+}
+
+function parseWorkers(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MOST_WORKERS) return Number(text);
+  throw new InvalidArgumentError(`Use a whole number from 0 to ${MOST_WORKERS}.`);
+}
+
+// An unset shell variable gives an empty path, which must not turn TLS off or pick the current folder.
+function parsePath(text: string): string {
+  if (text === '') throw new InvalidArgumentError('A path may not be empty.');
+  return text;
+}
