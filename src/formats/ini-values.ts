@@ -2,7 +2,7 @@ import type { Static, TSchema } from '@sinclair/typebox';
 import { BilletError, quote } from '../model/errors.js';
 import { parseDecimal } from '../model/primitives.js';
 import { validator } from '../model/validate.js';
-import { parseBoolean } from './boolean.js';
+import { fromText } from './from-text.js';
 import type { Ini, Setting } from './ini.js';
 
 /**
@@ -15,10 +15,7 @@ export function readValue<S extends TSchema>(ini: Ini, setting: Setting, schema:
     return checked(ini, setting, schema, Object.fromEntries(readWeights(ini, setting)));
   }
   const text = textOf(ini, setting);
-  if (text === '') return undefined;
-  if (schema.type === 'string') return checked(ini, setting, schema, text);
-  const value = schema.type === 'boolean' ? parseBoolean(text) : parseDecimal(text);
-  return checked(ini, setting, schema, value === undefined || Number.isNaN(value) ? text : value);
+  return text === '' ? undefined : checked(ini, setting, schema, fromText(text, schema));
 }
 
 export function readList(ini: Ini, setting: Setting): string[] {

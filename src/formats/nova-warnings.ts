@@ -3,7 +3,7 @@
 import { distance } from 'fastest-levenshtein';
 import { NOVA_POLICY } from '../model/policy.js';
 import { didYouMean, nearest } from '../model/suggest.js';
-import { parseBoolean } from './boolean.js';
+import { parseBoolean } from './from-text.js';
 import { placeOf, showPlace, type Ini, type Place, type Setting } from './ini.js';
 import { COST_WEIGHT_PLACES } from './least-cost.js';
 import { bareName, BILLET_SECTION, OPTION_NAMES, placesOf, RATIO_FILTERS, type Options } from './options.js';

@@ -2,7 +2,7 @@
 // are parsed into a tree that remembers spellings, and the schema then decides what each scalar is.
 import type { TSchema } from '@sinclair/typebox';
 import { own } from '../model/primitives.js';
-import { parseBoolean } from './boolean.js';
+import { fromText } from './from-text.js';
 
 /** A number or boolean that was not typed the way that it prints. */
 class Spelled {
@@ -38,7 +38,7 @@ export function plainValue(tree: Tree, schema?: TSchema): unknown {
     return Object.fromEntries(Array.from(tree, ([key, each]) => [key, plainValue(each, field(map, key))]));
   }
   if (alternative(schema, 'string')) return tree instanceof Spelled ? tree.text : String(tree);
-  if (typeof tree === 'string' && schema?.type === 'boolean') return parseBoolean(tree) ?? tree;
+  if (typeof tree === 'string') return fromText(tree, schema);
   return tree instanceof Spelled ? tree.value : tree;
 }
 

@@ -22,7 +22,9 @@ const MERGE_KEY = '<<';
 export function parseYaml(source: Source): Parsed[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
-  const documents = parseAllDocuments(source.text, {
+  // The library does not end a line at a lone CR, so a first comment would swallow the file.
+  const text = source.text.replace(/\r\n?/g, '\n');
+  const documents = parseAllDocuments(text, {
     lineCounter,
     schema: 'core',
     stringKeys: true,
@@ -33,7 +35,12 @@ export function parseYaml(source: Source): Parsed[] {
   const builder = new TreeBuilder((offset, message) => badFile(source, lineAt(offset), message));
   return documents.map(({ contents, errors, warnings, range }) => {
     const fault = errors[0] ?? warnings[0];
-    if (fault) throw badFile(source, lineAt(fault.pos[0]), `not valid YAML: ${fault.message}`);
+    if (fault) {
+      const line = lineAt(fault.pos[0]);
+      const isUnseen = text.split('\n', line).at(-1)!.includes('\u00a0');
+      const cause = isUnseen ? 'the line has a no-break space; type a plain one' : fault.message;
+      throw badFile(source, line, `not valid YAML: ${cause}`);
+    }
     return {
       tree: builder.build(contents, 0),
       lineOf: (keys) => lineAt(offsetOf(contents, keys) ?? range[0]),

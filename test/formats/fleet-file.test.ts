@@ -7,6 +7,18 @@ import { fileOf, refusal } from './support.js';
 
 const understood = [
   {
+    name: 'lines may end in CR alone',
+    file: 'f.yaml',
+    text: '# a\rhosts:\r- name: a\r',
+    hosts: [{ name: 'a' }],
+  },
+  {
+    name: 'a number in quotes is a number',
+    file: 'f.json',
+    text: '{"hosts": [{"name": "1", "numa": [{"id": "1"}]}]}',
+    hosts: [{ name: '1', numa: [{ id: 1 }] }],
+  },
+  {
     name: 'text stays as it was typed in YAML',
     file: 'f.yaml',
     text: `hosts:
@@ -78,6 +90,7 @@ const bomb = Array.from({ length: 12 }, (_, n) => `x-${n + 1}: &a${n + 1} [${`*a
 );
 
 const refused = [
+  ['f.yaml', 'hosts:\n- name:\u00a0a\n  cell: b', /^f.yaml:2: .*no-break space/],
   [
     'f.yaml',
     'hosts:\n- name: a\n- name: b\n  inventory:\n    VCPU:\n      total: lots',
