@@ -1,0 +1,64 @@
+import { BilletError, invalid } from '../model/errors.js';
+import type { Entry } from '../model/records.js';
+import type { WatchEvent } from '../model/results.js';
+import { eventsOf } from '../model/views.js';
+import { changeCount, type Journal } from '../store/index.js';
+
+/** A page takes no further revision once it has gone through this many changes. */
+const PAGE_CHANGES = 1000;
+
+/** A place in the journal, from which durable changes are read as pages of events. */
+export class Cursor {
+  /** How many changes it has gone past, wanted or not. */
+  passed = 0;
+  private unread: Entry[] = [];
+
+  constructor(
+    private readonly journal: Journal,
+    /** All events up to this revision have been given out. */
+    public revision: number,
+    private readonly kinds: readonly WatchEvent['kind'][] | undefined,
+  ) {
+    if (revision > journal.revision) {
+      const message = `revision ${revision} is in the future: the latest is ${journal.revision}`;
+      throw invalid('after', message, 'future_revision');
+    }
+    if (revision < journal.floor) throw this.trimmed();
+  }
+
+  get isBehind(): boolean {
+    return this.revision < this.journal.durableRevision;
+  }
+
+  /** Only while it `isBehind`. A page has whole revisions, since a revision is what a client resumes from. */
+  async page(): Promise<WatchEvent[]> {
+    if (this.unread.length === 0) {
+      const entries = await this.journal.read(this.revision);
+      if (!entries) throw this.trimmed();
+      this.unread = entries.toReversed();
+    }
+    const enough = this.passed + PAGE_CHANGES;
+    const taken: Entry[] = [];
+    for (let entry; this.passed < enough && (entry = this.unread.pop());) {
+      taken.push(entry);
+      this.passed += changeCount(entry);
+      this.revision = entry.revision;
+    }
+    return taken.flatMap((entry) => eventsOf(this.narrowed(entry)));
+  }
+
+  private narrowed(entry: Entry): Entry {
+    const { kinds } = this;
+    if (!kinds) return entry;
+    const objects = entry.objects.filter(({ kind }) => kinds.includes(kind));
+    if (kinds.includes('allocations')) return { ...entry, objects };
+    return { revision: entry.revision, objects, released: [], lapsed: [], claims: [] };
+  }
+
+  private trimmed(): BilletError {
+    const message =
+      `the changes after revision ${this.revision} are no longer kept, only those after ` +
+      `${this.journal.floor}: list again, and watch from the revision of that reply`;
+    return new BilletError({ code: 'not_found', reason: 'revision_trimmed', message, path: 'after' });
+  }
+}

@@ -1,0 +1,41 @@
+// What the service and a transport know of each other.
+import type { Op } from '../model/calls.js';
+import type { BilletError, ErrorCode } from '../model/errors.js';
+
+/** A transport's side of one connection. */
+export interface Peer {
+  /** A reply or a Push, in order. The transport encodes it. */
+  send(message: object): void;
+  close(code: number, reason: string): void;
+  /** True while its send buffer is over a low-water mark. It calls `drained` when that ends. */
+  readonly congested: boolean;
+}
+
+/** The service's side of one connection. */
+export interface Session {
+  /** A decoded frame, not yet validated. */
+  receive(call: unknown, bytes: number): void;
+  /** An undecodable frame: answered in order, with id nil. */
+  reject(error: BilletError): void;
+  drained(): void;
+  closed(): void;
+}
+
+/** The WebSocket codes with which the service closes a connection. */
+export const CLOSE_CODES = {
+  /** It went on sending far past `overloaded`. */
+  flooded: 1008,
+  /** A reply could not be sent. */
+  unsendable: 1011,
+  /** Another connection took its client name. */
+  replaced: 4000,
+} as const;
+
+export type Stage = 'queue' | 'filter' | 'weigh' | 'claim' | 'commit';
+
+/** For metrics. It is told once a call or commit, never once a request. */
+export interface Observer {
+  call(op: Op | 'unknown', outcome: 'ok' | ErrorCode, totalMs: number): void;
+  stage(stage: Stage, ms: number): void;
+  batch(requests: number): void;
+}

@@ -1,0 +1,83 @@
+// The ops that are about a connection rather than the fleet.
+import { CALLS, PROTOCOL_VERSION, SESSION_CALLS, type CallId } from '../model/calls.js';
+import { conflict, invalid, notFound, tooLarge } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import type { Result } from '../model/results.js';
+import { validator } from '../model/validate.js';
+import type { Connection } from './connection.js';
+import { Cursor } from './cursor.js';
+import type { Hub } from './hub.js';
+import type { Job, Work } from './job.js';
+import { CLOSE_CODES } from './peer.js';
+import { poll, Watch } from './watch.js';
+
+type SessionOp = keyof typeof SESSION_CALLS;
+
+const validHello = validator(SESSION_CALLS.hello);
+const validWatch = validator(SESSION_CALLS.watch);
+const validUnwatch = validator(SESSION_CALLS.unwatch);
+
+export function isSessionOp(op: string): op is SessionOp {
+  return Object.hasOwn(SESSION_CALLS, op);
+}
+
+export function* startSessionOp(op: SessionOp, job: Job, connection: Connection, hub: Hub): Work {
+  switch (op) {
+    case 'hello':
+      return hello(job, connection, hub);
+    case 'unwatch':
+      return unwatch(job, connection);
+    case 'watch': {
+      const { after = hub.engine.revision, kinds, wait_ms = 0 } = validWatch(job.args);
+      const cursor = new Cursor(hub.journal, after, kinds);
+      return connection.persists ? watch(job, connection, hub, cursor) : yield* poll(hub, cursor, wait_ms);
+    }
+  }
+}
+
+function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'> {
+  const { client } = validHello(args);
+  if (client !== undefined && client !== connection.name) {
+    if (!connection.persists) throw needsConnection('client', 'a client name');
+    hub.named.get(client)?.close(CLOSE_CODES.replaced, 'another connection took this client name');
+    if (connection.name !== undefined) hub.named.delete(connection.name);
+    connection.name = client;
+    hub.named.set(client, connection);
+  }
+  return {
+    version: hub.version,
+    protocol: PROTOCOL_VERSION,
+    role: 'leader',
+    features: Object.keys(CALLS),
+    limits: { ...LIMITS, ...hub.limits },
+  };
+}
+
+function watch(job: Job, connection: Connection, hub: Hub, cursor: Cursor): Result<'watch'> {
+  const { watches } = connection;
+  const id = job.id!;
+  const key = keyOf(id);
+  const most = hub.limits.watches_per_connection;
+  if (watches.has(key)) throw conflict('watch_exists', `there is already a watch ${key}`, 'id');
+  if (watches.size >= most) throw tooLarge('', `a connection may have at most ${most} watches`);
+  const created = new Watch(id, cursor, connection, hub, () => watches.delete(key));
+  watches.set(key, created);
+  job.afterReply = () => created.start();
+  return { events: [], next: cursor.revision };
+}
+
+function unwatch({ args }: Job, connection: Connection): Result<'unwatch'> {
+  if (!connection.persists) throw needsConnection('op', 'unwatch');
+  const { watch: id } = validUnwatch(args);
+  const found = connection.watches.get(keyOf(id));
+  if (!found) throw notFound('watch', 'watch', String(id));
+  found.end();
+  return {};
+}
+
+/** An integer is the same id in any width, and never the same as a text. */
+const keyOf = (id: CallId) => (typeof id === 'string' ? JSON.stringify(id) : String(id));
+
+function needsConnection(path: string, what: string) {
+  return invalid(path, `${what} needs a WebSocket connection`, 'needs_connection');
+}

@@ -1,0 +1,97 @@
+import assert from 'node:assert/strict';
+import { pino } from 'pino';
+import { DEFAULT_CONFIG } from '../../src/model/config.js';
+import { Service } from '../../src/service/index.js';
+import { NODE_RUNTIME } from '../../src/service/runtime.js';
+import { until } from '../store/fixtures.js';
+import { MemoryStore } from '../store/memory-store.js';
+
+const inventory = { VCPU: { total: 100_000 }, MEMORY_MB: { total: 100_000_000 } };
+
+export const FLEET = {
+  hosts: ['h1', 'h2', 'h3'].map((name) => ({ name, inventory })),
+  flavors: [{ name: 'small', vcpus: 1, ram: 512 }],
+};
+
+/** A service on the real engine. Its seed is revision 1. */
+export async function serve(t, { store = new MemoryStore(), config = {}, ...options } = {}) {
+  const service = await Service.open({
+    store,
+    config: { ...DEFAULT_CONFIG, ...config },
+    workers: 0,
+    version: '1.2.3',
+    seed: FLEET,
+    log: pino({ enabled: false }),
+    onFatal: assert.ifError,
+    ...options,
+  });
+  t.after(() => service.close());
+  return { service, store, connect: () => new Client(service) };
+}
+
+/** A clock that moves a whole turn each time it is read, so that every step ends one. */
+export function hurriedRuntime() {
+  let now = 0;
+  return { ...NODE_RUNTIME, now: () => now++ };
+}
+
+export const ids = (prefix, length) => Array.from({ length }, (_, at) => `${prefix}-${at}`);
+
+export const placing = (...instances) => ({
+  requests: instances.map((id) => ({ instances: [id], flavor: 'small' })),
+});
+
+export async function placed(service) {
+  const { result } = await service.call('allocations', { limit: 10_000 });
+  return result.allocations.map(({ instance }) => instance).sort();
+}
+
+/** Both ends of a connection: the peer that the service writes to, and a caller. */
+class Client {
+  messages = [];
+  congested = false;
+  closedWith;
+  session;
+  private lastId = 0;
+
+  constructor(service) {
+    this.session = service.connect(this);
+  }
+
+  send(message) {
+    this.messages.push(message);
+  }
+
+  close(code) {
+    this.closedWith = code;
+  }
+
+  get pushes() {
+    return this.messages.filter((message) => 'watch' in message);
+  }
+
+  get events() {
+    return this.pushes.flatMap(({ events = [] }) => events);
+  }
+
+  post(op, args = {}, bytes = 100) {
+    const id = ++this.lastId;
+    this.session.receive({ id, op, ...args }, bytes);
+    return id;
+  }
+
+  async reply(id) {
+    const find = () => this.messages.find((message) => message.id === id);
+    await until(find);
+    return find();
+  }
+
+  call(op, args = {}) {
+    return this.reply(this.post(op, args));
+  }
+
+  drain() {
+    this.congested = false;
+    this.session.drained();
+  }
+}
