@@ -1,0 +1,34 @@
+// An aggregate can list the projects or flavors that its hosts are kept for. Other hosts take any.
+import { listedValues } from '../fleet/metadata.js';
+import { checkFrom, type ProfileFilter } from './filter.js';
+import { TENANT_KEY } from './tenant-aggregates.js';
+
+function keptFor(
+  name: string,
+  key: string,
+  field: 'project' | 'flavorName',
+  what: string,
+): ProfileFilter<string | null> {
+  return {
+    name,
+    of: 'profile',
+    reads: 'description',
+    needs: [field],
+    ask: (profile) => profile[field] ?? null,
+    compile: (value, hosts) =>
+      checkFrom(
+        hosts.oncePerMembership((membership) => {
+          const listed = listedValues(membership, key);
+          return listed.length === 0 || listed.includes(value!) ? '' : `is kept for other ${what}`;
+        }),
+      ),
+  };
+}
+
+export const multiTenancyIsolation = keptFor(
+  'AggregateMultiTenancyIsolation',
+  TENANT_KEY,
+  'project',
+  'projects',
+);
+export const typeAffinity = keptFor('AggregateTypeAffinityFilter', 'instance_type', 'flavorName', 'flavors');

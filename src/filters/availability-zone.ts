@@ -1,0 +1,16 @@
+import { quote } from '../model/errors.js';
+import { checkFrom, type ProfileFilter } from './filter.js';
+
+export const availabilityZone: ProfileFilter<{ wanted: string; fallback: string }> = {
+  name: 'AvailabilityZoneFilter',
+  of: 'profile',
+  reads: 'description',
+  ask: ({ zone }, policy) =>
+    zone === undefined ? undefined : { wanted: zone, fallback: policy.default_availability_zone },
+  compile: ({ wanted, fallback }, hosts) =>
+    checkFrom(
+      hosts.oncePerMembership(({ zone = fallback }) =>
+        zone === wanted ? '' : `is in zone ${quote(zone)}, not ${quote(wanted)}`,
+      ),
+    ),
+};

@@ -1,0 +1,72 @@
+// A request as filters and weighers see it, in parts that are shared as widely as they can be.
+import type { FleetState } from '../fleet/state.js';
+import type { DataAffinity } from '../model/data-affinity.js';
+import type { InlineFlavor, InlineImage, ServerGroup } from '../model/fleet.js';
+import type { Policy } from '../model/policy.js';
+import type { Claim, GuestSpec } from '../model/records.js';
+import type { Constraints, Hints } from '../model/request.js';
+import type { CpuPolicy } from '../numa/cpu-policy.js';
+import type { DeviceNeed } from '../numa/devices.js';
+import type { Hardware } from '../numa/fit.js';
+import type { TopologyRules } from '../numa/guest-topology.js';
+import type { PlacementSpecs } from '../numa/placement-specs.js';
+import type { Settings } from '../numa/settings.js';
+
+/** A flavor's extra specs and an image, read and checked. Flavors that differ only in size share one. */
+export interface Blueprint {
+  readonly settings: Settings;
+  readonly image: InlineImage | undefined;
+  readonly placement: PlacementSpecs;
+  readonly cpu: CpuPolicy;
+  readonly topology: TopologyRules | undefined;
+  readonly devices: readonly DeviceNeed[];
+  /** Stated or implied by other settings. */
+  readonly requiredTraits: readonly string[];
+  readonly forbiddenTraits: readonly string[];
+  readonly extraResources: Readonly<Record<string, number>>;
+  readonly warnings: readonly string[];
+}
+
+/** A blueprint at one size. */
+export interface Guest {
+  readonly blueprint: Blueprint;
+  readonly spec: GuestSpec;
+  /** Undefined if it needs neither NUMA nodes nor devices. */
+  readonly hardware: Hardware | undefined;
+}
+
+/** These would split requests into many classes, so a profile has them only if an enabled rule needs them. */
+export interface Particulars {
+  readonly project?: string;
+  /** Whether any aggregate is kept for this project. */
+  readonly projectHasAggregates?: boolean;
+  readonly flavorName?: string;
+  readonly flavor?: InlineFlavor;
+  readonly bootFromVolume?: boolean;
+  readonly allHints?: Hints;
+}
+
+/** A class of requests: all that they have in common, and nothing else. */
+export interface Profile
+  extends Particulars, Pick<Constraints, 'node_selector' | 'affinity' | 'tolerations'> {
+  readonly blueprint: Blueprint;
+  readonly zone?: string;
+  readonly hints?: Pick<Hints, 'query' | 'build_near_host_ip' | 'cidr'>;
+  readonly requiredCell?: string;
+  readonly preferredCell?: string;
+  /** Undefined if the request uses no dataset. */
+  readonly data?: DataAffinity;
+}
+
+/** What only the main thread knows about one request: other claims, and hosts by name. */
+export interface Situation {
+  readonly state: FleetState;
+  readonly policy: Policy;
+  readonly guest: Guest;
+  readonly constraints: Constraints | undefined;
+  readonly group: ServerGroup | undefined;
+  /** The guest's own claim, if it is being placed again. */
+  readonly own: readonly Claim[];
+  /** Hosts that it is leaving or has tried. */
+  readonly avoided: readonly string[];
+}

@@ -1,0 +1,45 @@
+import { own } from '../model/primitives.js';
+import type { ProfileFilter } from './filter.js';
+import { traits } from './traits.js';
+
+/** The image properties that `image_metadata_prefilter` turns into traits, by the traits' prefixes. */
+const DEVICE_TRAITS = {
+  hw_cdrom_bus: 'COMPUTE_STORAGE_BUS',
+  hw_disk_bus: 'COMPUTE_STORAGE_BUS',
+  hw_video_model: 'COMPUTE_GRAPHICS_MODEL',
+  hw_vif_model: 'COMPUTE_NET_VIF_MODEL',
+  hw_viommu_model: 'COMPUTE_VIOMMU_MODEL',
+  hw_architecture: 'HW_ARCH',
+  hw_emulation_architecture: 'COMPUTE_ARCH',
+};
+
+const traitFor = (prefix: string, value: string) => `${prefix}_${value.toUpperCase().replaceAll('-', '_')}`;
+
+const requiring = {
+  of: 'profile',
+  reads: 'description',
+  onRebuild: true,
+  compile: (required, hosts) => traits.compile({ required, forbidden: [], isolates: false }, hosts),
+} satisfies Partial<ProfileFilter<string[]>>;
+
+export const imageType: ProfileFilter<string[]> = {
+  ...requiring,
+  name: 'image_type',
+  needs: ['bootFromVolume'],
+  ask({ blueprint: { image, settings }, bootFromVolume }) {
+    const format = image?.disk_format ?? own(settings.properties, 'disk_format');
+    return format && !bootFromVolume ? [traitFor('COMPUTE_IMAGE_TYPE', format)] : undefined;
+  },
+};
+
+export const imageMetadata: ProfileFilter<string[]> = {
+  ...requiring,
+  name: 'image_metadata',
+  ask({ blueprint: { settings } }) {
+    const required = Object.entries(DEVICE_TRAITS).flatMap(([key, prefix]) => {
+      const value = own(settings.properties, key);
+      return value ? [traitFor(prefix, value)] : [];
+    });
+    return required.length > 0 ? required : undefined;
+  },
+};

@@ -1,0 +1,22 @@
+import { checkFrom, type ProfileFilter } from './filter.js';
+
+const TRAIT_KEY = 'trait:';
+
+/** An aggregate with `trait:X=required` takes only guests that require X. */
+export const isolatedAggregates: ProfileFilter<readonly string[]> = {
+  name: 'isolated_aggregates',
+  of: 'profile',
+  reads: 'description',
+  onRebuild: true,
+  ask: ({ blueprint }) => blueprint.requiredTraits,
+  compile: (required, hosts) =>
+    checkFrom(
+      hosts.oncePerMembership(({ metadata }) => {
+        const missing = Object.keys(metadata)
+          .filter((key) => key.startsWith(TRAIT_KEY) && metadata[key]!.includes('required'))
+          .map((key) => key.slice(TRAIT_KEY.length))
+          .find((trait) => !required.includes(trait));
+        return missing === undefined ? '' : `is kept for guests that require ${missing}`;
+      }),
+    ),
+};

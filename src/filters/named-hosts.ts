@@ -1,0 +1,62 @@
+// The request's lists of hosts: `among`, `destination`, the forced and the ignored.
+import type { Situation } from './demand.js';
+import type { LocalCheck, LocalFilter } from './filter.js';
+
+export function onlyRows(rows: Iterable<number>, lack: string): LocalCheck {
+  const allowed = new Set(rows);
+  return { only: [...allowed], passes: (row) => allowed.has(row), explain: () => lack };
+}
+
+export function exceptRows(rows: Iterable<number>, lack: string): LocalCheck {
+  const barred = new Set(rows);
+  return { passes: (row) => !barred.has(row), explain: () => lack };
+}
+
+/** As in Nova, an empty list is the same as none. */
+export function isForced(constraints: Situation['constraints']): boolean {
+  return Boolean(constraints?.force_hosts?.length || constraints?.force_nodes?.length);
+}
+
+export const requestedHosts: LocalFilter = {
+  name: 'requested_hosts',
+  of: 'situation',
+  compile({ constraints, state: { hosts } }) {
+    if (constraints === undefined) return undefined;
+    const { among = [], force_hosts = [], force_nodes = [], destination: { host, node } = {} } = constraints;
+    const byNodeName = (name: string) => hosts.rows.get(name) ?? [];
+    const lists = [
+      among.length > 0 && among.flatMap((name) => hosts.named(name)),
+      force_hosts.length > 0 && force_hosts.flatMap((name) => hosts.namedLoosely(name)),
+      force_nodes.length > 0 && force_nodes.flatMap(byNodeName),
+      host !== undefined && hosts.named(host),
+      node !== undefined && [node].flatMap(byNodeName),
+    ].flatMap((rows) => (rows ? [new Set(rows)] : []));
+    if (lists[0] === undefined) return undefined;
+    const inAll = [...lists[0]].filter((row) => lists.every((rows) => rows.has(row)));
+    return onlyRows(inAll, 'is not one of the hosts asked for');
+  },
+};
+
+export const ignoredHosts: LocalFilter = {
+  name: 'ignore_hosts',
+  of: 'situation',
+  compile({ constraints, state: { hosts } }) {
+    if (!constraints?.ignore_hosts?.length) return undefined;
+    return exceptRows(
+      constraints.ignore_hosts.flatMap((name) => hosts.namedLoosely(name)),
+      'is ignored',
+    );
+  },
+};
+
+export const avoidedHosts: LocalFilter = {
+  name: 'avoided_hosts',
+  of: 'situation',
+  compile({ avoided, state: { hosts } }) {
+    if (avoided.length === 0) return undefined;
+    return exceptRows(
+      avoided.flatMap((name) => hosts.rows.get(name) ?? []),
+      'is being left, or has been tried',
+    );
+  },
+};

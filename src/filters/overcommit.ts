@@ -1,0 +1,76 @@
+// RamFilter, CoreFilter and DiskFilter, from before Placement: a flavor's size against total × ratio. They
+// can only narrow what the inventory allows.
+import { diskMbOf } from '../fleet/charge.js';
+import { freeDiskMb, freeRamMb, vcpusUsed } from '../fleet/host-state.js';
+import type { HostTable } from '../fleet/host-table.js';
+import { smallestValue } from '../fleet/metadata.js';
+import type { GuestSpec } from '../model/records.js';
+import type { GuestFilter } from './filter.js';
+
+interface Measure {
+  name: string;
+  option: 'ram_allocation_ratio' | 'cpu_allocation_ratio' | 'disk_allocation_ratio';
+  inventory: 'memory' | 'vcpu' | 'disk';
+  unit: string;
+  /** Of this unit in one of the inventory's. */
+  scale: number;
+  size(spec: GuestSpec): number;
+  used(hosts: HostTable, row: number): number;
+}
+
+const MEASURES: Measure[] = [
+  {
+    name: 'RamFilter',
+    option: 'ram_allocation_ratio',
+    inventory: 'memory',
+    unit: 'MiB of memory',
+    scale: 1,
+    size: ({ flavor }) => flavor.ram,
+    used: (hosts, row) => hosts.memory.total[row]! - freeRamMb(hosts, row),
+  },
+  {
+    name: 'CoreFilter',
+    option: 'cpu_allocation_ratio',
+    inventory: 'vcpu',
+    unit: 'vCPUs',
+    scale: 1,
+    size: ({ flavor }) => flavor.vcpus,
+    used: vcpusUsed,
+  },
+  {
+    name: 'DiskFilter',
+    option: 'disk_allocation_ratio',
+    inventory: 'disk',
+    unit: 'MiB of disk',
+    scale: 1024,
+    size: diskMbOf,
+    used: (hosts, row) => hosts.disk.total[row]! * 1024 - freeDiskMb(hosts, row),
+  },
+];
+
+function filterOf(measure: Measure, byAggregate: boolean): GuestFilter<{ size: number; ratio?: number }> {
+  const { name, option, inventory, unit, scale, used } = measure;
+  return {
+    name: byAggregate ? `Aggregate${name}` : name,
+    of: 'guest',
+    ask: ({ spec }, policy) => ({ size: measure.size(spec), ratio: policy[option] }),
+    compile({ size, ratio }, hosts) {
+      const { total, ratio: ownRatio } = hosts[inventory];
+      const override = hosts.oncePerMembership((each) =>
+        byAggregate ? (smallestValue(each, option) ?? null) : null,
+      );
+      const free = (row: number) =>
+        total[row]! * scale * (override(row) ?? ratio ?? ownRatio[row]!) - used(hosts, row);
+      return {
+        // A host that does not report the resource is left to Placement's rule.
+        passes: (row) => total[row] === 0 || size <= free(row),
+        explain: (row) => `has ${Math.max(0, Math.floor(free(row)))} ${unit} free, needs ${size}`,
+      };
+    },
+  };
+}
+
+export const overcommitFilters = MEASURES.flatMap((measure) => [
+  filterOf(measure, false),
+  filterOf(measure, true),
+]);

@@ -1,0 +1,62 @@
+import { spreadOf } from '../fleet/spread.js';
+import { quote } from '../model/errors.js';
+import type { ServerGroup } from '../model/fleet.js';
+import type { Claim } from '../model/records.js';
+import type { Situation } from './demand.js';
+import type { LocalFilter } from './filter.js';
+import { onlyRows } from './named-hosts.js';
+
+export function mostPerDomain(group: ServerGroup): number {
+  return group.rules?.max_server_per_host ?? 1;
+}
+
+const unlabelled = ({ scope }: ServerGroup) => `lacks the label ${quote(scope!)}`;
+const there = ({ scope }: ServerGroup) => (scope === undefined ? '' : ` in its ${scope}`);
+
+export const antiAffinity: LocalFilter = {
+  name: 'ServerGroupAntiAffinityFilter',
+  of: 'situation',
+  everyInstance: true,
+  compile({ state, group, own }) {
+    if (group?.policy !== 'anti-affinity') return undefined;
+    const spread = spreadOf(state, group, own);
+    const most = mostPerDomain(group);
+    return {
+      passes: (row) => spread.countAt(row) < most && spread.covers(row),
+      explain: (row) =>
+        spread.covers(row)
+          ? `already has ${spread.countAt(row)} of the group${there(group)}`
+          : unlabelled(group),
+    };
+  },
+};
+
+export const affinity: LocalFilter = {
+  name: 'ServerGroupAffinityFilter',
+  of: 'situation',
+  everyInstance: true,
+  compile(situation) {
+    const { state, group, own } = situation;
+    if (group?.policy !== 'affinity') return undefined;
+    const travelling = claimsInTransit(situation, group);
+    const spread = spreadOf(state, group, [...own, ...travelling]);
+    if (spread.occupiedCount > 0) return onlyRows(spread.occupied(), `has none of the group${there(group)}`);
+    if (travelling.length > 0) return onlyRows([], "cannot join the group until its member's move has ended");
+    return { passes: (row) => spread.covers(row), explain: () => unlabelled(group) };
+  },
+};
+
+/** Both claims of each member that is moving between domains. It may end up in either, so neither is safe. */
+function claimsInTransit({ state, own }: Situation, group: ServerGroup): Claim[] {
+  const { ledger } = state;
+  if (ledger.arrivals.size === 0) return [];
+  const domains = state.domainsOf(group);
+  const domainOf = ({ row }: Claim) => domains?.of(row) ?? row;
+  return [...(ledger.groups.get(group.name)?.byRow.keys() ?? [])].flatMap((row) =>
+    ledger.on(row).flatMap((claim) => {
+      if (claim.group !== group.name || !claim.details?.move || own.includes(claim)) return [];
+      const arrival = ledger.arrivals.get(claim.instance)!;
+      return domainOf(arrival) === domainOf(claim) ? [] : [claim, arrival];
+    }),
+  );
+}

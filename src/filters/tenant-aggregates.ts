@@ -1,0 +1,26 @@
+import { checkFrom, type ProfileFilter } from './filter.js';
+
+/** Any key that starts so keeps its aggregate for the one project that is its value. */
+export const TENANT_KEY = 'filter_tenant_id';
+
+/** Fences a project into its aggregates. AggregateMultiTenancyIsolation fences others out of them. */
+export const tenantAggregates: ProfileFilter<{ project?: string }> = {
+  name: 'tenant_aggregates',
+  of: 'profile',
+  reads: 'description',
+  needs: ['project', 'projectHasAggregates'],
+  ask({ project, projectHasAggregates }, policy) {
+    if (projectHasAggregates) return { project };
+    return policy.placement_aggregate_required_for_tenants ? {} : undefined;
+  },
+  compile: ({ project }, hosts) =>
+    checkFrom(
+      hosts.oncePerMembership(({ metadata }) =>
+        Object.entries(metadata).some(
+          ([key, values]) => key.startsWith(TENANT_KEY) && values.includes(project!),
+        )
+          ? ''
+          : 'is in no aggregate of this project',
+      ),
+    ),
+};

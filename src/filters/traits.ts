@@ -1,0 +1,55 @@
+import type { HostTable } from '../fleet/host-table.js';
+import { Flag } from '../fleet/layout.js';
+import { HYPERTHREADING } from '../numa/placement-specs.js';
+import type { ProfileFilter } from './filter.js';
+
+interface Ask {
+  required: readonly string[];
+  forbidden: readonly string[];
+  /** The `isolate` thread policy, which a host with threads can serve only by giving whole cores. */
+  isolates: boolean;
+}
+
+/** A host that lists sibling threads has the hyperthreading trait, whether or not it says so. */
+function testOf(trait: string, hosts: HostTable): (row: number) => boolean {
+  const bit = hosts.layout.traitNames.indexOf(trait);
+  const impliedBy = trait === HYPERTHREADING ? Flag.Threaded : 0;
+  return (row) => (bit >= 0 && hosts.hasTrait(row, bit)) || hosts.has(row, impliedBy);
+}
+
+export const traits: ProfileFilter<Ask> = {
+  name: 'traits',
+  of: 'profile',
+  reads: 'description',
+  onRebuild: true,
+  ask({ blueprint: { requiredTraits: required, forbiddenTraits: forbidden, cpu } }) {
+    const isolates = cpu.threads === 'isolate';
+    return required.length + forbidden.length > 0 || isolates ? { required, forbidden, isolates } : undefined;
+  },
+  compile({ required, forbidden, isolates }, hosts) {
+    const rules = [
+      ...required.map((trait) => ({
+        has: testOf(trait, hosts),
+        wanted: true,
+        lack: `lacks the trait ${trait}`,
+      })),
+      ...forbidden.map((trait) => ({
+        has: testOf(trait, hosts),
+        wanted: false,
+        lack: `has the trait ${trait}`,
+      })),
+    ];
+    if (isolates) {
+      const hasThreads = testOf(HYPERTHREADING, hosts);
+      // Whole cores cannot be given where the host does not say which threads they have.
+      const givesCores = (row: number) => hosts.has(row, Flag.IsolatesCores) && hosts.has(row, Flag.Threaded);
+      const has = (row: number) => hasThreads(row) && !givesCores(row);
+      rules.push({ has, wanted: false, lack: 'has sibling threads, and does not isolate cores' });
+    }
+    const broken = (row: number) => {
+      for (const rule of rules) if (rule.has(row) !== rule.wanted) return rule;
+      return undefined;
+    };
+    return { passes: (row) => broken(row) === undefined, explain: (row) => broken(row)!.lack };
+  },
+};

@@ -1,0 +1,109 @@
+// The arithmetic of one guest on one host. A part of the seat that the host no longer has is passed over:
+// the claim stands, and there is nothing to offer twice.
+import type { GuestSpec, Seat, SeatedCell } from '../model/records.js';
+import { hasBit, putBit } from './bitmap.js';
+import type { HostTable } from './host-table.js';
+import {
+  CPUS_TAKEN,
+  FIRST_POOL,
+  MEMORY_USED,
+  VCPUS_FLOATING,
+  type HostNode,
+  type Topology,
+} from './topology.js';
+
+export const TAKE = 1;
+export const GIVE_BACK = -1;
+export type Direction = typeof TAKE | typeof GIVE_BACK;
+
+/** The local disk that a guest's flavor asks for. */
+export function diskMbOf({ flavor, bootFromVolume }: GuestSpec): number {
+  const rootGb = bootFromVolume ? 0 : (flavor.disk ?? 0);
+  return (rootGb + (flavor.ephemeral ?? 0)) * 1024 + (flavor.swap ?? 0);
+}
+
+export function charge(
+  hosts: HostTable,
+  row: number,
+  spec: GuestSpec,
+  seat: Seat | undefined,
+  direction: Direction,
+): void {
+  const { flavor, resources } = spec;
+  for (const name in resources) hosts.resources.get(name)!.used[row]! += direction * resources[name]!;
+  const { instances, vcpus, ramMb, diskMb } = hosts.usage;
+  instances[row]! += direction;
+  vcpus[row]! += direction * flavor.vcpus;
+  ramMb[row]! += direction * flavor.ram;
+  diskMb[row]! += direction * diskMbOf(spec);
+  if (seat === undefined) return;
+
+  hosts.pcpu.used[row]! += direction * seat.idleCpus.length;
+  const topology = hosts.topology(row);
+  if (topology) chargeNodes(hosts, hosts.words.numaBlock[row]!, topology, seat, direction);
+  if (seat.devices.length > 0) chargeDevices(hosts, row, seat.devices, direction);
+}
+
+/** Every host CPU that a seat keeps from other guests. */
+export function cpusOf({ cells, emulatorCpus, idleCpus }: Seat): number[] {
+  const cpus = emulatorCpus.concat(idleCpus);
+  for (const { pins } of cells) for (let at = 1; at < pins.length; at += 2) cpus.push(pins[at]!);
+  return cpus;
+}
+
+/** The index of the pool that a cell draws on, or -1. */
+export function poolOf(node: HostNode, { pageKb }: SeatedCell): number {
+  return pageKb === 0 ? 0 : node.pools.findIndex((pool) => pool.sizeKb === pageKb);
+}
+
+function chargeNodes(
+  hosts: HostTable,
+  block: number,
+  topology: Topology,
+  seat: Seat,
+  direction: Direction,
+): void {
+  const { counters, bitmaps } = hosts;
+  for (const cell of seat.cells) {
+    const node = topology.nodes.find(({ id }) => id === cell.hostNode);
+    if (node === undefined) continue;
+    const at = block + node.offset;
+    counters[at + MEMORY_USED]! += direction * cell.memoryMb;
+    counters[at + VCPUS_FLOATING]! += direction * cell.floatingVcpus;
+    const pool = poolOf(node, cell);
+    if (pool >= 0) counters[at + FIRST_POOL + pool]! += direction * cell.memoryMb * 1024;
+  }
+  const firstWord = (block + topology.bitmapOffset) * 2;
+  for (const cpu of cpusOf(seat)) {
+    const node = topology.nodeOfDedicated.get(cpu);
+    if (node === undefined || hasBit(bitmaps, cpu, firstWord) === (direction === TAKE)) continue;
+    putBit(bitmaps, cpu, direction === TAKE, firstWord);
+    counters[block + node.offset + CPUS_TAKEN]! += direction;
+  }
+}
+
+/** A device's place in its host's list, or -1. Addresses are hexadecimal, in either case. */
+export function deviceIndex(hosts: HostTable, row: number, address: string): number {
+  const wanted = address.toLowerCase();
+  return (hosts.document('devices', row) ?? []).findIndex(
+    (device) => device.address.toLowerCase() === wanted,
+  );
+}
+
+export function isDeviceTaken(hosts: HostTable, row: number, index: number): boolean {
+  return hasBit(hosts.bitmaps, index, hosts.words.deviceBlock[row]! * 2);
+}
+
+function chargeDevices(
+  hosts: HostTable,
+  row: number,
+  addresses: readonly string[],
+  direction: Direction,
+): void {
+  for (const address of addresses) {
+    const index = deviceIndex(hosts, row, address);
+    if (index < 0 || isDeviceTaken(hosts, row, index) === (direction === TAKE)) continue;
+    putBit(hosts.bitmaps, index, direction === TAKE, hosts.words.deviceBlock[row]! * 2);
+    hosts.usage.devicesTaken[row]! += direction;
+  }
+}

@@ -1,0 +1,143 @@
+// A host in its one normal form: on the way in, checked, and on the way out, read from the columns.
+// The two agree, so comparing them tells whether an edit changes anything.
+import ipaddr from 'ipaddr.js';
+import { invalid, quote } from '../model/errors.js';
+import type { Device, Host, Inventory, NumaNode } from '../model/host.js';
+import { compact, parseDecimal, textMap } from '../model/primitives.js';
+import { withoutNil } from '../model/validate.js';
+import type { HostTable } from './host-table.js';
+import { Flag } from './layout.js';
+import { parseTopology } from './topology.js';
+
+const COUNTED_STATS = ['io_workload', 'failed_builds'];
+
+/** Undefined for an empty list or map, which means the same as none. */
+export function unlessEmpty<T extends object>(value: T | undefined): T | undefined {
+  return value && Object.keys(value).length > 0 ? value : undefined;
+}
+
+/** Checks what the schema cannot, and drops whatever merely restates a default. */
+export function normalHost(host: Host): Host {
+  if (host.host_ip !== undefined && !ipaddr.isValid(host.host_ip)) {
+    throw invalid('host_ip', `${quote(host.host_ip)} is not an IP address`);
+  }
+  if (host.numa) checkNodes(host.numa);
+  return compact({
+    ...host,
+    enabled: host.enabled ?? true,
+    up: host.up ?? true,
+    forced_down: host.forced_down || undefined,
+    hypervisor_version: host.hypervisor_version || undefined,
+    inventory: unlessEmpty(normalInventories(host.inventory)),
+    traits: unlessEmpty([...new Set(host.traits)].sort()),
+    labels: unlessEmpty(host.labels && textMap(host.labels)),
+    stats: unlessEmpty(host.stats && normalStats(textMap(host.stats))),
+    metrics: unlessEmpty(host.metrics),
+    taints: unlessEmpty(host.taints),
+    numa: unlessEmpty(host.numa),
+    devices: unlessEmpty(host.devices && normalDevices(host.devices, host.numa)),
+    cpu_info: host.cpu_info && plainJson(host.cpu_info),
+  });
+}
+
+// Fleets come a model at a time, so remembering a few topologies spares most of the parsing.
+const checkedNodes = new Set<string>();
+const MOST_CHECKED = 64;
+
+function checkNodes(nodes: NumaNode[]): void {
+  const text = JSON.stringify(nodes);
+  if (checkedNodes.has(text)) return;
+  parseTopology(nodes);
+  if (checkedNodes.size === MOST_CHECKED) checkedNodes.clear();
+  checkedNodes.add(text);
+}
+
+function plainJson(info: Record<string, unknown>): Record<string, unknown> {
+  const text = JSON.stringify(withoutNil(info, 'cpu_info'), (key, value: unknown) => {
+    if (typeof value !== 'bigint' && !key.startsWith('__proto_')) return value;
+    throw invalid('cpu_info', `${quote(key)} cannot be kept as JSON`);
+  });
+  return JSON.parse(text) as Record<string, unknown>;
+}
+
+function normalInventories(inventories: Host['inventory'] = {}): Record<string, Inventory> {
+  const normal: Record<string, Inventory> = {};
+  for (const [name, inventory] of Object.entries(inventories)) {
+    const { total, reserved = 0, min_unit = 1, max_unit } = inventory;
+    if (reserved > total) {
+      throw invalid(`inventory.${name}.reserved`, `${reserved} is reserved, but the total is only ${total}`);
+    }
+    if (max_unit !== undefined && max_unit !== total && min_unit > max_unit) {
+      throw invalid(`inventory.${name}.min_unit`, `min_unit ${min_unit} is above max_unit ${max_unit}`);
+    }
+    normal[name] = withoutDefaults(inventory);
+  }
+  return normal;
+}
+
+function withoutDefaults(given: Inventory): Inventory {
+  const { total, reserved = 0, allocation_ratio = 1, min_unit = 1, max_unit = total, step_size = 1 } = given;
+  const inventory: Inventory = { total };
+  if (reserved !== 0) inventory.reserved = reserved;
+  if (allocation_ratio !== 1) inventory.allocation_ratio = allocation_ratio;
+  if (min_unit !== 1) inventory.min_unit = min_unit;
+  if (max_unit !== total) inventory.max_unit = max_unit;
+  if (step_size !== 1) inventory.step_size = step_size;
+  return inventory;
+}
+
+function normalStats(stats: Record<string, string>): Record<string, string | number> {
+  const counted = COUNTED_STATS.filter((name) => name in stats).map((name) => {
+    const count = parseDecimal(stats[name]!);
+    if (Number.isSafeInteger(count) && count >= 0) return [name, count] as const;
+    throw invalid(`stats.${name}`, `${name} must be a whole number from 0 up, not ${quote(stats[name]!)}`);
+  });
+  return { ...stats, ...Object.fromEntries(counted) };
+}
+
+function normalDevices(devices: Device[], nodes: NumaNode[] = []): Device[] {
+  const seen = new Set<string>();
+  return devices.map((device, at) => {
+    const { address, numa_node: node } = device;
+    if (seen.has(address.toLowerCase())) {
+      throw invalid(`devices[${at}].address`, `two devices have the address ${quote(address)}`);
+    }
+    if (node !== undefined && nodes.length > 0 && !nodes.some(({ id }) => id === node)) {
+      throw invalid(`devices[${at}].numa_node`, `the host has no node ${node}`);
+    }
+    seen.add(address.toLowerCase());
+    return compact({ ...device, tags: unlessEmpty(textMap(device.tags)) });
+  });
+}
+
+export function describeHost(hosts: HostTable, row: number): Host {
+  const inventory: Record<string, Inventory> = {};
+  for (const [name, { total, reserved, ratio, minUnit, maxUnit, stepSize }] of hosts.resources) {
+    if (stepSize[row] === 0) continue;
+    inventory[name] = withoutDefaults({
+      total: total[row]!,
+      reserved: reserved[row],
+      allocation_ratio: ratio[row],
+      min_unit: minUnit[row],
+      max_unit: maxUnit[row],
+      step_size: stepSize[row],
+    });
+  }
+  return compact({
+    ...hosts.identity(row),
+    enabled: hosts.has(row, Flag.Enabled),
+    up: hosts.has(row, Flag.Up),
+    forced_down: hosts.has(row, Flag.ForcedDown) || undefined,
+    isolate_cores: hosts.has(row, Flag.StatesIsolation) ? hosts.has(row, Flag.IsolatesCores) : undefined,
+    inventory: unlessEmpty(inventory),
+    traits: unlessEmpty(hosts.traits(row).sort()),
+    hypervisor_version: hosts.facts.hypervisorVersion[row] || undefined,
+    ...hosts.document('platform', row),
+    labels: hosts.document('labels', row),
+    taints: hosts.document('taints', row),
+    numa: hosts.document('numa', row),
+    devices: hosts.document('devices', row),
+    stats: hosts.document('stats', row),
+    metrics: hosts.document('metrics', row),
+  }) as Host;
+}

@@ -1,0 +1,38 @@
+// The figures that Nova's filters and weighers see. They count guests at their flavors' sizes.
+import type { ResourceUse } from '../model/results.js';
+import type { HostTable } from './host-table.js';
+
+export function freeRamMb({ memory, usage }: HostTable, row: number): number {
+  return memory.total[row]! - memory.reserved[row]! - usage.ramMb[row]!;
+}
+
+export function freeDiskMb({ disk, usage }: HostTable, row: number): number {
+  return (disk.total[row]! - disk.reserved[row]!) * 1024 - usage.diskMb[row]!;
+}
+
+/** Pinned guests count too. */
+export function vcpusUsed({ vcpu, usage }: HostTable, row: number): number {
+  return vcpu.reserved[row]! + usage.vcpus[row]!;
+}
+
+export function buildsInFlight({ facts, usage }: HostTable, row: number): number {
+  return facts.ioWorkload[row]! + usage.builds[row]!;
+}
+
+export function freeDeviceCount({ facts, usage }: HostTable, row: number): number {
+  return facts.deviceCount[row]! - usage.devicesTaken[row]!;
+}
+
+/** Capacity and use of each class that any of these hosts offers or has claimed. */
+export function resourceUse(hosts: HostTable, rows: readonly number[]): Map<string, ResourceUse> {
+  const all = new Map<string, ResourceUse>();
+  for (const [name, { limit, used, stepSize }] of hosts.resources) {
+    const use = { capacity: 0, used: 0 };
+    for (const row of rows) {
+      use.capacity += limit[row]!;
+      use.used += used[row]!;
+    }
+    if (use.used > 0 || rows.some((row) => stepSize[row] !== 0)) all.set(name, use);
+  }
+  return all;
+}

@@ -1,0 +1,161 @@
+import { own } from '../model/primitives.js';
+import { hasBit, setBits, wordsFor } from './bitmap.js';
+import { ABSENT, DictionaryReader } from './dictionary.js';
+import {
+  columnsOf,
+  FACT_COLUMNS,
+  Flag,
+  INVENTORY_COLUMNS,
+  USAGE_COLUMNS,
+  WORD_COLUMNS,
+  type Columns,
+  type Documents,
+  type Layout,
+  type Membership,
+} from './layout.js';
+import { parseTopology, type Topology } from './topology.js';
+
+export type ResourceColumns = Columns<[...typeof INVENTORY_COLUMNS, 'used'], Float64Array>;
+
+const NO_MEMBERSHIP: Membership = { aggregates: [], metadata: {} };
+
+/** The 8-byte slots that a bitmap of a host's devices takes. */
+export function deviceBlockSize(devices: number): number {
+  return Math.ceil(wordsFor(devices) / 2);
+}
+
+/** One thread's view of one layout. It holds no state of its own, only what it has parsed. */
+export class HostTable {
+  readonly facts: Columns<typeof FACT_COLUMNS, Float64Array>;
+  readonly words: Columns<typeof WORD_COLUMNS, Int32Array>;
+  readonly usage: Columns<typeof USAGE_COLUMNS, Float64Array>;
+  readonly resources: ReadonlyMap<string, ResourceColumns>;
+  readonly vcpu: ResourceColumns;
+  readonly pcpu: ResourceColumns;
+  readonly memory: ResourceColumns;
+  readonly disk: ResourceColumns;
+  readonly traitBits: Int32Array;
+  readonly traitWords: number;
+  /** Two views of the blocks: slot `n` of `counters` is words `2n` and `2n + 1` of `bitmaps`. */
+  readonly counters: Float64Array;
+  readonly bitmaps: Int32Array;
+  readonly dictionary: DictionaryReader;
+  private readonly topologies: Map<number, Topology>;
+
+  /** What `previous` has parsed is kept if the dictionary is the same. */
+  constructor(
+    readonly layout: Layout,
+    previous?: HostTable,
+  ) {
+    const { rows } = layout;
+    this.facts = columnsOf(FACT_COLUMNS, Float64Array, layout.facts, rows);
+    this.words = columnsOf(WORD_COLUMNS, Int32Array, layout.words, rows);
+    this.usage = columnsOf(USAGE_COLUMNS, Float64Array, layout.usage, rows);
+    this.resources = new Map(
+      layout.resources.map(({ name, inventory, used }) => [
+        name,
+        { used: new Float64Array(used), ...columnsOf(INVENTORY_COLUMNS, Float64Array, inventory, rows) },
+      ]),
+    );
+    this.vcpu = this.resources.get('VCPU')!;
+    this.pcpu = this.resources.get('PCPU')!;
+    this.memory = this.resources.get('MEMORY_MB')!;
+    this.disk = this.resources.get('DISK_GB')!;
+    this.traitBits = new Int32Array(layout.traitBits);
+    this.traitWords = this.traitBits.length / rows;
+    this.counters = new Float64Array(layout.blocks);
+    this.bitmaps = new Int32Array(layout.blocks);
+    const kept = previous?.dictionary.buffer === layout.dictionary ? previous : undefined;
+    this.dictionary = kept?.dictionary ?? new DictionaryReader(layout.dictionary);
+    this.topologies = kept?.topologies ?? new Map();
+  }
+
+  has(row: number, flag: number): boolean {
+    return (this.words.flags[row]! & flag) !== 0;
+  }
+
+  isUp(row: number): boolean {
+    return this.has(row, Flag.Up) && !this.has(row, Flag.ForcedDown);
+  }
+
+  document<D extends keyof Documents>(column: D, row: number): Readonly<Documents[D]> | undefined {
+    return this.dictionary.get<Documents[D]>(this.words[column][row]!);
+  }
+
+  identity(row: number): Documents['identity'] {
+    return this.document('identity', row)!;
+  }
+
+  membership(row: number): Membership {
+    return this.document('membership', row) ?? NO_MEMBERSHIP;
+  }
+
+  /** One of the host's own labels, or of those that its caches give it. */
+  label(row: number, key: string): string | undefined {
+    return own(this.document('cacheLabels', row), key) ?? own(this.document('labels', row), key);
+  }
+
+  hasTrait(row: number, bit: number): boolean {
+    return hasBit(this.traitBits, bit, row * this.traitWords);
+  }
+
+  traits(row: number): string[] {
+    const words = this.traitBits.subarray(row * this.traitWords, (row + 1) * this.traitWords);
+    return setBits(words).map((bit) => this.layout.traitNames[bit]!);
+  }
+
+  topology(row: number): Topology | undefined {
+    const id = this.words.numa[row]!;
+    if (id === ABSENT) return undefined;
+    let topology = this.topologies.get(id);
+    if (topology === undefined) this.topologies.set(id, (topology = parseTopology(this.dictionary.get(id)!)));
+    return topology;
+  }
+
+  /** Runs `read` once for all the hosts that share a document. */
+  oncePer<D extends keyof Documents, T>(
+    column: D,
+    read: (document: Documents[D] | undefined) => T,
+  ): (row: number) => T {
+    const ids = this.words[column];
+    const known = new Map<number, T>();
+    return (row) => {
+      const id = ids[row]!;
+      let value = known.get(id);
+      if (value === undefined) known.set(id, (value = read(this.dictionary.get(id))));
+      return value;
+    };
+  }
+
+  oncePerMembership<T>(read: (membership: Membership) => T): (row: number) => T {
+    return this.oncePer('membership', (membership) => read(membership ?? NO_MEMBERSHIP));
+  }
+
+  /** The same hosts with no guests, in private memory: a place to try claims out. */
+  emptied(): HostTable {
+    const blank = (buffer: ArrayBufferLike) => new ArrayBuffer(buffer.byteLength);
+    const { usage, resources, blocks } = this.layout;
+    return new HostTable(
+      {
+        ...this.layout,
+        usage: blank(usage),
+        resources: resources.map((each) => ({ ...each, used: blank(each.used) })),
+        blocks: blank(blocks),
+      },
+      this,
+    );
+  }
+
+  /** Sets all that guests use on a host to what `source` has, or to nothing. */
+  resetUsage(row: number, source?: HostTable): void {
+    for (const name of USAGE_COLUMNS) this.usage[name][row] = source?.usage[name][row] ?? 0;
+    for (const [name, { used }] of this.resources) used[row] = source?.resources.get(name)!.used[row] ?? 0;
+    this.resetBlock(this.words.numaBlock[row]!, this.topology(row)?.blockSize ?? 0, source);
+    this.resetBlock(this.words.deviceBlock[row]!, deviceBlockSize(this.facts.deviceCount[row]!), source);
+  }
+
+  private resetBlock(start: number, size: number, source: HostTable | undefined): void {
+    for (let word = start * 2; word < (start + size) * 2; word++)
+      this.bitmaps[word] = source?.bitmaps[word] ?? 0;
+  }
+}

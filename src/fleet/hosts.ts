@@ -1,0 +1,188 @@
+import type { Host } from '../model/host.js';
+import { compact } from '../model/primitives.js';
+import type { ObjectRecord } from '../model/records.js';
+import { ChangeLog } from './change-log.js';
+import { describeHost, unlessEmpty } from './host-form.js';
+import { deviceBlockSize, type HostTable } from './host-table.js';
+import { Flag, INVENTORY_COLUMNS, type Documents } from './layout.js';
+import { MultiMap } from './multi-map.js';
+import { SharedMemory } from './shared-memory.js';
+
+/** The hosts' descriptions, by name. Only the main thread has this; it writes, and every thread reads. */
+export class Hosts {
+  readonly memory = new SharedMemory();
+  /** Edits to what hosts are. */
+  readonly described = new ChangeLog(() => this.table.facts.describedAt);
+  /** Those, and every claim and release. */
+  readonly changed = new ChangeLog(() => this.table.usage.changedAt);
+  /** In order of registration. */
+  readonly rows = new Map<string, number>();
+  readonly names: string[] = [];
+  /** Names of the nodes that share a compute service. */
+  readonly services = new MultiMap<string, string>();
+  private readonly byLowerCaseName = new MultiMap<string, number>();
+  private ranked: number[] | undefined;
+  nextRank = 0;
+  /** How many hosts have ever been added. */
+  joined = 0;
+
+  constructor(private readonly isolateCores: boolean) {}
+
+  get table(): HostTable {
+    return this.memory.table;
+  }
+
+  get end(): number {
+    return this.memory.end;
+  }
+
+  inOrder(): readonly number[] {
+    return (this.ranked ??= [...this.rows.values()]);
+  }
+
+  /** The host of this name, and the nodes of the service of this name. */
+  named(name: string): number[] {
+    const names = new Set([name, ...this.services.get(name)]);
+    return [...names].flatMap((each) => this.rows.get(each) ?? []);
+  }
+
+  /** The same in any letter case, as Nova reads forced and ignored hosts. */
+  namedLoosely(name: string): readonly number[] {
+    return [...this.byLowerCaseName.get(name.toLowerCase())];
+  }
+
+  record(row: number): ObjectRecord<'hosts'> & { value: Host } {
+    const { table } = this;
+    return {
+      kind: 'hosts',
+      key: this.names[row]!,
+      generation: table.facts.revision[row]!,
+      value: describeHost(table, row),
+      rank: table.facts.rank[row]!,
+      ...(table.has(row, Flag.Reporting) && { reporting: true }),
+    };
+  }
+
+  /** Writes a host in its normal form. Says whether its usage must be counted again, into new blocks. */
+  put(host: Host, { generation, rank, reporting }: ObjectRecord<'hosts'>): { row: number; recount: boolean } {
+    let row = this.rows.get(host.name);
+    const isNew = row === undefined;
+    if (row === undefined) {
+      row = this.memory.takeRow();
+      this.rows.set(host.name, row);
+      this.names[row] = host.name;
+      this.ranked?.push(row);
+      this.joined++;
+      this.nextRank = Math.max(this.nextRank, rank! + 1);
+    } else {
+      this.index(row, this.table.identity(row), 'delete');
+    }
+    this.index(row, host, 'add');
+    const recount = this.write(row, host) || isNew;
+
+    const { facts, words } = this.table;
+    facts.rank[row] = rank!;
+    facts.revision[row] = generation;
+    words.flags[row] =
+      Flag.Present |
+      (host.enabled ? Flag.Enabled : 0) |
+      (host.up ? Flag.Up : 0) |
+      (host.forced_down ? Flag.ForcedDown : 0) |
+      (reporting ? Flag.Reporting : 0) |
+      (this.table.topology(row)?.nodes.some((node) => node.threadsPerCore > 1) ? Flag.Threaded : 0) |
+      ((host.isolate_cores ?? this.isolateCores) ? Flag.IsolatesCores : 0) |
+      (host.isolate_cores === undefined ? 0 : Flag.StatesIsolation);
+    this.touch(row);
+    return { row, recount };
+  }
+
+  remove(name: string): void {
+    const row = this.rows.get(name)!;
+    this.index(row, this.table.identity(row), 'delete');
+    this.write(row, { name });
+    this.table.words.flags[row] = 0;
+    this.rows.delete(name);
+    this.ranked = undefined;
+    this.memory.giveBackRow(row);
+    this.touch(row);
+  }
+
+  /** Writes what other objects say of a host. */
+  annotate<D extends 'membership' | 'cacheLabels'>(column: D, row: number, value?: Documents[D]): void {
+    if (this.memory.putDocument(column, row, value)) this.touch(row);
+  }
+
+  private touch(row: number): void {
+    this.described.touch(row);
+    this.changed.touch(row);
+  }
+
+  private index(row: number, { name, service }: Documents['identity'], change: 'add' | 'delete'): void {
+    this.byLowerCaseName[change](name.toLowerCase(), row);
+    if (service === undefined) return;
+    this.byLowerCaseName[change](service.toLowerCase(), row);
+    this.services[change](service, name);
+  }
+
+  private write(row: number, host: Host): boolean {
+    const { memory } = this;
+    const { name, uuid, service, cell, host_ip, disabled_reason } = host;
+    const { hypervisor_type, supported_instances, cpu_info } = host;
+    memory.putDocument('identity', row, { name, uuid, service, cell, host_ip, disabled_reason });
+    memory.putDocument(
+      'platform',
+      row,
+      unlessEmpty(compact({ hypervisor_type, supported_instances, cpu_info })),
+    );
+    memory.putDocument('stats', row, host.stats as Documents['stats']);
+    memory.putDocument('metrics', row, host.metrics);
+    memory.putDocument('labels', row, host.labels as Documents['labels']);
+    memory.putDocument('taints', row, host.taints);
+    memory.putTraits(row, host.traits ?? []);
+    this.writeInventory(row, host.inventory ?? {});
+    const { facts } = this.table;
+    facts.hypervisorVersion[row] = host.hypervisor_version ?? 0;
+    facts.ioWorkload[row] = Number(host.stats?.io_workload ?? 0);
+    facts.failedBuilds[row] = Number(host.stats?.failed_builds ?? 0);
+    return this.writeHardware(row, host);
+  }
+
+  private writeInventory(row: number, inventory: NonNullable<Host['inventory']>): void {
+    this.memory.addClasses(Object.keys(inventory));
+    for (const [name, columns] of this.table.resources) {
+      const given = inventory[name];
+      if (given === undefined) {
+        if (columns.stepSize[row] !== 0) for (const column of INVENTORY_COLUMNS) columns[column][row] = 0;
+        continue;
+      }
+      const { total, reserved = 0, allocation_ratio: ratio = 1 } = given;
+      columns.total[row] = total;
+      columns.reserved[row] = reserved;
+      columns.ratio[row] = ratio;
+      columns.minUnit[row] = given.min_unit ?? 1;
+      columns.maxUnit[row] = given.max_unit ?? total;
+      columns.stepSize[row] = given.step_size ?? 1;
+      columns.limit[row] = Math.floor((total - reserved) * ratio);
+    }
+  }
+
+  private writeHardware(row: number, { numa, devices }: Host): boolean {
+    const { memory } = this;
+    const numaSize = () => this.table.topology(row)?.blockSize ?? 0;
+    const [oldNumaSize, oldDevices] = [numaSize(), this.table.facts.deviceCount[row]!];
+    const numaChanged = memory.putDocument('numa', row, numa);
+    const devicesChanged = memory.putDocument('devices', row, devices);
+    if (!numaChanged && !devicesChanged) return false;
+
+    const count = devices?.length ?? 0;
+    const { numaBlock, deviceBlock } = this.table.words;
+    numaBlock[row] = memory.resizeBlock(numaBlock[row]!, oldNumaSize, numaSize());
+    deviceBlock[row] = memory.resizeBlock(
+      deviceBlock[row]!,
+      deviceBlockSize(oldDevices),
+      deviceBlockSize(count),
+    );
+    this.table.facts.deviceCount[row] = count;
+    return true;
+  }
+}

@@ -1,0 +1,178 @@
+// How host state lies in shared memory: a column a field, a row a host. Buffers have a fixed size, because
+// growable ones are far slower to read; to grow is to copy into a new layout, which has a new epoch.
+import type { Device, Host, NumaNode } from '../model/host.js';
+import type { Taint } from '../model/selectors.js';
+
+export const FACT_COLUMNS = [
+  'rank',
+  'revision',
+  'describedAt',
+  'hypervisorVersion',
+  'ioWorkload',
+  'failedBuilds',
+  'deviceCount',
+] as const;
+
+/** Sums over a host's guests. The sizes are their flavors', whatever `resources:*` made of the claim. */
+export const USAGE_COLUMNS = [
+  'changedAt',
+  'instances',
+  'builds',
+  'vcpus',
+  'ramMb',
+  'diskMb',
+  'devicesTaken',
+] as const;
+
+/** A host that lacks the class has 0 in each, `stepSize` too. */
+export const INVENTORY_COLUMNS = [
+  'total',
+  'reserved',
+  'ratio',
+  'minUnit',
+  'maxUnit',
+  'stepSize',
+  'limit',
+] as const;
+
+/** What a host's aggregates say of it. */
+export interface Membership {
+  readonly aggregates: readonly string[];
+  readonly zone?: string;
+  /** The values that they give each key, as written. */
+  readonly metadata: Readonly<Record<string, readonly string[]>>;
+}
+
+/** The columns that hold ids in the dictionary, and what each refers to. */
+export interface Documents {
+  identity: Pick<Host, 'name' | 'uuid' | 'service' | 'cell' | 'host_ip' | 'disabled_reason'>;
+  platform: Pick<Host, 'hypervisor_type' | 'supported_instances' | 'cpu_info'>;
+  stats: Record<string, string | number>;
+  metrics: Record<string, number>;
+  labels: Record<string, string>;
+  cacheLabels: Record<string, string>;
+  taints: Taint[];
+  numa: NumaNode[];
+  devices: Device[];
+  membership: Membership;
+}
+
+export const DOCUMENT_COLUMNS = [
+  'identity',
+  'platform',
+  'stats',
+  'metrics',
+  'labels',
+  'cacheLabels',
+  'taints',
+  'numa',
+  'devices',
+  'membership',
+] as const satisfies (keyof Documents)[];
+
+export const WORD_COLUMNS = ['flags', 'numaBlock', 'deviceBlock', ...DOCUMENT_COLUMNS] as const;
+
+export const Flag = {
+  Present: 1,
+  Enabled: 2,
+  Up: 4,
+  ForcedDown: 8,
+  Reporting: 16,
+  /** Some core has several threads. */
+  Threaded: 32,
+  IsolatesCores: 64,
+  /** The host itself says whether it isolates cores, rather than the policy. */
+  StatesIsolation: 128,
+} as const;
+
+/** Every host has columns for these, whether or not it has the class. */
+export const STANDARD_CLASSES = ['VCPU', 'PCPU', 'MEMORY_MB', 'DISK_GB'] as const;
+
+export interface ResourceBuffers {
+  readonly name: string;
+  readonly inventory: ArrayBufferLike;
+  readonly used: ArrayBufferLike;
+}
+
+/** Everything that another thread needs to read the hosts. */
+export interface Layout {
+  readonly epoch: number;
+  readonly rows: number;
+  readonly facts: ArrayBufferLike;
+  readonly words: ArrayBufferLike;
+  readonly usage: ArrayBufferLike;
+  readonly resources: readonly ResourceBuffers[];
+  /** A trait's place here is its bit in each host's words of `traitBits`. */
+  readonly traitNames: readonly string[];
+  readonly traitBits: ArrayBufferLike;
+  readonly dictionary: SharedArrayBuffer;
+  /** Per-host blocks of NUMA counters, and of bitmaps of the CPUs and devices that are taken. */
+  readonly blocks: ArrayBufferLike;
+}
+
+interface ArrayType<A> {
+  new (buffer: ArrayBufferLike, offset: number, length: number): A;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+export type Columns<Names extends readonly string[], A> = Readonly<Record<Names[number], A>>;
+
+export function columnsOf<Names extends readonly string[], A>(
+  names: Names,
+  type: ArrayType<A>,
+  buffer: ArrayBufferLike,
+  rows: number,
+): Columns<Names, A> {
+  const columns = names.map((name, at) => [name, new type(buffer, at * rows * type.BYTES_PER_ELEMENT, rows)]);
+  return Object.fromEntries(columns) as Columns<Names, A>;
+}
+
+const INITIAL_ROWS = 64;
+const INITIAL_BLOCK_BYTES = 4096;
+
+export function resourceBuffers(name: string, rows: number): ResourceBuffers {
+  const inventory = new SharedArrayBuffer(INVENTORY_COLUMNS.length * rows * 8);
+  return { name, inventory, used: new SharedArrayBuffer(rows * 8) };
+}
+
+export function initialLayout(dictionary: SharedArrayBuffer): Layout {
+  const rows = INITIAL_ROWS;
+  return {
+    epoch: 0,
+    rows,
+    facts: new SharedArrayBuffer(FACT_COLUMNS.length * rows * 8),
+    words: new SharedArrayBuffer(WORD_COLUMNS.length * rows * 4),
+    usage: new SharedArrayBuffer(USAGE_COLUMNS.length * rows * 8),
+    resources: STANDARD_CLASSES.map((name) => resourceBuffers(name, rows)),
+    traitNames: [],
+    traitBits: new SharedArrayBuffer(rows * 4),
+    dictionary,
+    blocks: new SharedArrayBuffer(INITIAL_BLOCK_BYTES),
+  };
+}
+
+/** A copy of a buffer of equal parts, in which each part is `factor` times as long. */
+export function stretched(buffer: ArrayBufferLike, parts: number, factor: number): SharedArrayBuffer {
+  const partBytes = buffer.byteLength / parts;
+  const copy = new Uint8Array(new SharedArrayBuffer(buffer.byteLength * factor));
+  for (let part = 0; part < parts; part++) {
+    copy.set(new Uint8Array(buffer, part * partBytes, partBytes), part * partBytes * factor);
+  }
+  return copy.buffer;
+}
+
+export function withTwiceTheRows(layout: Layout): Layout {
+  return {
+    ...layout,
+    rows: layout.rows * 2,
+    facts: stretched(layout.facts, FACT_COLUMNS.length, 2),
+    words: stretched(layout.words, WORD_COLUMNS.length, 2),
+    usage: stretched(layout.usage, USAGE_COLUMNS.length, 2),
+    resources: layout.resources.map(({ name, inventory, used }) => ({
+      name,
+      inventory: stretched(inventory, INVENTORY_COLUMNS.length, 2),
+      used: stretched(used, 1, 2),
+    })),
+    traitBits: stretched(layout.traitBits, 1, 2),
+  };
+}

@@ -1,0 +1,139 @@
+import { KINDS, type FleetObject, type Kind } from '../model/fleet.js';
+import type { ObjectRecord } from '../model/records.js';
+import type { SavedState } from '../model/saved-state.js';
+import { cacheLabelsOf, membershipOf } from './annotations.js';
+import { deepFreeze } from './dictionary.js';
+import { Domains } from './domains.js';
+import { Hosts } from './hosts.js';
+import type { Membership } from './layout.js';
+import { Ledger } from './ledger.js';
+import { MultiMap } from './multi-map.js';
+
+/** The kinds of object that are not kept in shared memory. */
+export type CatalogKind = Exclude<Kind, 'hosts'>;
+type Catalog = { [K in CatalogKind]: Map<string, ObjectRecord<K>> };
+
+/** The whole fleet and every claim on it. It takes records as they are: checking them comes before. */
+export class FleetState {
+  readonly hosts: Hosts;
+  readonly ledger: Ledger;
+  readonly catalog: Catalog = {
+    aggregates: new Map(),
+    flavors: new Map(),
+    images: new Map(),
+    server_groups: new Map(),
+    datasets: new Map(),
+  };
+  /** Keys of the aggregates and datasets that name each host or service. */
+  readonly naming = { aggregates: new MultiMap<string, string>(), datasets: new MultiMap<string, string>() };
+  /** Rises with each edit to an aggregate. */
+  aggregateEdits = 0;
+  private readonly domains = new Map<string | undefined, Domains>();
+  private readonly sortedKeys = new Map<CatalogKind, string[]>();
+
+  constructor(isolateCores: boolean, saved?: SavedState) {
+    this.hosts = new Hosts(isolateCores);
+    this.ledger = new Ledger(this.hosts, saved?.claims);
+    if (saved) this.restore(saved);
+  }
+
+  get<K extends CatalogKind>(kind: K, key: string): FleetObject<K> | undefined {
+    return this.catalog[kind].get(key)?.value as FleetObject<K> | undefined;
+  }
+
+  record<K extends Kind>(kind: K, key: string): ObjectRecord<K> | undefined {
+    if (kind !== 'hosts') return this.catalog[kind as CatalogKind].get(key) as ObjectRecord<K> | undefined;
+    const row = this.hosts.rows.get(key);
+    return row === undefined ? undefined : (this.hosts.record(row) as ObjectRecord<K>);
+  }
+
+  keysInOrder(kind: CatalogKind): readonly string[] {
+    if (!this.sortedKeys.has(kind)) this.sortedKeys.set(kind, [...this.catalog[kind].keys()].sort());
+    return this.sortedKeys.get(kind)!;
+  }
+
+  /** Undefined where each host is a domain of its own. */
+  domainsOf({ scope }: { scope?: string }): Domains | undefined {
+    if (scope === undefined && this.hosts.services.size === 0) return undefined;
+    if (!this.domains.has(scope)) this.domains.set(scope, new Domains(this.hosts, scope));
+    return this.domains.get(scope)!.refresh();
+  }
+
+  put(records: Iterable<ObjectRecord>): void {
+    const affected = new Set<string>();
+    for (const record of records) {
+      if (record.kind === 'hosts') this.putHost(record, affected);
+      else this.putInCatalog(record, affected);
+    }
+    const memberships = new Map<string, Membership | undefined>();
+    for (const name of affected) {
+      const row = this.hosts.rows.get(name);
+      if (row !== undefined) this.annotate(row, name, memberships);
+    }
+  }
+
+  private putHost(record: ObjectRecord<'hosts'>, affected: Set<string>): void {
+    if (record.value === undefined) return this.hosts.remove(record.key);
+    const { row, recount } = this.hosts.put(record.value, record);
+    if (recount) this.ledger.recount(row);
+    this.ledger.audit(row);
+    affected.add(record.key);
+  }
+
+  private putInCatalog(record: ObjectRecord<CatalogKind>, affected: Set<string>): void {
+    const { kind, key } = record;
+    const records = this.catalog[kind] as Map<string, ObjectRecord>;
+    const old = records.get(key);
+    if (kind === 'aggregates' || kind === 'datasets') {
+      for (const [each, change] of [[old, 'delete'] as const, [record, 'add'] as const]) {
+        for (const name of hostsNamedBy(each)) {
+          this.naming[kind][change](name, key);
+          for (const host of [name, ...this.hosts.services.get(name)]) affected.add(host);
+        }
+      }
+    }
+    if (record.value) records.set(key, deepFreeze(record));
+    else records.delete(key);
+    if (kind === 'aggregates') this.aggregateEdits++;
+    if (!old || !record.value) this.sortedKeys.delete(kind);
+  }
+
+  private annotate(row: number, name: string, memberships: Map<string, Membership | undefined>): void {
+    const service = this.hosts.services.size > 0 ? this.hosts.table.identity(row).service : undefined;
+    const naming = (kind: keyof typeof this.naming): readonly string[] => {
+      const keys = this.naming[kind].get(name);
+      return service === undefined ? keys : [...new Set([...keys, ...this.naming[kind].get(service)])];
+    };
+    const aggregates = naming('aggregates');
+    const together = JSON.stringify(aggregates);
+    if (!memberships.has(together)) {
+      memberships.set(together, membershipOf(aggregates.map((key) => this.get('aggregates', key)!)));
+    }
+    this.hosts.annotate('membership', row, memberships.get(together));
+    this.hosts.annotate(
+      'cacheLabels',
+      row,
+      cacheLabelsOf(naming('datasets').map((key) => this.get('datasets', key)!)),
+    );
+  }
+
+  private restore({ objects, claims }: SavedState): void {
+    const hosts = [...objects.get('hosts')!.values()].sort((a, b) => a.rank! - b.rank!);
+    this.put([hosts, ...KINDS.slice(1).map((kind) => [...objects.get(kind)!.values()])].flat());
+    // A guest may hold a class that no host offers any more.
+    const classes = new Set<string>();
+    const specs = new Set<object>();
+    for (const { spec, details } of claims.values()) {
+      specs.add(spec.resources);
+      if (details?.move) specs.add(details.move.spec.resources);
+    }
+    for (const resources of specs) for (const name in resources) classes.add(name);
+    this.hosts.memory.addClasses([...classes]);
+    this.ledger.restore();
+  }
+}
+
+function hostsNamedBy(record: ObjectRecord | undefined): readonly string[] {
+  if (record?.kind === 'aggregates') return record.value?.hosts ?? [];
+  return (record?.kind === 'datasets' && record.value?.cached_on) || [];
+}

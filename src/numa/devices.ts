@@ -1,0 +1,94 @@
+// PCI devices: what a flavor asks for by alias, and which of a host's free ones it gets.
+import { isDeviceTaken } from '../fleet/charge.js';
+import type { HostTable } from '../fleet/host-table.js';
+import type { HostNode } from '../fleet/topology.js';
+import { quote } from '../model/errors.js';
+import type { Device } from '../model/host.js';
+import { LIMITS } from '../model/limits.js';
+import type { DevicePolicy, PciAlias } from '../model/policy.js';
+import { own } from '../model/primitives.js';
+import { didYouMean } from '../model/suggest.js';
+import { firstMatching } from './matching.js';
+import type { Settings } from './settings.js';
+
+export interface DeviceNeed {
+  readonly alias: string;
+  readonly count: number;
+  readonly policy: DevicePolicy;
+  /** A device must be of one of these kinds. */
+  readonly kinds: readonly PciAlias[];
+}
+
+export function readDeviceNeeds(settings: Settings, aliases: readonly PciAlias[]): DeviceNeed[] {
+  const policy = settings
+    .agreed('hw:pci_numa_affinity_policy')
+    ?.oneOf(['required', 'socket', 'legacy', 'preferred']);
+  const setting = settings.ofFlavor('pci_passthrough:alias');
+  if (!setting) return [];
+  let total = 0;
+  return setting.text.split(',').map((part) => {
+    const [, alias = '', digits] = /^(.+):\s*(\d+)$/s.exec(part.trim()) ?? [];
+    const count = Number(digits);
+    if (!(count > 0)) throw setting.invalid('must be aliases with counts, as in gpu:1,nic:2');
+    if ((total += count) > LIMITS.devices_per_host)
+      throw setting.invalid('asks for more devices than a host can have');
+    const kinds = aliases.filter(({ name }) => name === alias.trim());
+    if (kinds[0] === undefined) {
+      const known = aliases.map(({ name }) => name);
+      throw setting.invalid(`names the unknown alias ${quote(alias)}${didYouMean(alias, known)}`);
+    }
+    return { alias: kinds[0].name, count, policy: policy ?? kinds[0].numa_policy ?? 'legacy', kinds };
+  });
+}
+
+export function freeDevices(hosts: HostTable, row: number): Device[] {
+  return (hosts.document('devices', row) ?? []).filter((_, index) => !isDeviceTaken(hosts, row, index));
+}
+
+const hexId = (id: string | undefined) => id?.toLowerCase().replace(/^0x/, '');
+
+export function serves(device: Device, { kinds }: DeviceNeed): boolean {
+  const sameId = (wanted?: string, id?: string) =>
+    wanted === undefined || wanted === '*' || hexId(wanted) === hexId(id);
+  return kinds.some(
+    ({ vendor_id, product_id, device_type, tags = {} }) =>
+      sameId(vendor_id, device.vendor_id) &&
+      sameId(product_id, device.product_id) &&
+      // A physical function takes its virtual ones with it, so it goes only to those who ask for one.
+      (device_type === undefined
+        ? device.device_type !== 'type-PF'
+        : device_type === (device.device_type ?? 'type-PCI')) &&
+      Object.entries(tags).every(([key, value]) => own(device.tags, key) === String(value)),
+  );
+}
+
+/** The host nodes that a guest's cells are on. */
+export interface Vicinity {
+  readonly chosen: readonly HostNode[];
+  readonly all: readonly HostNode[];
+}
+
+function isNear({ numa_node: id }: Device, policy: DevicePolicy, { chosen, all }: Vicinity): boolean {
+  if (policy === 'preferred') return true;
+  if (id === undefined) return policy === 'legacy';
+  const socket = policy === 'socket' ? all.find((node) => node.id === id)?.socket : undefined;
+  return chosen.some((node) => node.id === id || (socket !== undefined && node.socket === socket));
+}
+
+/** A different device for everything asked for, or undefined. Without a vicinity, any device will do. */
+export function chooseDevices(
+  free: readonly Device[],
+  needs: readonly DeviceNeed[],
+  vicinity?: Vicinity,
+): string[] | undefined {
+  const distance = (device: Device) => (!vicinity || isNear(device, 'required', vicinity) ? 0 : 1);
+  const devices = free.toSorted((a, b) => distance(a) - distance(b));
+  const askers = needs.flatMap((need) => {
+    const allowed = devices.map(
+      (each) => serves(each, need) && (!vicinity || isNear(each, need.policy, vicinity)),
+    );
+    return Array<boolean[]>(need.count).fill(allowed);
+  });
+  const chosen = firstMatching(askers.length, devices.length, (asker, device) => askers[asker]![device]!);
+  return chosen?.map((index) => devices[index]!.address);
+}

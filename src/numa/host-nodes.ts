@@ -1,0 +1,101 @@
+import type { HostTable } from '../fleet/host-table.js';
+import { Flag } from '../fleet/layout.js';
+import {
+  CPUS_TAKEN,
+  FIRST_POOL,
+  MEMORY_USED,
+  VCPUS_FLOATING,
+  type HostNode,
+  type Topology,
+} from '../fleet/topology.js';
+import type { GuestTopology } from './guest-topology.js';
+import { choosePins, type Pins } from './pinning.js';
+
+/** What a node lacks for a cell. */
+export type Lack = 'pages' | 'memory' | 'shared CPUs' | 'dedicated CPUs' | 'sibling threads' | 'whole cores';
+
+export const NO_POOL = -1;
+
+/** One host's nodes as they are now, and what each can give one guest's cells. */
+export class HostNodes {
+  private readonly block: number;
+
+  constructor(
+    private readonly hosts: HostTable,
+    private readonly row: number,
+    private readonly topology: Topology,
+    private readonly guest: GuestTopology,
+  ) {
+    this.block = hosts.words.numaBlock[row]!;
+  }
+
+  freeMemoryMb(node: HostNode): number {
+    return node.memoryMb - this.counter(node, MEMORY_USED);
+  }
+
+  freeDedicated(node: HostNode): number {
+    return node.dedicatedCount - this.counter(node, CPUS_TAKEN);
+  }
+
+  floatingVcpus(node: HostNode): number {
+    return this.counter(node, VCPUS_FLOATING);
+  }
+
+  /** Undefined if the node can take the guest's cell number `index`. */
+  lack(index: number, node: HostNode): Lack | undefined {
+    const { guest, hosts, row } = this;
+    const { pinned, floating, memoryMb } = guest.cells[index]!;
+    if (guest.pins) {
+      if (pinned.length + this.emulators(index) > this.freeDedicated(node)) return 'dedicated CPUs';
+      if (memoryMb > this.freeMemoryMb(node)) return 'memory';
+    }
+    if (floating > 0) {
+      const ratioOf = ({ ratio, stepSize }: HostTable['vcpu']) => (stepSize[row] === 0 ? 1 : ratio[row]!);
+      if (floating > node.sharedCount) return 'shared CPUs';
+      if (this.floatingVcpus(node) + floating > node.sharedCount * ratioOf(hosts.vcpu)) return 'shared CPUs';
+      if (this.counter(node, MEMORY_USED) + memoryMb > node.memoryMb * ratioOf(hosts.memory)) return 'memory';
+    }
+    if (this.pool(index, node) === NO_POOL) return 'pages';
+    // Enough free CPUs are all that `prefer` needs.
+    if (!guest.pins || guest.threads === 'prefer' || this.pins(index, node)) return undefined;
+    return guest.threads === 'require' ? 'sibling threads' : 'whole cores';
+  }
+
+  /** The index of the page pool that the cell would draw on. */
+  pool(index: number, node: HostNode): number {
+    const { pageSize, pins, cells } = this.guest;
+    const neededKb = cells[index]!.memoryMb * 1024;
+    const smallestOnly = pageSize === undefined || pageSize === 'small';
+    for (
+      let pool = smallestOnly ? 0 : node.pools.length - 1;
+      pool >= (pageSize === 'large' ? 1 : 0);
+      pool--
+    ) {
+      const { sizeKb, totalKb, usableKb } = node.pools[pool]!;
+      if (typeof pageSize === 'number' && sizeKb !== pageSize) continue;
+      // Only a floating guest that names no page size may overcommit pages.
+      const roomKb =
+        pageSize === undefined && !pins ? totalKb : usableKb - this.counter(node, FIRST_POOL + pool);
+      if (neededKb <= roomKb && neededKb % sizeKb === 0) return pool;
+    }
+    return NO_POOL;
+  }
+
+  pins(index: number, node: HostNode): Pins | undefined {
+    const { guest, hosts } = this;
+    if (guest.threads === 'isolate' && node.threadsPerCore > 1 && !hosts.has(this.row, Flag.IsolatesCores)) {
+      return undefined;
+    }
+    const firstWord = (this.block + this.topology.bitmapOffset) * 2;
+    const count = guest.cells[index]!.pinned.length;
+    return choosePins(node, hosts.bitmaps, firstWord, count, this.emulators(index), guest.threads);
+  }
+
+  private emulators(index: number): number {
+    return index === 0 && this.guest.isolatesEmulator ? 1 : 0;
+  }
+
+  private counter(node: HostNode, which: number): number {
+    return this.hosts.counters[this.block + node.offset + which]!;
+  }
+}

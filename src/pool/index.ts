@@ -1,0 +1,3 @@
+export { timeoutGuard } from './guard.js';
+export { loadPlugins } from './plugins.js';
+export { ScanPool, type ScanPoolOptions } from './scan-pool.js';

@@ -1,0 +1,37 @@
+import { resourceUse } from '../fleet/host-state.js';
+import { Flag } from '../fleet/layout.js';
+import type { FleetState } from '../fleet/state.js';
+import type { ResourceUse } from '../model/results.js';
+
+/** The fleet in a few figures, for gauges. */
+export interface Census {
+  readonly hosts: { total: number; disabled: number; down: number; flagged: number };
+  readonly claims: { active: number; held: number; moving: number };
+  readonly oldestMoveOpenedAt?: number;
+  readonly resources: Map<string, ResourceUse>;
+}
+
+export function takeCensus({ hosts, ledger }: FleetState): Census {
+  const { table } = hosts;
+  const rows = hosts.inOrder();
+  let disabled = 0;
+  let down = 0;
+  for (const row of rows) {
+    if (!table.has(row, Flag.Enabled)) disabled++;
+    if (!table.isUp(row)) down++;
+  }
+  let oldestMoveOpenedAt: number | undefined;
+  for (const id of ledger.arrivals.keys()) {
+    oldestMoveOpenedAt = Math.min(
+      oldestMoveOpenedAt ?? Infinity,
+      ledger.claims.get(id)!.details!.move!.openedAt,
+    );
+  }
+  const { held, arrivals, claims, troubles } = ledger;
+  return {
+    hosts: { total: rows.length, disabled, down, flagged: troubles.size },
+    claims: { active: claims.size - held - arrivals.size, held, moving: arrivals.size },
+    oldestMoveOpenedAt,
+    resources: resourceUse(table, rows),
+  };
+}

@@ -1,0 +1,186 @@
+// Flavors and images, resolved to guests. Reading extra specs is the costly part of a request, so each
+// distinct set is read once, and like guests share their objects all the way into the ledger.
+import { deepFreeze } from '../../fleet/dictionary.js';
+import type { FleetState } from '../../fleet/state.js';
+import type { Blueprint, Guest } from '../../filters/demand.js';
+import { cpuTopology } from '../../model/cpu-topology.js';
+import { invalid, notFound } from '../../model/errors.js';
+import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
+import type { Policy } from '../../model/policy.js';
+import { compact, textMap } from '../../model/primitives.js';
+import type { Terms } from '../../model/request.js';
+import { guestTopology } from '../../numa/guest-topology.js';
+import { readBlueprint } from './blueprint.js';
+import type { Plan } from './plan.js';
+import type { Sieve } from './sieve.js';
+
+/** A blueprint, with what has been compiled from it. */
+export interface KnownBlueprint extends Blueprint {
+  readonly serial: number;
+  readonly shapesCpus: boolean;
+  /** For requests that have nothing but a zone, by that zone, and for the others. */
+  readonly plainSieves: Map<string | undefined, Sieve>;
+  readonly otherSieves: Map<string, Sieve>;
+}
+
+export interface KnownGuest extends Guest {
+  readonly blueprint: KnownBlueprint;
+  /** Most inline flavors are seen once, so the first plan needs no map. */
+  firstPlan: Plan | undefined;
+  plans: Map<Sieve, Plan> | undefined;
+}
+
+type GuestTerms = Pick<Terms, 'flavor' | 'image' | 'boot_from_volume'>;
+
+/** Recent guests, each in the one slot that its sizes hash to. A stream of unique sizes only overwrites. */
+const RECENT_SLOTS = 1 << 12;
+const CPU_SHAPE_KEY = /^hw[:_]cpu_(max_)?(sockets|cores|threads)$/;
+
+export class Guests {
+  private readonly images = new Map<string, InlineImage>();
+  private readonly blueprints = new Map<
+    InlineImage | undefined,
+    Map<InlineFlavor | string, KnownBlueprint>
+  >();
+  private readonly recent = new Array<KnownGuest | undefined>(RECENT_SLOTS).fill(undefined);
+  private serials = 0;
+
+  /** `spend` is told roughly how many bytes each new entry keeps. */
+  constructor(
+    private readonly state: FleetState,
+    private readonly policy: Policy,
+    private readonly spend: (bytes: number) => void,
+  ) {}
+
+  of({
+    flavor: flavorGiven,
+    image: imageGiven,
+    boot_from_volume: bootFromVolume = false,
+  }: GuestTerms): KnownGuest {
+    const flavorByName = typeof flavorGiven === 'string';
+    const imageByName = typeof imageGiven === 'string';
+    const flavor = flavorByName ? this.named('flavors', flavorGiven) : flavorGiven;
+    const image = imageByName ? this.named('images', imageGiven) : imageGiven && this.inlineImage(imageGiven);
+    const blueprint = this.blueprint(
+      flavorByName ? flavor : JSON.stringify(flavor.extra_specs ?? 0),
+      flavor,
+      image,
+    );
+
+    const sizes = flavor.vcpus + Math.imul(flavor.ram, 40503) + Math.imul(flavor.disk ?? 0, 7919);
+    const slot =
+      (blueprint.serial * 2 + Number(bootFromVolume) + (flavorByName ? 0 : sizes ^ (sizes >>> 12))) &
+      (RECENT_SLOTS - 1);
+    const known = this.recent[slot];
+    if (known?.blueprint === blueprint && known.spec.bootFromVolume === bootFromVolume) {
+      if (flavorByName || haveSameSizes(known.spec.flavor, flavor)) return known;
+    }
+
+    const kept = flavorByName ? flavor : inlineFlavor(flavor, blueprint);
+    if (blueprint.shapesCpus) cpuTopology(kept, image);
+    const topology = blueprint.topology && guestTopology(blueprint.topology, kept);
+    const { devices } = blueprint;
+    const packing = this.policy.packing_host_numa_cells_allocation_strategy;
+    const hardware = topology || devices.length > 0 ? { topology, devices, packing } : undefined;
+    const resources = resourcesFor(kept, blueprint, hardware?.topology, bootFromVolume);
+    const spec = { flavor: kept, image, flavorByName, imageByName, bootFromVolume, resources };
+    return (this.recent[slot] = { blueprint, spec, hardware, firstPlan: undefined, plans: undefined });
+  }
+
+  private named<K extends 'flavors' | 'images'>(kind: K, name: string) {
+    const found = this.state.get(kind, name);
+    if (found === undefined) throw notFound(kind.slice(0, -1), kind.slice(0, -1), name);
+    return found;
+  }
+
+  private inlineImage(given: InlineImage): InlineImage {
+    const key = JSON.stringify(given);
+    if (!this.images.has(key)) {
+      this.images.set(key, deepFreeze(normalImage(given)));
+      this.spend(key.length * 4);
+    }
+    return this.images.get(key)!;
+  }
+
+  /** A named flavor is its own key, so editing it leaves the old entry unused. */
+  private blueprint(
+    key: InlineFlavor | string,
+    flavor: InlineFlavor,
+    image: InlineImage | undefined,
+  ): KnownBlueprint {
+    const known = this.blueprints.get(image)?.get(key);
+    if (known) return known;
+    const read = readBlueprint(textMap(flavor.extra_specs), image, this.policy);
+    const { specs, properties } = read.settings;
+    const blueprint = {
+      ...read,
+      serial: this.serials++,
+      shapesCpus: Object.keys({ ...specs, ...properties }).some((each) => CPU_SHAPE_KEY.test(each)),
+      plainSieves: new Map(),
+      otherSieves: new Map(),
+    };
+    this.blueprints.set(image, (this.blueprints.get(image) ?? new Map()).set(key, blueprint));
+    this.spend(2000 + 4 * JSON.stringify([specs, properties]).length);
+    return blueprint;
+  }
+}
+
+export function normalImage<T extends InlineImage>(image: T): T {
+  return compact({ ...image, properties: image.properties && textMap(image.properties) });
+}
+
+export function haveSameSizes(a: InlineFlavor, b: InlineFlavor): boolean {
+  return (
+    a.vcpus === b.vcpus &&
+    a.ram === b.ram &&
+    (a.disk ?? 0) === (b.disk ?? 0) &&
+    (a.ephemeral ?? 0) === (b.ephemeral ?? 0) &&
+    (a.swap ?? 0) === (b.swap ?? 0) &&
+    a.name === b.name
+  );
+}
+
+function inlineFlavor(
+  { name, vcpus, ram, disk, ephemeral, swap, extra_specs }: InlineFlavor,
+  { settings }: Blueprint,
+) {
+  const flavor: InlineFlavor = { vcpus, ram, disk: disk ?? 0 };
+  if (extra_specs !== undefined) flavor.extra_specs = settings.specs;
+  if (name !== undefined) flavor.name = name;
+  if (ephemeral) flavor.ephemeral = ephemeral;
+  if (swap) flavor.swap = swap;
+  return flavor;
+}
+
+/** What Placement is asked for. `resources:X` replaces the flavor's own amount, and 0 removes it. */
+function resourcesFor(
+  { vcpus, ram, disk = 0, ephemeral = 0, swap = 0 }: InlineFlavor,
+  { placement: { amounts }, extraResources }: Blueprint,
+  topology: NonNullable<Guest['hardware']>['topology'],
+  bootFromVolume: boolean,
+): Readonly<Record<string, number>> {
+  const resources: Record<string, number> = {};
+  if (topology?.pins) {
+    const pinned = topology.cells.reduce((sum, cell) => sum + cell.pinned.length, 0);
+    if (pinned < vcpus) resources.VCPU = vcpus - pinned;
+    resources.PCPU = pinned + Number(topology.isolatesEmulator);
+    const stated = amounts.get('PCPU');
+    if (stated?.amount && stated.amount !== resources.PCPU) {
+      throw stated.setting.invalid(
+        `must be ${resources.PCPU}: the flavor's vCPUs, and one for an isolated emulator`,
+      );
+    }
+  } else if (amounts.size === 0 || !(amounts.has('VCPU') || amounts.has('PCPU'))) {
+    resources.VCPU = vcpus;
+  }
+  if (!amounts.has('MEMORY_MB')) resources.MEMORY_MB = ram;
+  const diskGb = (bootFromVolume ? 0 : disk) + ephemeral + Math.ceil(swap / 1024);
+  if (diskGb > 0 && !amounts.has('DISK_GB')) resources.DISK_GB = diskGb;
+  for (const name in extraResources) resources[name] = extraResources[name]!;
+  if (amounts.size > 0) {
+    for (const [name, { amount }] of amounts) if (amount > 0) resources[name] = amount;
+    if (Object.keys(resources).length === 0)
+      throw invalid('flavor.extra_specs', 'the flavor asks for no resource at all');
+  }
+  return Object.freeze(resources);
+}

@@ -1,0 +1,68 @@
+import type { Guest } from '../../filters/demand.js';
+import { resourceChecks, type ResourceCheck } from '../../filters/resources.js';
+import type { Policy } from '../../model/policy.js';
+import type { Survey } from '../scans/survey.js';
+import { jobOf, type Sieve } from './sieve.js';
+import { UsageStep, type Step } from './steps.js';
+import type { Surveys } from './surveys.js';
+
+const NO_SURVEYS: readonly Survey[] = [];
+
+/** A class of requests at one size: every check that reads only a host's row. */
+export class Plan {
+  readonly resources: readonly ResourceCheck[];
+  readonly usage: readonly UsageStep[];
+  private funnel: readonly Step[] | undefined;
+
+  constructor(
+    readonly guest: Guest,
+    readonly sieve: Sieve,
+    policy: Policy,
+    surveys: Surveys,
+  ) {
+    const { pipeline } = sieve;
+    this.resources = resourceChecks(guest.spec.resources, surveys.context.hosts.table);
+    this.usage = sieve.usage;
+    for (const filter of pipeline.ofGuest) {
+      const ask = filter.ask(guest, policy);
+      if (ask === undefined) continue;
+      this.usage = [
+        ...this.usage,
+        new UsageStep(jobOf('filter', filter, ask), pipeline.orderOf(filter.name), filter, surveys),
+      ];
+    }
+  }
+
+  /** Every step, in the order that a funnel shows them. */
+  steps(): readonly Step[] {
+    const order = this.sieve.pipeline.resourcesOrder;
+    return (this.funnel ??= [
+      ...this.sieve.described,
+      ...this.resources.map((check) => ({
+        name: `resources:${check.resource}`,
+        order,
+        passes: (row: number) => check.passes(row),
+        explain: (row: number) => check.explain(row),
+      })),
+      ...this.usage,
+    ].sort((a, b) => a.order - b.order));
+  }
+
+  /** Lets each step choose its way for the coming request. */
+  review(): void {
+    for (const step of this.usage) step.review();
+  }
+
+  /** The surveys that `catchUp` might have work for. */
+  surveys(): readonly Survey[] {
+    let surveys = this.sieve.isCurrent ? NO_SURVEYS : this.sieve.surveys();
+    for (const { survey } of this.usage) if (survey) surveys = [...surveys, survey];
+    return surveys;
+  }
+
+  /** Must run after any change to a host, before a step is asked. */
+  catchUp(): void {
+    this.sieve.catchUp();
+    for (const { survey } of this.usage) survey?.catchUp();
+  }
+}

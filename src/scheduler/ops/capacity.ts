@@ -1,0 +1,85 @@
+// How many more such instances could be placed now, one request after another, until the first refusal.
+import { spreadOf } from '../../fleet/spread.js';
+import type { Arguments } from '../../model/calls.js';
+import { compareText } from '../../model/primitives.js';
+import type { Result } from '../../model/results.js';
+import type { Core } from '../core.js';
+import { NO_HOST } from '../ranking/ranking.js';
+import type { RoomAsk } from '../scans/room.js';
+import type { Scanner } from '../scans/scanner.js';
+import type { Survey } from '../scans/survey.js';
+import type { Shortlist } from '../shortlist.js';
+import { hardGroupOf, Tally } from '../tally.js';
+import type { Work } from '../work.js';
+import { shortlistAbout } from './explain.js';
+import { scanAhead } from './scan-ahead.js';
+
+/** Where guests must be tried one by one, a host's count stops here. */
+const MOST_TRIED = 100_000;
+
+export function* capacity(
+  core: Core,
+  { request }: Arguments<'capacity'>,
+  scanner?: Scanner,
+): Work<Result<'capacity'>> {
+  yield* scanAhead(scanner, 'background', () => {
+    const shortlist = shortlistAbout(core, request);
+    return [...shortlist.plan.sieve.surveys(), roomSurvey(shortlist)];
+  });
+
+  const shortlist = shortlistAbout(core, request);
+  const { plan, locals, warnings } = shortlist;
+  const rooms = roomSurvey(shortlist);
+  plan.sieve.catchUp();
+  rooms.catchUp();
+
+  const group = hardGroupOf(shortlist);
+  const spread = group && spreadOf(core.state, group, []);
+  const isReachable =
+    group?.policy === 'affinity' && spread!.occupiedCount === 0 ? inFirstDomain(core, shortlist) : undefined;
+  const total = new Tally(shortlist, spread);
+  const zones = new Map<string, Tally>();
+  const aggregates = new Map<string, Tally>();
+  const tallyIn = (tallies: Map<string, Tally>, name: string) =>
+    tallies.get(name) ?? tallies.set(name, new Tally(shortlist, spread)).get(name)!;
+  const talliesOf = core.hosts.table.oncePerMembership(
+    ({ zone = core.policy.default_availability_zone, aggregates: names }) => [
+      total,
+      tallyIn(zones, zone),
+      ...names.map((name) => tallyIn(aggregates, name)),
+    ],
+  );
+  for (const row of plan.sieve.rows()) {
+    const isOpen = locals.every(({ check }) => check.passes(row)) && isReachable?.(row) !== false;
+    for (const tally of talliesOf(row)) if (isOpen) tally.add(row, rooms.answers[row]!);
+  }
+  return {
+    fits: Math.min(total.total, Number.MAX_SAFE_INTEGER),
+    zones: breakdown(zones),
+    aggregates: breakdown(aggregates),
+    ...(warnings.length > 0 && { warnings: [...warnings] }),
+  };
+}
+
+function roomSurvey({ plan, planner }: Shortlist): Survey {
+  const { spec, hardware } = plan.guest;
+  const filters = plan.usage.map(({ job }) => job);
+  const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
+  const plugin = filters.flatMap((job) => job.plugin ?? []).join(' or ') || undefined;
+  const ask: RoomAsk = { spec, hardware, filters, most };
+  return planner.surveys.of({ kind: 'room', name: 'room', ask, plugin }, 'usage');
+}
+
+/** An affinity group with no members is bound to wherever its first one would go. */
+function inFirstDomain(core: Core, shortlist: Shortlist): (row: number) => boolean {
+  shortlist.plan.catchUp();
+  const first = shortlist.rank().next();
+  const domains = core.state.domainsOf(shortlist.situation.group!);
+  return (row) => first !== NO_HOST && (domains ? domains.of(row) === domains.of(first) : row === first);
+}
+
+function breakdown(tallies: Map<string, Tally>): { name: string; fits: number }[] {
+  return [...tallies]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([name, { total }]) => ({ name, fits: Math.min(total, Number.MAX_SAFE_INTEGER) }));
+}

@@ -1,0 +1,81 @@
+// How claims, holds and open moves end.
+import type { Arguments } from '../../model/calls.js';
+import { BilletError, conflict, quote } from '../../model/errors.js';
+import { compact } from '../../model/primitives.js';
+import type { Claim, ClaimDetails } from '../../model/records.js';
+import type { Acknowledgement, Result } from '../../model/results.js';
+import type { Core } from '../core.js';
+import { failureOf } from './batches.js';
+import { checkIds } from './terms.js';
+
+export function release(
+  core: Core,
+  { instances, up_to_revision = Infinity }: Arguments<'release'>,
+): Result<'release'> {
+  checkIds(instances);
+  const { claims } = core.state.ledger;
+  let released = 0;
+  for (const id of instances) {
+    const claim = claims.get(id);
+    if (claim === undefined || claim.revision > up_to_revision) continue;
+    core.dropClaim(claim, 'released');
+    released++;
+  }
+  return { released };
+}
+
+export function lapseHolds(core: Core): void {
+  for (const claim of core.holds.takeDue(core.now)) core.dropClaim(claim, 'lapsed');
+}
+
+export function claimOf(core: Core, id: string, path: string): Claim {
+  const claim = core.state.ledger.claims.get(id);
+  if (claim) return claim;
+  const message = `${quote(id)} has no claim: it was never placed, was released, or its hold lapsed`;
+  throw new BilletError({ code: 'not_found', reason: 'unknown_instance', message, path });
+}
+
+function forEachClaim(core: Core, ids: readonly string[], end: (claim: Claim) => void): Acknowledgement[] {
+  checkIds(ids);
+  return ids.map((id, at) => {
+    try {
+      end(claimOf(core, id, ''));
+      return {};
+    } catch (error) {
+      return failureOf(error, `instances[${at}]`);
+    }
+  });
+}
+
+export function settled({ details }: Claim, ended: ClaimDetails['ended']): ClaimDetails {
+  return compact({ ...details, expiresAt: undefined, move: undefined, ended });
+}
+
+export function confirm(core: Core, { instances }: Arguments<'confirm'>): Acknowledgement[] {
+  return forEachClaim(core, instances, (claim) => {
+    const { move, expiresAt, ended } = claim.details ?? {};
+    const details = settled(claim, 'confirmed');
+    if (move) {
+      const { host, weight, spec, seat, alternates } = move;
+      const arrived = compact({ ...details, alternates, retried: undefined });
+      core.replaceClaim(claim, claim.with({ host, weight, spec, seat, details: arrived }));
+    } else if (expiresAt !== undefined) {
+      core.replaceClaim(claim, claim.with({ details }));
+    } else if (ended === 'reverted') {
+      throw conflict('already_reverted', `the move of ${quote(claim.instance)} was reverted`, '');
+    }
+  });
+}
+
+export function revert(core: Core, { instances }: Arguments<'revert'>): Acknowledgement[] {
+  return forEachClaim(core, instances, (claim) => {
+    const { move, expiresAt, ended } = claim.details ?? {};
+    if (move) {
+      core.replaceClaim(claim, claim.with({ details: settled(claim, 'reverted') }));
+    } else if (expiresAt !== undefined) {
+      core.dropClaim(claim, 'released');
+    } else if (ended !== 'reverted') {
+      throw conflict('nothing_to_revert', `${quote(claim.instance)} is neither held nor moving`, '');
+    }
+  });
+}

@@ -1,0 +1,96 @@
+import { PatchControls } from '../../model/calls.js';
+import { conflict, invalid, notFound, quote } from '../../model/errors.js';
+import { KINDS, OBJECT_SCHEMAS, type FleetObject, type Kind } from '../../model/fleet.js';
+import { own } from '../../model/primitives.js';
+import type { Result } from '../../model/results.js';
+import { didYouMean } from '../../model/suggest.js';
+import { validator, withoutNil } from '../../model/validate.js';
+import type { Core } from '../core.js';
+import { commitEdits, keyOf, putOf } from './edits.js';
+import { listed } from './list.js';
+
+type Fields = Record<string, unknown>;
+
+const validControls = validator(PatchControls);
+const validObject = new Map(KINDS.map((kind) => [kind, validator(OBJECT_SCHEMAS[kind])]));
+
+/** The list that `add_hosts` and `remove_hosts`, or `add_traits` and `remove_traits`, change. */
+const MEMBER_LISTS: Partial<Record<Kind, Record<string, string>>> = {
+  hosts: { traits: 'traits' },
+  aggregates: { hosts: 'hosts' },
+  datasets: { hosts: 'cached_on' },
+};
+
+const isMap = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** Maps are merged key by key, at any depth. Anything else is replaced. */
+export function merged<T extends object>(old: T, changes: object): T {
+  const entries = Object.entries(changes).map(([key, value]: [string, unknown]) => {
+    const before = own(old as Fields, key);
+    return [key, isMap(before) && isMap(value) ? merged(before, value) : value];
+  });
+  return { ...old, ...Object.fromEntries(entries) } as T;
+}
+
+export function patch(core: Core, args: unknown): Result<'patch'> {
+  const { kind, name, namespace, if_generation, unset = [], ...rest } = validControls(withoutNil(args));
+  const { add_hosts, remove_hosts, add_traits, remove_traits, ...fields } = rest;
+  if (namespace !== undefined && kind !== 'datasets')
+    throw invalid('namespace', 'only a dataset has a namespace');
+  const key = namespace === undefined ? keyOf(kind, name) : `${namespace}/${name}`;
+  const old = core.state.record(kind, key);
+  if (old === undefined) throw notFound('name', kind === 'server_groups' ? 'group' : kind.slice(0, -1), key);
+  if (if_generation !== undefined && if_generation !== old.generation) {
+    throw conflict(
+      'stale_generation',
+      `${quote(key)} is now at generation ${old.generation}`,
+      'if_generation',
+    );
+  }
+
+  const isEnabling = (fields as Fields).enabled === true;
+  const object = merged(
+    without(kind, old.value!, isEnabling && kind === 'hosts' ? [...unset, 'disabled_reason'] : unset),
+    fields,
+  );
+  changeMembers(kind, object, 'hosts', add_hosts, remove_hosts);
+  changeMembers(kind, object, 'traits', add_traits, remove_traits);
+  commitEdits(core, [putOf(kind, validObject.get(kind)!(object) as FleetObject<Kind>, '')]);
+  return listed(core, kind, key);
+}
+
+function without(kind: Kind, old: object, unset: readonly string[]): Fields {
+  const object: Fields = { ...old };
+  const known = Object.keys(OBJECT_SCHEMAS[kind].properties).filter(
+    (field) => field !== 'name' && field !== 'namespace',
+  );
+  for (const [at, path] of unset.entries()) {
+    const [field = '', ...keys] = path.split('.');
+    if (!known.includes(field))
+      throw invalid(`unset[${at}]`, `${quote(field)} cannot be unset${didYouMean(field, known)}`);
+    const map = object[field];
+    if (keys.length === 0) delete object[field];
+    else if (isMap(map))
+      object[field] = Object.fromEntries(Object.entries(map).filter(([key]) => key !== keys.join('.')));
+    else if (map !== undefined) throw invalid(`unset[${at}]`, `${field} is not a map`);
+  }
+  return object;
+}
+
+function changeMembers(
+  kind: Kind,
+  object: Fields,
+  members: string,
+  added?: string[],
+  removed?: string[],
+): void {
+  if ((added ?? removed) === undefined) return;
+  const field = MEMBER_LISTS[kind]?.[members];
+  if (field === undefined)
+    throw invalid(`${added ? 'add' : 'remove'}_${members}`, `${kind} have no ${members}`);
+  const current = object[field] ?? [];
+  const leaving = new Set<unknown>(removed);
+  if (Array.isArray(current))
+    object[field] = [...current.filter((each) => !leaving.has(each)), ...(added ?? [])];
+}

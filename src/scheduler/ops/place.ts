@@ -1,0 +1,115 @@
+// One request: all its instances, or none.
+import { GIVE_BACK, TAKE } from '../../fleet/charge.js';
+import { conflict, quote } from '../../model/errors.js';
+import { compact } from '../../model/primitives.js';
+import { Claim, type ClaimDetails } from '../../model/records.js';
+import type { Request, Terms } from '../../model/request.js';
+import type { Outcome } from '../../model/results.js';
+import { placementOf } from '../../model/views.js';
+import { choose, UNSEATED } from '../choose.js';
+import type { Wish } from '../classes/profile.js';
+import type { Core } from '../core.js';
+import { refusal } from '../refusal.js';
+import type { Shortlist } from '../shortlist.js';
+import { hasSameTerms } from './terms.js';
+
+export function shortlistOf(core: Core, terms: Terms, wish: Wish): Shortlist {
+  const planner = core.planner();
+  return core.shortlist(planner, planner.guests.of(terms), wish);
+}
+
+function cohortOf(instances: readonly string[]): ClaimDetails['cohort'] {
+  return instances.length > 1 ? [instances.reduce((a, b) => (a < b ? a : b)), instances.length] : undefined;
+}
+
+/** The earlier answer, if this very request is already placed. Undefined if none of its ids is. */
+export function answerToResend(core: Core, request: Request, wish: Wish): Outcome | undefined {
+  const { claims } = core.state.ledger;
+  const { instances } = request;
+  let at = 0;
+  while (at < instances.length && !claims.has(instances[at]!)) at++;
+  if (at === instances.length) return undefined;
+
+  const cohort = cohortOf(instances);
+  const placements = instances.map((id) => {
+    const claim = claims.get(id);
+    const earlier = claim?.details?.cohort;
+    if (
+      claim &&
+      earlier?.[0] === cohort?.[0] &&
+      earlier?.[1] === cohort?.[1] &&
+      hasSameTerms(claim, request, wish)
+    ) {
+      return placementOf(claim);
+    }
+    const message = `${quote(claim ? id : instances[at]!)} is already placed`;
+    if (claim) throw conflict('different_request', `${message}, by a different request`, 'instances');
+    throw conflict('partly_placed', `${message}, but ${quote(id)} is not`, 'instances');
+  });
+  return { placements };
+}
+
+/** Claims that are to stay are in the ledger and in `made` when it returns; journalling them is the caller's. */
+export function place(
+  core: Core,
+  request: Request,
+  wish: Wish,
+  shortlist: Shortlist,
+  made: Claim[],
+): Outcome {
+  const { ledger } = core.state;
+  const { instances, alternates = 0 } = request;
+  const { spec, hardware } = shortlist.plan.guest;
+  const { project, zone } = wish;
+  const group = shortlist.situation.group?.name;
+  const common = detailsOf(core, request, wish);
+  // A held claim is a build in flight of itself.
+  const countsBuilds = instances.length > 1 && request.hold_ms === undefined;
+  const claims: Claim[] = [];
+  let stays = false;
+  try {
+    for (const instance of instances) {
+      const choice = choose(core, shortlist, alternates);
+      if (choice === undefined) return { error: refusal(core, shortlist, instances.length, claims.length) };
+      const { host, weight, seat, row } = choice;
+      const details = choice.alternates ? { ...common, alternates: choice.alternates } : common;
+      const claim = new Claim(
+        instance,
+        host,
+        core.nextRevision,
+        weight,
+        spec,
+        project,
+        zone,
+        group,
+        seat,
+        details,
+      );
+      ledger.add(claim);
+      claims.push(claim);
+      if (countsBuilds) ledger.countBuild(row, TAKE);
+      if (claims.length < instances.length) shortlist.afterPlacingOn(row);
+    }
+    stays = !request.dry_run;
+    const placements = claims.map(placementOf);
+    const isUnseated = hardware !== undefined && claims.some(({ seat }) => seat === undefined);
+    const warnings = isUnseated ? [...shortlist.warnings, UNSEATED] : shortlist.warnings;
+    return warnings.length > 0 ? { placements, warnings: [...warnings] } : { placements };
+  } finally {
+    for (const claim of claims) {
+      if (countsBuilds) ledger.countBuild(claim.row, GIVE_BACK);
+      if (stays) made.push(claim);
+      else ledger.remove(claim);
+    }
+  }
+}
+
+function detailsOf(
+  core: Core,
+  { instances, owner, hold_ms }: Request,
+  { constraints }: Wish,
+): ClaimDetails | undefined {
+  if (instances.length === 1 && (constraints ?? owner ?? hold_ms) === undefined) return undefined;
+  const expiresAt = hold_ms === undefined ? undefined : core.now() + hold_ms;
+  return compact({ constraints, owner, cohort: cohortOf(instances), expiresAt });
+}

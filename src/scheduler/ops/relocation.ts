@@ -1,0 +1,76 @@
+// Finding another place for a guest that has one: the part that moves, retries and plans share.
+import { BilletError, conflict, quote } from '../../model/errors.js';
+import { datasetKey } from '../../model/fleet.js';
+import type { MoveKind } from '../../model/placement.js';
+import { compact } from '../../model/primitives.js';
+import type { Claim, GuestSpec, OpenMove } from '../../model/records.js';
+import type { Constraints, Terms } from '../../model/request.js';
+import { choose, type Choice } from '../choose.js';
+import type { KnownGuest } from '../classes/guests.js';
+import type { Planner } from '../classes/planner.js';
+import type { Wish } from '../classes/profile.js';
+import type { Core } from '../core.js';
+import { refusal } from '../refusal.js';
+import type { Shortlist } from '../shortlist.js';
+
+export type Change = Partial<Pick<Terms, 'flavor' | 'image'>>;
+export type Directions = Pick<Constraints, 'among' | 'force_hosts' | 'ignore_hosts' | 'destination'>;
+
+/** The guest as it was placed, but for the change: later edits to its named flavor do not reach it. */
+export function guestAfter(planner: Planner, { spec }: Claim, { flavor, image }: Change): KnownGuest {
+  return planner.guests.of({
+    flavor: flavor ?? spec.flavor,
+    image: image ?? spec.image,
+    boot_from_volume: spec.bootFromVolume,
+  });
+}
+
+export function specAfter({ spec }: Claim, { flavor, image }: Change, fresh: GuestSpec): GuestSpec {
+  if (flavor === undefined && image === undefined) return spec;
+  return {
+    ...fresh,
+    ...(flavor === undefined && { flavor: spec.flavor, flavorByName: spec.flavorByName }),
+    ...(image === undefined && { image: spec.image, imageByName: spec.imageByName }),
+  };
+}
+
+/** A move keeps the guest's zone, group, hints and selectors, but not the hosts that it first asked for. */
+export function wishOnMove(core: Core, claim: Claim, directions: Directions): Wish {
+  const { hints, node_selector, affinity, tolerations, datasets } = claim.details?.constraints ?? {};
+  const { cell } = core.hosts.table.identity(claim.row);
+  const stayInCell = cell !== undefined && directions.destination?.cell === undefined;
+  const constraints = compact({
+    hints,
+    node_selector,
+    affinity,
+    tolerations,
+    datasets: datasets?.filter((use) => use.required || core.state.get('datasets', datasetKey(use))),
+    ...directions,
+    destination: stayInCell
+      ? { cell, allow_cross_cell_move: true, ...directions.destination }
+      : directions.destination,
+  });
+  const { project, zone, group } = claim;
+  return { project, zone, group, constraints: Object.keys(constraints).length > 0 ? constraints : undefined };
+}
+
+export function checkIsSettled({ instance, details }: Claim): void {
+  if (details?.move)
+    throw conflict('move_open', `${quote(instance)} has an open ${details.move.kind}`, 'instance');
+  if (details?.expiresAt !== undefined)
+    throw conflict('held', `${quote(instance)} is only held; confirm it first`, 'instance');
+}
+
+export function chooseOrRefuse(core: Core, shortlist: Shortlist, alternates = 0): Choice {
+  core.lap();
+  const choice = choose(core, shortlist, alternates);
+  if (choice === undefined) throw new BilletError(refusal(core, shortlist, 1, 0));
+  return choice;
+}
+
+/** The claim with a move open to the chosen host. */
+export function moving(core: Core, claim: Claim, kind: MoveKind, spec: GuestSpec, choice: Choice): Claim {
+  const { host, seat, weight, alternates } = choice;
+  const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt: core.now() });
+  return claim.with({ details: compact({ ...claim.details, move, ended: undefined }) });
+}

@@ -1,0 +1,171 @@
+// The ranking index: every host as a point, in one of a few trees. It follows the change log, and is derived
+// from the shared columns alone.
+import { UNSEEN } from '../../fleet/change-log.js';
+import type { HostTable, ResourceColumns } from '../../fleet/host-table.js';
+import type { Hosts } from '../../fleet/hosts.js';
+import { Flag, STANDARD_CLASSES } from '../../fleet/layout.js';
+import type { Policy } from '../../model/policy.js';
+import { multiplierOf, type ColumnWeigher, type RawValue, type Weigher } from '../../weighers/weigher.js';
+import { countIn } from '../stats.js';
+import type { TreeNode } from './box-tree.js';
+import { FREE_SLOTS, highSlot, lowSlot, Points } from './points.js';
+import { ScoreTree } from './score-tree.js';
+
+export interface Column {
+  readonly weigher: ColumnWeigher;
+  readonly raw: RawValue;
+}
+
+/** Hosts of the same aggregates and taints get a tree of their own if they are this share of the fleet. */
+const OWN_TREE_SHARE = 1 / 64;
+const OWN_TREE_LEAST = 16;
+
+export class Forest {
+  readonly table: HostTable;
+  readonly columns: readonly Column[];
+  /** A host's multiplier for each of `weighers`. */
+  readonly multipliersOf: (row: number) => readonly number[];
+  /** The columns that add to some host's weight. */
+  dimensions: readonly Column[] = [];
+  points = new Points(0, 0);
+  /** Rises when the trees are all replaced. */
+  regroupings = 0;
+  /** Scratch space for searches: each host's latest verdict, as the search's number or its negation. */
+  readonly verdicts: Float64Array;
+  searches = 0;
+
+  /** The other columns, each with the value that all hosts have. They cost nothing until one differs. */
+  private dormant: { column: Column; value: number }[] = [];
+  private readonly free: readonly ResourceColumns[];
+  private readonly multiplierText: (row: number) => string;
+  private trees = new Map<string, ScoreTree>();
+  private readonly treeByRow: (ScoreTree | undefined)[];
+  private readonly leafOf: (TreeNode | undefined)[];
+  private readonly kinds: (string | undefined)[];
+  private changesOfKind = 0;
+  private seen = UNSEEN;
+  private seenDescribed = UNSEEN;
+
+  constructor(
+    private readonly hosts: Hosts,
+    readonly weighers: readonly Weigher[],
+    policy: Policy,
+  ) {
+    const table = (this.table = hosts.table);
+    const { rows } = table.layout;
+    this.columns = weighers.flatMap((weigher) => {
+      const raw = weigher.of === 'host' && weigher.compile(table, policy);
+      return raw ? [{ weigher, raw }] : [];
+    });
+    this.multipliersOf = table.oncePerMembership((each) =>
+      weighers.map((weigher) => multiplierOf(weigher, policy, each)),
+    );
+    this.multiplierText = table.oncePerMembership((each) =>
+      weighers.map((weigher) => multiplierOf(weigher, policy, each)).join(),
+    );
+    this.free = STANDARD_CLASSES.map((name) => table.resources.get(name)!);
+    this.verdicts = new Float64Array(rows);
+    this.treeByRow = new Array<ScoreTree | undefined>(rows).fill(undefined);
+    this.leafOf = new Array<TreeNode | undefined>(rows).fill(undefined);
+    this.kinds = new Array<string | undefined>(rows).fill(undefined);
+  }
+
+  treeOf(row: number): ScoreTree {
+    return this.treeByRow[row]!;
+  }
+
+  catchUp(): void {
+    const { changed, described } = this.hosts;
+    if (this.seen === changed.generation) return;
+    if (!changed.reaches(this.seen) || !changed.since(this.seen).every((row) => this.follow(row)))
+      this.regroup();
+    this.seen = changed.generation;
+    this.seenDescribed = described.generation;
+  }
+
+  /** Moves one host to where it now belongs. Returns false if the forest no longer suits the fleet. */
+  private follow(row: number): boolean {
+    const { table } = this;
+    let tree = this.treeByRow[row];
+    tree?.remove(row);
+    const isRedescribed = table.facts.describedAt[row]! > this.seenDescribed;
+    if (isRedescribed) {
+      this.treeByRow[row] = undefined;
+      if (!table.has(row, Flag.Present)) return true;
+      const kind = this.kindOf(row);
+      if (kind !== this.kinds[row] && ++this.changesOfKind > this.hosts.rows.size / 8) return false;
+      this.kinds[row] = kind;
+      tree = this.treeByRow[row] =
+        this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row);
+    }
+    for (const { column, value } of this.dormant) {
+      if ((isRedescribed || column.weigher.reads === 'usage') && column.raw(row) !== value) return false;
+    }
+    this.measure(row);
+    tree!.add(row);
+    return true;
+  }
+
+  private regroup(): void {
+    const rows = this.hosts.inOrder();
+    this.dormant = this.columns.flatMap((column) => {
+      const value = column.weigher.scale === 'range' && rows.length > 0 ? column.raw(rows[0]!) : 0;
+      // One that has woken stays awake: builds in flight come and go with every request of several instances.
+      const sleeps = !this.dimensions.includes(column) && rows.every((row) => column.raw(row) === value);
+      return sleeps ? [{ column, value }] : [];
+    });
+    this.dimensions = this.columns.filter((column) => !this.dormant.some((each) => each.column === column));
+    this.points = new Points(this.dimensions.length, this.table.layout.rows);
+
+    const sizes = new Map<string, number>();
+    for (const row of rows) countIn(sizes, (this.kinds[row] = this.kindOf(row)));
+    const enough = Math.max(OWN_TREE_LEAST, rows.length * OWN_TREE_SHARE);
+    const groups = new Map<string, number[]>();
+    for (const row of rows) {
+      const key = sizes.get(this.kinds[row]!)! >= enough ? this.kinds[row]! : this.familyOf(row);
+      if (!groups.has(key)) groups.set(key, []);
+      groups.get(key)!.push(row);
+      this.measure(row);
+    }
+    this.trees = new Map();
+    this.treeByRow.fill(undefined);
+    for (const [key, members] of groups) this.plant(key, members, members[0]!);
+    this.changesOfKind = 0;
+    this.regroupings++;
+  }
+
+  private plant(key: string, rows: number[], example: number): ScoreTree {
+    const multipliers = this.multipliersOf(example);
+    const factors = this.dimensions.map(({ weigher }) => multipliers[this.weighers.indexOf(weigher)]!);
+    const tree = new ScoreTree(this.points, this.leafOf, rows, multipliers, factors);
+    for (const row of rows) this.treeByRow[row] = tree;
+    this.trees.set(key, tree);
+    return tree;
+  }
+
+  /** A tree's hosts must share their multipliers. The rest keeps apart hosts that few requests want both of. */
+  private familyOf(row: number): string {
+    const { table } = this;
+    const inService = table.has(row, Flag.Enabled) && table.isUp(row);
+    return `${this.multiplierText(row)} ${inService} ${table.vcpu.limit[row]! > 0} ${table.pcpu.limit[row]! > 0}`;
+  }
+
+  private kindOf(row: number): string {
+    const { membership, taints } = this.table.words;
+    return `${this.familyOf(row)} ${membership[row]} ${taints[row]}`;
+  }
+
+  private measure(row: number): void {
+    const { values, stride, rankSlot } = this.points;
+    const { free, dimensions } = this;
+    const at = row * stride;
+    for (let slot = 0; slot < FREE_SLOTS; slot++)
+      values[at + slot] = free[slot]!.limit[row]! - free[slot]!.used[row]!;
+    for (let d = 0; d < dimensions.length; d++) {
+      const raw = dimensions[d]!.raw(row);
+      values[at + highSlot(d)] = raw;
+      values[at + lowSlot(d)] = -raw;
+    }
+    values[at + rankSlot] = -this.table.facts.rank[row]!;
+  }
+}

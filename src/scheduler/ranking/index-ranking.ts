@@ -1,0 +1,183 @@
+// Finds the best host by branch and bound, and gives exactly the answer that weighing every host would.
+//
+// Bounds are rounded differently from scores, by less than a known slack. The first pass skips whatever
+// cannot beat the best score by more than the slack, so a thousand like hosts cost no more than one; its best
+// may thus be short of the true best by twice the slack. If anything else came near, a second pass finds the
+// earliest host within a tie. Only if that host is so close to the tie's edge that the shortfall could matter
+// is the first pass repeated with nothing skipped.
+import type { Preference, Weigher } from '../../weighers/weigher.js';
+import type { TreeNode } from './box-tree.js';
+import type { Forest } from './forest.js';
+import { NO_HOST, TIE, type Field, type Ranking } from './ranking.js';
+import { Scales } from './scales.js';
+import type { ScoreTree } from './score-tree.js';
+import { TreeSearch } from './tree-search.js';
+
+/** Where many hosts are tied, guessing finds one sooner than listing them. */
+const GUESSES = 64;
+
+export class IndexRanking implements Ranking {
+  private readonly search: TreeSearch;
+  private readonly scales: Scales;
+  private readonly isEmpty: boolean;
+  private best = -Infinity;
+  private bestRow = NO_HOST;
+  /** The highest score or bound of anything but the best host. */
+  private runnerUp = -Infinity;
+  /** Only a bound above this is worth following. */
+  private floor = -Infinity;
+  private isStrict = false;
+
+  /** Every preference must be sparse, and `trees` must hold every host that passes. */
+  constructor(
+    private readonly forest: Forest,
+    trees: readonly ScoreTree[],
+    field: Field,
+    preferences: readonly Preference[],
+  ) {
+    this.search = new TreeSearch(forest, trees, field);
+    this.scales = new Scales(forest, this.search);
+    this.isEmpty = !this.scales.measure(preferences);
+  }
+
+  next(): number {
+    if (!this.findBest(false)) return NO_HOST;
+    const slack = this.scales.slack(this.best);
+    let winner = this.bestRow;
+    if (this.runnerUp >= this.best - TIE - slack) {
+      winner = this.earliestTied();
+      if (this.scales.score(winner) < this.best - TIE + 2 * slack) {
+        this.findBest(true);
+        winner = this.earliestTied();
+      }
+    }
+    this.search.exclude(winner);
+    return winner;
+  }
+
+  draw(random: () => number): number {
+    if (!this.findBest(false)) return NO_HOST;
+    const slack = this.scales.slack(this.best);
+    if (2 * slack > TIE) this.findBest(true);
+    const threshold = this.best - TIE + (this.isStrict ? 0 : 2 * slack);
+    const winner = this.runnerUp < threshold - slack ? this.bestRow : this.anyAbove(threshold, random);
+    this.search.exclude(winner);
+    return winner;
+  }
+
+  weightOf(row: number): number {
+    return this.scales.score(row);
+  }
+
+  normalise(weigher: Weigher, raw: number): number {
+    return this.scales.normalise(weigher, raw);
+  }
+
+  private findBest(isStrict: boolean): boolean {
+    if (this.isEmpty) return false;
+    this.isStrict = isStrict;
+    this.best = this.runnerUp = this.floor = -Infinity;
+    this.bestRow = NO_HOST;
+    for (const row of this.scales.favoured) this.consider(row);
+    const { trees } = this.search;
+    let likeliest = trees[0]!;
+    for (const tree of trees) {
+      tree.ceiling = this.boundOf(tree, tree.root);
+      if (tree.ceiling > likeliest.ceiling) likeliest = tree;
+    }
+    this.climb(likeliest, likeliest.root, likeliest.ceiling);
+    for (const tree of trees) if (tree !== likeliest) this.climb(tree, tree.root, tree.ceiling);
+    return this.bestRow !== NO_HOST;
+  }
+
+  private boundOf(tree: ScoreTree, { at, size }: TreeNode): number {
+    return size > 0 && this.search.mayFit(tree.boxes, at) ? tree.bound(tree.boxes, at) : -Infinity;
+  }
+
+  private climb(tree: ScoreTree, node: TreeNode, bound: number): void {
+    if (bound <= this.floor) {
+      if (bound > this.runnerUp) this.runnerUp = bound;
+      return;
+    }
+    tree.visits++;
+    const { rows } = node;
+    if (rows === undefined) {
+      const left = this.boundOf(tree, node.left!);
+      const right = this.boundOf(tree, node.right!);
+      const leftFirst = left >= right;
+      this.climb(tree, leftFirst ? node.left! : node.right!, leftFirst ? left : right);
+      this.climb(tree, leftFirst ? node.right! : node.left!, leftFirst ? right : left);
+      return;
+    }
+    const { search } = this;
+    const { points, stride } = search;
+    for (let index = 0; index < rows.length; index++) {
+      const row = rows[index]!;
+      if (!search.mayFit(points, row * stride)) continue;
+      const ceiling = tree.bound(points, row * stride);
+      if (ceiling > this.floor) this.consider(row);
+      else if (ceiling > this.runnerUp) this.runnerUp = ceiling;
+    }
+  }
+
+  private consider(row: number): void {
+    if (row === this.bestRow || !this.search.passes(row)) return;
+    const score = this.scales.score(row);
+    this.runnerUp = Math.max(this.runnerUp, Math.min(score, this.best));
+    if (score <= this.best) return;
+    this.best = score;
+    this.bestRow = row;
+    this.floor = score + (this.isStrict ? -1 : 1) * this.scales.slack(score);
+  }
+
+  private earliestTied(): number {
+    const { points, stride } = this.search;
+    const { rankSlot } = this.forest.points;
+    let earliest = this.bestRow;
+    this.eachAbove(this.best - TIE, points[earliest * stride + rankSlot]!, (row) => {
+      earliest = row;
+      return points[row * stride + rankSlot]!;
+    });
+    return earliest;
+  }
+
+  private anyAbove(threshold: number, random: () => number): number {
+    const { rows } = this.forest.table.layout;
+    for (let guess = 0; guess < GUESSES; guess++) {
+      const row = Math.floor(random() * rows);
+      if (this.search.passes(row) && this.scales.score(row) >= threshold) return row;
+    }
+    const tied = new Set<number>();
+    this.eachAbove(threshold, -Infinity, (row) => (tied.add(row), -Infinity));
+    return [...tied][Math.floor(random() * tied.size)]!;
+  }
+
+  /**
+   * Calls `found` for hosts that pass and score at least `threshold`, early ones first. It skips those whose
+   * negated rank is not above `bar`, and `found` returns the new bar.
+   */
+  private eachAbove(threshold: number, bar: number, found: (row: number) => number): void {
+    const { search, scales } = this;
+    const { points, stride } = search;
+    const { rankSlot } = this.forest.points;
+    const floor = threshold - scales.slack(threshold);
+    const offer = (row: number) => {
+      const isEarly = points[row * stride + rankSlot]! > bar;
+      if (isEarly && search.passes(row) && scales.score(row) >= threshold) bar = found(row);
+    };
+    const descend = (tree: ScoreTree, node: TreeNode): void => {
+      const { boxes } = tree;
+      if (boxes[node.at + rankSlot]! <= bar || this.boundOf(tree, node) < floor) return;
+      const { rows, left, right } = node;
+      if (rows === undefined) {
+        const leftFirst = boxes[left!.at + rankSlot]! > boxes[right!.at + rankSlot]!;
+        descend(tree, leftFirst ? left! : right!);
+        descend(tree, leftFirst ? right! : left!);
+      } else {
+        for (const row of rows) if (tree.bound(points, row * stride) >= floor) offer(row);
+      }
+    };
+    scales.favoured.forEach(offer);
+    for (const tree of search.trees) descend(tree, tree.root);
+  }
+}

@@ -1,0 +1,136 @@
+// How one request normalises its weighers, found by searching instead of by looking at every host.
+import type { Preference, Sparse, Weigher } from '../../weighers/weigher.js';
+import type { Forest } from './forest.js';
+import { highSlot, lowSlot } from './points.js';
+import { NO_HOST, normalised } from './ranking.js';
+import type { ScoreTree } from './score-tree.js';
+import type { TreeSearch } from './tree-search.js';
+
+/** Up to this many hosts that a preference favours are scored one by one, to keep it out of the bounds. */
+const MOST_FAVOURED = 256;
+
+/** The rounding error of a score or bound, as a share of the terms summed, with room to spare. */
+const PRECISION = 2 ** -47;
+
+interface ScaledPreference extends Preference {
+  readonly index: number;
+  readonly low: number;
+  readonly range: number;
+  /** The least and most that it normalises to on the hosts left to the trees. */
+  readonly span: readonly [number, number];
+}
+
+export class Scales {
+  /** Hosts that the trees' bounds do not cover. */
+  readonly favoured: number[] = [];
+  /** For each dimension. */
+  private readonly lows: number[] = [];
+  private readonly ranges: number[] = [];
+  private readonly preferences: ScaledPreference[] = [];
+  private magnitude = 0;
+
+  constructor(
+    private readonly forest: Forest,
+    private readonly search: TreeSearch,
+  ) {}
+
+  /** Finds every range and aims the trees' bounds. Returns false if no host passes. */
+  measure(preferences: readonly Preference[]): boolean {
+    const { search, lows, ranges } = this;
+    const { dimensions } = this.forest;
+    for (let d = 0; d < dimensions.length; d++) {
+      const { scale } = dimensions[d]!.weigher;
+      const high = search.extreme(highSlot(d));
+      if (search.witness === NO_HOST) return false;
+      lows.push(scale === 'range' ? 0 - search.extreme(lowSlot(d)) : 0);
+      ranges.push(scale === 'raw' ? 1 : high - lows[d]!);
+    }
+    if (search.witness === NO_HOST && !search.some(() => true)) return false;
+
+    const { witness } = search;
+    if (search.sawSeveral || search.some((row) => row !== witness)) {
+      for (const preference of preferences) this.measurePreference(preference, preference.sparse!);
+    } else {
+      // A lone host is not weighed.
+      for (const [d, { weigher, raw }] of dimensions.entries()) {
+        if (weigher.scale !== 'raw') [lows[d], ranges[d]] = [raw(witness), 0];
+      }
+    }
+    for (const tree of search.trees) this.aim(tree);
+    return true;
+  }
+
+  score(row: number): number {
+    const { lows, ranges } = this;
+    const { points, stride } = this.search;
+    const { factors, multipliers } = this.forest.treeOf(row);
+    let sum = 0;
+    for (let d = 0; d < lows.length; d++) {
+      sum += factors[d]! * normalised(points[row * stride + highSlot(d)]!, lows[d]!, ranges[d]!);
+    }
+    for (const { index, raw, low, range } of this.preferences)
+      sum += multipliers[index]! * normalised(raw(row), low, range);
+    return sum;
+  }
+
+  /** How far a bound may be from the truth, for hosts that score about this much. */
+  slack(score: number): number {
+    return PRECISION * (Math.abs(score) + this.magnitude);
+  }
+
+  normalise(weigher: Weigher, raw: number): number {
+    const d = this.forest.dimensions.findIndex((each) => each.weigher === weigher);
+    const preference = this.preferences.find((each) => each.weigher === weigher);
+    return normalised(raw, this.lows[d] ?? preference?.low ?? 0, this.ranges[d] ?? preference?.range ?? 0);
+  }
+
+  private measurePreference({ weigher, raw }: Preference, sparse: Sparse): void {
+    const { search } = this;
+    const { usual, least, most } = sparse;
+    const hasUsual = search.some((row) => raw(row) === usual);
+    let low = weigher.scale === 'fromZero' ? 0 : hasUsual ? usual : Infinity;
+    let high = hasUsual ? usual : -Infinity;
+    for (const row of sparse.exceptions()) {
+      if (low <= least && high >= most) break;
+      const value = raw(row);
+      if ((value >= low && value <= high) || !search.passes(row)) continue;
+      low = Math.min(low, value);
+      high = Math.max(high, value);
+    }
+    const range = high - low;
+    if (range === 0) return;
+
+    const index = this.forest.weighers.indexOf(weigher);
+    const favours = search.trees.some(({ multipliers }) =>
+      multipliers[index]! > 0 ? high > usual : low < usual,
+    );
+    const isListed = favours && hasUsual && sparse.count <= MOST_FAVOURED;
+    if (isListed) this.favoured.push(...sparse.exceptions());
+    const ofUsual = normalised(usual, low, range);
+    this.preferences.push({ weigher, raw, index, low, range, span: isListed ? [ofUsual, ofUsual] : [0, 1] });
+  }
+
+  private aim(tree: ScoreTree): void {
+    if (tree.root.size === 0) return;
+    tree.aim(this.lows, this.ranges);
+    // Terms of one sign cannot cancel, so a score's terms add up to at most |score| + twice the smaller side.
+    let gains = 0;
+    let losses = 0;
+    let { magnitude } = tree;
+    for (let d = 0; d < tree.factors.length; d++) {
+      const factor = this.ranges[d] === 0 ? 0 : tree.factors[d]!;
+      if (this.forest.dimensions[d]!.weigher.scale === 'raw') {
+        const { boxes, root } = tree;
+        magnitude += Math.abs(factor) * Math.max(boxes[root.at + highSlot(d)]!, boxes[root.at + lowSlot(d)]!);
+      } else if (factor > 0) gains += factor;
+      else losses -= factor;
+    }
+    for (const { index, span } of this.preferences) {
+      const multiplier = tree.multipliers[index]!;
+      tree.base += multiplier * span[multiplier > 0 ? 1 : 0];
+      if (multiplier > 0) gains += multiplier;
+      else losses -= multiplier;
+    }
+    this.magnitude = Math.max(this.magnitude, 2 * (magnitude + Math.min(gains, losses)));
+  }
+}

@@ -1,0 +1,88 @@
+// Why no host was found: what each step removed, and whether waiting could help.
+import { Flag, STANDARD_CLASSES } from '../fleet/layout.js';
+import { compute } from '../filters/compute.js';
+import { enabled } from '../filters/enabled.js';
+import type { ErrorBody, FilterCount } from '../model/errors.js';
+import type { Plan } from './classes/plan.js';
+import type { Core } from './core.js';
+import { roomCounter } from './scans/room.js';
+import type { Shortlist } from './shortlist.js';
+import { Tally } from './tally.js';
+
+const MEANING = {
+  full: 'the hosts that could take it have no room now',
+  hosts_unavailable: 'the hosts that could take it are disabled or down',
+  never_fits: 'no host could take it, even empty',
+  refused_by_plugin: 'a plug-in refused the hosts that could take it',
+};
+export type RefusalReason = keyof typeof MEANING;
+
+/** `placed` of the request's `wanted` instances had found hosts. */
+export function refusal(core: Core, shortlist: Shortlist, wanted: number, placed: number): ErrorBody {
+  const filters = core.funnels.of(shortlist);
+  const reason = reasonFor(core, shortlist, filters, wanted);
+  const which = wanted > 1 ? ` for instance ${placed + 1} of ${wanted}` : '';
+  let counts = '';
+  for (const { name, start, end } of filters) if (end < start) counts += `, ${name} removed ${start - end}`;
+  const message = `no valid host${which}: ${MEANING[reason]}. Of ${filters[0]!.start} hosts${counts}`;
+  return { code: 'no_valid_host', reason, message, filters };
+}
+
+/** The step that removed the last host. Other resource classes share a name, to keep the names few. */
+export function lastStep(filters: readonly FilterCount[]): string {
+  const { name } = filters.find(({ end }) => end === 0) ?? filters.at(-1)!;
+  const isCustom =
+    name.startsWith('resources:') && !STANDARD_CLASSES.some((each) => name === `resources:${each}`);
+  return isCustom ? 'resources:other' : name;
+}
+
+const known = new WeakMap<Plan, { generation: number; wanted: number; reason: RefusalReason }>();
+
+export function reasonFor(
+  core: Core,
+  shortlist: Shortlist,
+  filters: FilterCount[],
+  wanted: number,
+): RefusalReason {
+  const { plan, locals } = shortlist;
+  const { generation } = core.state.hosts.described;
+  const last = locals.length === 0 ? known.get(plan) : undefined;
+  const reason =
+    last?.generation === generation && last.wanted === wanted
+      ? last.reason
+      : ifEmptied(core, shortlist, wanted);
+  if (locals.length === 0) known.set(plan, { generation, wanted, reason });
+  const isPlugin = plan.usage.some(({ job }) => job.plugin !== undefined && job.name === lastStep(filters));
+  return reason === 'full' && isPlugin ? 'refused_by_plugin' : reason;
+}
+
+/** Whether the fleet could take the instances if it had no guests. It stops as soon as it could. */
+function ifEmptied(core: Core, shortlist: Shortlist, wanted: number): RefusalReason {
+  const { plan, planner, locals } = shortlist;
+  const { table, end } = core.state.hosts;
+  const { spec, hardware } = plan.guest;
+  const filters = plan.usage.flatMap(({ job }) => (job.plugin === undefined ? [job] : []));
+  const ask = { spec, hardware, filters, most: wanted };
+  const roomOn = roomCounter(ask, undefined, planner.scratch, (job, hosts) =>
+    core.compiler.check(job, hosts),
+  );
+
+  const availability = plan.sieve.described.filter(
+    ({ name }) => name === enabled.name || name === compute.name,
+  );
+  const lasting = [
+    ...plan.sieve.described.filter((step) => !availability.includes(step)),
+    ...locals.flatMap(({ filter, check }) => (filter.everyInstance ? [] : [check])),
+  ];
+  const only = locals.find(({ filter, check }) => check.only && !filter.everyInstance)?.check.only;
+  const [available, any] = [new Tally(shortlist), new Tally(shortlist)];
+  for (let at = 0; at < (only?.length ?? end); at++) {
+    const row = only?.[at] ?? at;
+    if (!table.has(row, Flag.Present) || !lasting.every((check) => check.passes(row))) continue;
+    const room = roomOn(row);
+    any.add(row, room);
+    if (availability.every((step) => step.passes(row))) available.add(row, room);
+    if (available.total >= wanted) return 'full';
+  }
+  return any.total >= wanted ? 'hosts_unavailable' : 'never_fits';
+}

@@ -1,0 +1,85 @@
+// A job is one question for every host, in a form that any thread can be sent and can answer.
+import type { HostTable } from '../../fleet/host-table.js';
+import type { Check, GuestFilter, ProfileFilter } from '../../filters/filter.js';
+import { BUILT_IN_FILTERS } from '../../filters/index.js';
+import { pluginFilter } from '../../filters/plugin.js';
+import { BilletError, quote } from '../../model/errors.js';
+import type { Plugin } from '../../model/plugin.js';
+import { BUILT_IN_WEIGHERS } from '../../weighers/index.js';
+import { pluginWeigher } from '../../weighers/plugin.js';
+import type { ProfileWeigher } from '../../weighers/weigher.js';
+import { roomCounter, type RoomAsk } from './room.js';
+
+/** A filter's answers are bits. A weigher's are raw values, and those of `room` are counts of guests. */
+export interface Job {
+  readonly kind: 'filter' | 'weigher' | 'room';
+  readonly name: string;
+  readonly ask: unknown;
+  /** The plug-ins whose code it runs, if any. */
+  readonly plugin?: string;
+}
+
+/** Runs a plug-in's code, and throws if it takes too long. */
+export type Guard = <T>(run: () => T) => T;
+
+export class PluginFailure extends BilletError {
+  constructor(
+    readonly plugin: string,
+    readonly problem: string,
+    readonly timedOut: boolean,
+  ) {
+    super({ code: 'unavailable', reason: 'plugin_failed', message: `the plug-in ${plugin} ${problem}` });
+  }
+}
+
+/** What a guard throws when it stops a plug-in. */
+export class GuardTimeout extends Error {}
+
+/** Finds the code that a job names. Each thread has its own. */
+export class JobCompiler {
+  private readonly filters = new Map<string, ProfileFilter | GuestFilter>();
+  private readonly weighers = new Map<string, ProfileWeigher>();
+
+  constructor(
+    plugins: readonly Plugin[],
+    private readonly guard: Guard = (run) => run(),
+  ) {
+    for (const filter of [...BUILT_IN_FILTERS, ...plugins.map(pluginFilter)]) {
+      if (filter.of !== 'situation') this.filters.set(filter.name, filter);
+    }
+    for (const weigher of [...BUILT_IN_WEIGHERS, ...plugins.map(pluginWeigher)]) {
+      if (weigher.of === 'profile') this.weighers.set(weigher.name, weigher);
+    }
+  }
+
+  check({ name, ask }: Job, hosts: HostTable): Check {
+    return this.filters.get(name)!.compile(ask, hosts);
+  }
+
+  compile(job: Job, hosts: HostTable): (row: number) => number {
+    switch (job.kind) {
+      case 'filter': {
+        const check = this.check(job, hosts);
+        return (row) => (check.passes(row) ? 1 : 0);
+      }
+      case 'weigher':
+        return this.weighers.get(job.name)!.compile(job.ask, hosts);
+      case 'room':
+        return roomCounter(job.ask as RoomAsk, hosts, hosts.emptied(), (each, table) =>
+          this.check(each, table),
+        );
+    }
+  }
+
+  /** Runs `work`, under the guard if the job has a plug-in in it. */
+  guarded<T>({ plugin }: Job, work: () => T): T {
+    if (plugin === undefined) return work();
+    try {
+      return this.guard(work);
+    } catch (error) {
+      if (error instanceof GuardTimeout) throw new PluginFailure(plugin, error.message, true);
+      const said = error instanceof Error ? error.message : String(error);
+      throw new PluginFailure(plugin, `failed: ${quote(said)}`, false);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import { charge, TAKE } from '../../fleet/charge.js';
+import type { HostTable } from '../../fleet/host-table.js';
+import type { Check } from '../../filters/filter.js';
+import { resourceChecks } from '../../filters/resources.js';
+import type { GuestSpec } from '../../model/records.js';
+import { seatOn, type Hardware } from '../../numa/fit.js';
+import type { Job } from './jobs.js';
+
+export interface RoomAsk {
+  readonly spec: GuestSpec;
+  readonly hardware: Hardware | undefined;
+  /** The filters that read usage. */
+  readonly filters: readonly Job[];
+  /** Counting stops here. */
+  readonly most: number;
+}
+
+/**
+ * Counts how many more such guests a host takes, by placing them one after another on `scratch`, a private
+ * copy of its usage. Without `hosts`, it counts for the host as if it were empty.
+ */
+export function roomCounter(
+  { spec, hardware, filters, most }: RoomAsk,
+  hosts: HostTable | undefined,
+  scratch: HostTable,
+  compile: (job: Job, hosts: HostTable) => Check,
+): (row: number) => number {
+  const isArithmetic = hardware === undefined && filters.length === 0;
+  const table = isArithmetic && hosts ? hosts : scratch;
+  const resources = resourceChecks(spec.resources, table);
+  const checks = [...resources, ...filters.map((job) => compile(job, scratch))];
+  return (row) => {
+    if (table === scratch) scratch.resetUsage(row, hosts);
+    if (isArithmetic) return resources.reduce((room, check) => Math.min(room, check.room(row)), most);
+    let room = 0;
+    for (; room < most && checks.every((check) => check.passes(row)); room++) {
+      charge(scratch, row, spec, hardware && seatOn(scratch, row, hardware), TAKE);
+    }
+    return room;
+  };
+}

@@ -1,0 +1,95 @@
+// Fans surveys over the pool. Nothing here can give a wrong answer: a survey whose task fails, or comes back
+// to a new layout, is simply still behind, and the main thread catches it up.
+import { WORD_BITS } from '../../fleet/bitmap.js';
+import type { Hosts } from '../../fleet/hosts.js';
+import { answerBytes, answersIn } from './answers.js';
+import { PluginFailure } from './jobs.js';
+import type { Survey } from './survey.js';
+import type { ScanFailure, ScanRunner } from './task.js';
+
+const JOBS_PER_TASK = 64;
+/** Background tasks are this small and sent one at a time, so that a placement's tasks never wait long. */
+const BACKGROUND_HOSTS = 4096;
+/** A plug-in may be costly or hang, so only a handful of changed hosts is asked on the main thread. */
+const PLUGIN_HOSTS_ON_MAIN = 64;
+
+export type Urgency = 'placement' | 'background';
+
+export class Scanner {
+  /** A shared buffer is freed only when every thread has collected it, so these are used again. */
+  private readonly spareBuffers: SharedArrayBuffer[] = [];
+
+  constructor(
+    private readonly hosts: Hosts,
+    private readonly runner: ScanRunner,
+    private readonly minHosts: number,
+  ) {}
+
+  /** Whether these would cost the main thread more than sending them away. */
+  isWorthSending(surveys: readonly Survey[]): boolean {
+    let hosts = 0;
+    for (const { backlog, job, seen } of surveys) {
+      if (job.plugin !== undefined && backlog > (seen < 0 ? 0 : PLUGIN_HOSTS_ON_MAIN)) return true;
+      hosts += backlog;
+    }
+    return hosts > 0 && hosts >= this.minHosts;
+  }
+
+  /** Never rejects. */
+  async fill(wanted: Iterable<Survey>, urgency: Urgency): Promise<void> {
+    const surveys = [...new Set(wanted)];
+    // One that a few hosts would mend is not worth a scan of them all.
+    const few = Math.min(this.minHosts, this.hosts.end) / 8;
+    const unsent = surveys.filter(
+      ({ pending, backlog, table }) => pending === undefined && backlog > few && table === this.hosts.table,
+    );
+    const builtIn = unsent.filter(({ job }) => job.plugin === undefined);
+    const groups = unsent.filter(({ job }) => job.plugin !== undefined).map((survey) => [survey]);
+    while (builtIn.length > 0) groups.push(builtIn.splice(0, JOBS_PER_TASK));
+    for (const group of groups) {
+      const pending = this.scan(group, urgency).then(() =>
+        group.forEach((survey) => (survey.pending = undefined)),
+      );
+      for (const survey of group) survey.pending = pending;
+    }
+    await Promise.all(surveys.flatMap(({ pending }) => pending ?? []));
+  }
+
+  private async scan(surveys: Survey[], urgency: Urgency): Promise<void> {
+    const { table, end } = this.hosts;
+    const { layout } = table;
+    const jobs = surveys.map(({ job }) => job);
+    const stamps = surveys.map(({ log }) => log.generation);
+    const output = this.buffer(jobs.reduce((sum, job) => sum + answerBytes(job, layout.rows), 0));
+    const share = urgency === 'background' ? BACKGROUND_HOSTS : Math.ceil(end / this.runner.workers);
+    const step = Math.ceil(share / WORD_BITS) * WORD_BITS;
+
+    const tasks: Promise<ScanFailure | undefined | 'lost'>[] = [];
+    for (let from = 0; from < end; from += step) {
+      const task = { layout, jobs, from, to: Math.min(end, from + step), output };
+      tasks.push(this.runner.run(task).catch(() => 'lost'));
+      if (urgency === 'background' && (await tasks.at(-1)) !== undefined) break;
+    }
+    const outcomes = await Promise.all(tasks);
+    // A lost task may yet write to its buffer, which is therefore never used again.
+    if (outcomes.includes('lost')) return;
+
+    const failure = outcomes.find((outcome) => outcome !== undefined) as ScanFailure | undefined;
+    let offset = 0;
+    for (const [at, survey] of surveys.entries()) {
+      if (failure) survey.noteFailure(new PluginFailure(failure.plugin, failure.problem, failure.timedOut));
+      else if (this.hosts.table === table)
+        survey.accept(answersIn(output, offset, survey.job, layout.rows), stamps[at]!);
+      offset += answerBytes(survey.job, layout.rows);
+    }
+    this.spareBuffers.push(output);
+  }
+
+  private buffer(bytes: number): SharedArrayBuffer {
+    const at = this.spareBuffers.findIndex(({ byteLength }) => byteLength >= bytes);
+    if (at < 0) return new SharedArrayBuffer(2 ** Math.ceil(Math.log2(bytes)));
+    const buffer = this.spareBuffers.splice(at, 1)[0]!;
+    new Uint8Array(buffer, 0, bytes).fill(0);
+    return buffer;
+  }
+}

@@ -1,0 +1,35 @@
+import type { FleetState } from '../fleet/state.js';
+import type { Records } from '../model/records.js';
+
+const HOSTS_PER_CHUNK = 128;
+const OBJECTS_PER_CHUNK = 512;
+const CLAIMS_PER_CHUNK = 1024;
+
+const NOTHING: Records = { objects: [], released: [], lapsed: [], claims: [] };
+
+/**
+ * Reads a map that may change meanwhile. A map keeps its order, and new keys go last, so the first `size`
+ * entries met include every key that has been there all along. The journal has the rest.
+ */
+function* chunksOf<T>(map: ReadonlyMap<string, T>, chunkSize: number): Iterable<T[]> {
+  let left = map.size;
+  let chunk: T[] = [];
+  for (const value of map.values()) {
+    chunk.push(value);
+    if (--left === 0) break;
+    if (chunk.length < chunkSize) continue;
+    yield chunk;
+    chunk = [];
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+export function* snapshotOf({ hosts, catalog, ledger }: FleetState): Iterable<Records> {
+  for (const rows of chunksOf(hosts.rows, HOSTS_PER_CHUNK))
+    yield { ...NOTHING, objects: rows.map((row) => hosts.record(row)) };
+  for (const records of Object.values(catalog)) {
+    for (const objects of chunksOf<Records['objects'][number]>(records, OBJECTS_PER_CHUNK))
+      yield { ...NOTHING, objects };
+  }
+  for (const claims of chunksOf(ledger.claims, CLAIMS_PER_CHUNK)) yield { ...NOTHING, claims };
+}

@@ -1,0 +1,8 @@
+/**
+ * An op that can be interrupted. It yields nothing to let others have a turn, or a promise to wait for the
+ * pool. The state is consistent at every yield, and anything may have changed by the time it resumes.
+ */
+export type Work<T> = Generator<Promise<void> | undefined, T, void>;
+
+/** How long an op runs before it offers others a turn. */
+export const SLICE_MS = 1;

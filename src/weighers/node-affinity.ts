@@ -1,0 +1,49 @@
+// Preferred terms: the request's own, and those that its datasets stand for.
+import type { HostTable } from '../fleet/host-table.js';
+import { checkTerm, parseInt64, termMatcher } from '../filters/selector-terms.js';
+import { dataAffinity } from '../model/data-affinity.js';
+import { invalid } from '../model/errors.js';
+import type { PreferredTerm } from '../model/selectors.js';
+import type { ProfileWeigher, RawValue } from './weigher.js';
+
+function sumOfMatching(terms: PreferredTerm[], hosts: HostTable): RawValue {
+  const tests = terms.map(({ weight, preference }) => ({ weight, matches: termMatcher(preference, hosts) }));
+  return (row) => tests.reduce((sum, { weight, matches }) => (matches(row) ? sum + weight : sum), 0);
+}
+
+const TERMS_PATH = 'affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution';
+
+export const nodeAffinity: ProfileWeigher<PreferredTerm[]> = {
+  name: 'NodeAffinityWeigher',
+  of: 'profile',
+  reads: 'description',
+  multiplier: 'node_affinity_weight_multiplier',
+  scale: 'fromZero',
+  ask({ affinity }) {
+    const terms = affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
+    for (const [at, { preference }] of terms.entries()) {
+      const path = `${TERMS_PATH}[${at}].preference`;
+      checkTerm(preference, path);
+      for (const { operator, values } of preference.matchExpressions ?? []) {
+        if ((operator === 'Gt' || operator === 'Lt') && parseInt64(values![0]) === undefined) {
+          throw invalid(path, `${operator} takes a whole number`);
+        }
+      }
+    }
+    return terms.length > 0 ? terms : undefined;
+  },
+  compile: sumOfMatching,
+};
+
+/** Scaled over its range, so that it adds nothing where no host differs, as in a fleet with no caches. */
+export const dataLocality: ProfileWeigher<PreferredTerm[]> = {
+  name: 'DataLocalityWeigher',
+  of: 'profile',
+  reads: 'description',
+  multiplier: 'data_locality_weight_multiplier',
+  scale: 'range',
+  ask({ data = dataAffinity([], []) }) {
+    return data.preferred.length > 0 ? data.preferred : undefined;
+  },
+  compile: sumOfMatching,
+};

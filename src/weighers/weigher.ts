@@ -1,0 +1,75 @@
+// A weigher gives each host a raw value. Over the hosts that passed, that becomes (raw - low) / (high - low),
+// times the host's multiplier. The three forms differ in what the ranking index can know ahead of a request.
+import type { HostTable } from '../fleet/host-table.js';
+import type { Membership } from '../fleet/layout.js';
+import { smallestValue } from '../fleet/metadata.js';
+import type { Particulars, Profile, Situation } from '../filters/demand.js';
+import type { Reads } from '../filters/filter.js';
+import type { Policy } from '../model/policy.js';
+
+export type RawValue = (row: number) => number;
+export type MultiplierOption = keyof Policy & `${string}_weight_multiplier`;
+
+interface Weighing {
+  readonly name: string;
+  /** An option, which an aggregate's key of the same name replaces for its hosts, or a fixed number. */
+  readonly multiplier: MultiplierOption | number;
+  readonly negated?: boolean;
+  /**
+   * `range`: low is the worst raw value. `fromZero`: low is 0, and no raw value is negative.
+   * `raw`: the value is not normalised at all.
+   */
+  readonly scale: 'range' | 'fromZero' | 'raw';
+}
+
+/** The same for every request, so the index keeps it as a dimension. */
+export interface ColumnWeigher extends Weighing {
+  readonly of: 'host';
+  readonly reads: Reads;
+  compile(hosts: HostTable, policy: Policy): RawValue | undefined;
+}
+
+/** Written like a filter's two steps, so its values are cached and can come from the pool. */
+export interface ProfileWeigher<Ask = unknown> extends Weighing {
+  readonly of: 'profile';
+  readonly reads: Reads;
+  readonly plugin?: boolean;
+  readonly needs?: readonly (keyof Particulars)[];
+  ask(profile: Profile, policy: Policy): Ask | undefined;
+  compile(ask: Ask, hosts: HostTable): RawValue;
+}
+
+/** Values that are the same on most hosts. */
+export interface Sparse {
+  readonly usual: number;
+  /** Every host that may differ from the usual, and how many those are. */
+  exceptions(): Iterable<number>;
+  readonly count: number;
+  /** No host's value lies outside these. */
+  readonly least: number;
+  readonly most: number;
+}
+
+/** One request's raw values. Without `sparse`, every host must be looked at. */
+export interface Preference {
+  readonly weigher: Weigher;
+  readonly raw: RawValue;
+  readonly sparse?: Sparse;
+}
+
+export interface LocalWeigher extends Weighing {
+  readonly of: 'situation';
+  compile(situation: Situation): Omit<Preference, 'weigher'> | undefined;
+}
+
+export type Weigher = ColumnWeigher | ProfileWeigher | LocalWeigher;
+
+export function multiplierOf(
+  { multiplier, negated }: Weighing,
+  policy: Policy,
+  membership?: Membership,
+): number {
+  if (typeof multiplier === 'number') return multiplier;
+  const value = (membership && smallestValue(membership, multiplier)) ?? policy[multiplier];
+  return negated ? 0 - value : value;
+}
