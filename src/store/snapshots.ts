@@ -13,8 +13,8 @@ import type { Position } from './load.js';
 import { manifestChange, type Manifest } from './manifest.js';
 import type { Change, Shelf } from './store.js';
 
-// These keep what rides on one commit near 64 KiB.
-const PIECE_CLAIMS = 768;
+// These keep what rides on one commit to tens of kilobytes.
+const PIECE_CLAIMS = 1024;
 const PIECE_OBJECTS = 128;
 const DELETES_PER_WRITE = 64;
 
