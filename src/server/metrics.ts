@@ -91,7 +91,7 @@ export class Metrics {
       'Verdicts redone since their host had changed.',
       () => stats().staleVerdicts,
     );
-    this.#add(Counter, 'scans_total', 'Filter scans, by the thread that ran them.', scans, 'thread');
+    this.#add(Counter, 'scans_total', 'Scans of the fleet, by the thread that ran them.', scans, 'thread');
   }
 
   #readFleet(): void {

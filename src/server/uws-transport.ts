@@ -92,7 +92,10 @@ class Link implements Socket {
   }
 
   pong(payload: Buffer): void {
-    if (payload.equals(LAST_PING)) this.#closing?.end();
+    if (!this.#closing || !payload.equals(LAST_PING)) return;
+    // Not from this handler: it is corked, and a shutdown would cut the socket before the close frame left.
+    clearTimeout(this.#closing.deadline);
+    this.#closing.deadline = setTimeout(this.#closing.end);
   }
 
   closed(): void {
