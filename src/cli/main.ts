@@ -16,10 +16,10 @@ try {
   program.error(`error: ${await describe(error as Error)}`);
 }
 
-/** One line for a failure that the user can mend, and the stack for a bug. */
+/** The message of a failure, or the stack of what can only be a bug. */
 async function describe(error: Error): Promise<string> {
+  if ([TypeError, RangeError, ReferenceError].some((bug) => error instanceof bug)) return String(error.stack);
   const { BilletError } = await import('../model/errors.js');
-  if (!(error instanceof BilletError)) return 'syscall' in error ? error.message : String(error.stack);
-  const { message, path } = error.body;
-  return path && !message.includes(path) ? `${path}: ${message}` : message;
+  const path = error instanceof BilletError ? error.body.path : undefined;
+  return path && !error.message.includes(path) ? `${path}: ${error.message}` : error.message;
 }

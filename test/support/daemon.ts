@@ -10,6 +10,9 @@ import { fileURLToPath } from 'node:url';
 
 export const BILLET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+/** So that a process which should have ended fails its test instead of hanging it. */
+const LONGEST_LIFE_MS = 120_000;
+
 const leftovers: (() => void)[] = [];
 process.once('exit', () => leftovers.reverse().forEach((remove) => remove()));
 
@@ -28,7 +31,11 @@ export function scratchFile(name: string, content: string | Uint8Array) {
 
 function launch(args: string[], wrapper: string[] = []) {
   const [command, ...rest] = [...wrapper, process.execPath, BILLET, ...args];
-  const child = spawn(command, rest, { stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(command, rest, {
+    stdio: ['ignore', 'pipe', 'pipe'],
+    timeout: LONGEST_LIFE_MS,
+    killSignal: 'SIGKILL',
+  });
   leftovers.push(() => child.kill('SIGKILL'));
   let stdout = '';
   child.stdout.setEncoding('utf8').on('data', (chunk) => (stdout += chunk));

@@ -1,0 +1,143 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { after, describe, test } from 'node:test';
+import { Client } from '../../src/client/index.js';
+import { certificate, FLEET, guests, rawSocket, TRANSPORTS } from '../server/support.js';
+import { runBillet, scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
+
+async function daemonFor(t, options?) {
+  const daemon = await spawnDaemon({ fleet: FLEET, ...options });
+  t.after(() => daemon.stop('SIGKILL'));
+  return daemon;
+}
+
+const logOf = (stderr) =>
+  stderr
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+describe('billet serve', { concurrency: 2 }, () => {
+  for (const [at, transport] of TRANSPORTS.entries()) {
+    const signal = ['SIGTERM', 'SIGINT'][at];
+
+    test(`on ${transport}, ${signal} keeps every claim that was answered, and no other`, async (t) => {
+      const daemon = await daemonFor(t, { flags: ['--transport', transport] });
+      const client = await rawSocket(daemon.url);
+      for (let id = 0; id < 16; id++) client.send({ id, op: 'schedule', ...guests(`vm-${id}`) });
+      const first = await client.next();
+      const { code, stdout, stderr } = await daemon.stop(signal);
+      const replies = [first, ...(await client.rest())];
+
+      assert.deepEqual([code, (await client.closed).code], [0, 1001]);
+      assert.match(stdout, /^billet listening on ws:\/\/127\.0\.0\.1:[1-9]\d*\/v1\n$/);
+      assert.match(
+        logOf(stderr).find(({ msg }) => msg === 'listening').transport,
+        transport === 'ws' ? /^ws$/ : /^uWeb/,
+      );
+
+      const restarted = await Client.connect((await daemonFor(t, { data: daemon.data })).url);
+      const kept = (await restarted.allocations()).allocations.map(({ instance }) => instance);
+      assert.deepEqual(
+        kept.sort(),
+        replies
+          .filter(({ result }) => result)
+          .map(({ id }) => `vm-${id}`)
+          .sort(),
+      );
+    });
+
+    test(`on ${transport}, a failed commit is answered, and then the exit code is 1`, async (t) => {
+      // The shell's limit on a file's size stands for a full disk.
+      const wrapper = ['sh', '-c', 'ulimit -f 2048 && exec "$@"', 'sh'];
+      const daemon = await daemonFor(t, { wrapper, flags: ['--transport', transport] });
+      const client = await Client.connect(daemon.url);
+      const hosts = [{ name: 'c', labels: { note: 'x'.repeat(4_000_000) } }];
+      const error = await client.apply({ fleet: { hosts } }).catch(({ body }) => body);
+      assert.deepEqual([error.code, error.outcome_unknown], ['unavailable', true]);
+      assert.notEqual(error.reason, 'connection_lost');
+      assert.equal((await daemon.exited).code, 1);
+    });
+  }
+
+  test('a nova.conf sets the policy, with TLS, workers and no log', async (t) => {
+    const { ca, cert, key } = await certificate();
+    const packing = ['ram', 'cpu'].map((name) => `${name}_weight_multiplier = -1`).join('\n');
+    const config = scratchFile('nova.conf', `[filter_scheduler]\n${packing}\n`);
+    const flags = [
+      '--config',
+      config,
+      '--tls-cert',
+      cert,
+      '--tls-key',
+      key,
+      '--workers',
+      '1',
+      '--log-level',
+      'silent',
+    ];
+    const daemon = await daemonFor(t, { flags });
+    assert.match(daemon.url, /^wss:/);
+    const outcomes = await (await Client.connect(daemon.url, { ca })).schedule(guests('vm-1', 'vm-2'));
+    assert.deepEqual(
+      outcomes.map(({ placements }) => placements[0].host),
+      ['a', 'a'],
+    );
+    const { code, stderr } = await daemon.stop();
+    assert.deepEqual([code, stderr], [0, '']);
+  });
+});
+
+describe('billet serve fails to start in one line', { concurrency: 2 }, async () => {
+  const running = await spawnDaemon();
+  after(() => running.stop());
+  const [mine, other] = [await certificate(), await certificate()];
+  const missing = join(scratchFolder(), 'missing');
+  const fleet = (text) => ['--fleet', scratchFile('fleet.yaml', text)];
+  const twoZones =
+    'aggregates: [{name: x, availability_zone: x, hosts: [a]}, {name: y, availability_zone: y, hosts: [a]}]';
+
+  const cases = [
+    { name: 'a port alone', flags: ['--listen', '7878'], says: /Use HOST:PORT/ },
+    { name: 'a port out of range', flags: ['--listen', '127.0.0.1:70000'], says: /at most 65535/ },
+    { name: 'a fraction of a worker', flags: ['--workers', '1.5'], says: /--workers.*whole number/ },
+    { name: 'an unknown transport', flags: ['--transport', 'tcp'], says: /auto, uws, ws/ },
+    { name: 'an empty path', flags: ['--tls-cert', '', '--tls-key', ''], says: /may not be empty/ },
+    { name: 'a certificate alone', flags: ['--tls-cert', mine.cert], says: /must be given together/ },
+    {
+      name: 'a missing key',
+      flags: ['--tls-cert', mine.cert, '--tls-key', missing],
+      says: /cannot read the TLS key/,
+    },
+    {
+      name: 'a swapped TLS pair',
+      flags: ['--tls-cert', mine.key, '--tls-key', mine.cert],
+      says: /not a usable TLS certificate/,
+    },
+    {
+      name: "another certificate's key",
+      flags: ['--tls-cert', mine.cert, '--tls-key', other.key],
+      says: /does not belong/,
+    },
+    { name: 'a missing configuration', flags: ['--config', missing], says: /cannot read .*missing/ },
+    {
+      name: 'a mistyped fleet',
+      flags: fleet('hosts:\n  - {name: a, enabld: true}'),
+      says: /fleet.yaml:2.*enabld/,
+    },
+    { name: 'a fleet at odds with itself', flags: fleet(`hosts: [{name: a}]\n${twoZones}`), says: /zone/ },
+    { name: 'a file as the data folder', flags: ['--data', mine.cert], says: /cert\.pem/ },
+    { name: 'a store in use', flags: ['--data', running.data], says: /in use|another/ },
+    { name: 'a port in use', flags: ['--listen', new URL(running.url).host], says: /address already in use/ },
+  ];
+
+  for (const { name, flags, says } of cases) {
+    test(name, async () => {
+      const usual = ['--listen', '127.0.0.1:0', '--data', scratchFolder(), '--workers', '0'];
+      const { code, stdout, stderr } = await runBillet('serve', ...usual, ...flags);
+      assert.deepEqual([code, stdout], [1, '']);
+      assert.match(stderr, /^error: .*\n$/);
+      assert.match(stderr, says);
+    });
+  }
+});

@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { Client } from '../../src/client/index.js';
+import { daemonFor } from './in-process.js';
+import { guests, rawSocket, until } from './support.js';
+
+/** Each series' value, by its name and labels as they are printed. */
+async function scrape({ http }) {
+  const lines = (await (await fetch(`${http}/metrics`)).text()).split('\n');
+  const samples = lines.filter((line) => /^\w/.test(line)).map((line) => line.split(/ (?=\S+$)/));
+  return new Map(samples.map(([series, value]) => [series, Number(value)]));
+}
+
+test('metrics count what happened, however often they are scraped', async (t) => {
+  const daemon = await daemonFor(t);
+  const client = await Client.connect(daemon.url);
+  await client.schedule(guests('vm-1', 'vm-2', 'vm-3'));
+  await client.release({ instances: ['vm-3'] });
+  await client.schedule({
+    requests: [
+      { instances: ['held'], flavor: 'small', hold_ms: 600_000 },
+      { instances: ['lapsing'], flavor: 'small', hold_ms: 1 },
+      { instances: ['refused'], flavor: 'huge' },
+    ],
+  });
+  await client.move({ instance: 'vm-1', kind: 'migrate' });
+  await client.patch({ kind: 'hosts', name: 'b', enabled: false });
+  await assert.rejects(client.list({ kind: 'nothing' }));
+  await until(async () => (await scrape(daemon)).get('billet_holds_lapsed_total') === 1);
+  await client.hello();
+
+  const metrics = await scrape(daemon);
+  const expected = {
+    'billet_calls_total{op="schedule",outcome="ok"}': 2,
+    'billet_calls_total{op="list",outcome="invalid"}': 1,
+    'billet_call_duration_seconds_count{op="schedule"}': 2,
+    'billet_requests_total{outcome="placed"}': 5,
+    'billet_requests_total{outcome="no_valid_host"}': 1,
+    'billet_requests_total{outcome="conflict"}': 0,
+    billet_batch_requests_sum: 6,
+    billet_instances_placed_total: 5,
+    billet_instances_released_total: 1,
+    billet_hosts: 2,
+    billet_hosts_disabled: 1,
+    billet_hosts_down: 0,
+    'billet_claims{state="active"}': 1,
+    'billet_claims{state="held"}': 1,
+    'billet_claims{state="moving"}': 1,
+    'billet_resource_capacity{class="VCPU"}': 16,
+    'billet_resource_used{class="VCPU"}': 4,
+    billet_connections: 1,
+    billet_ready: 1,
+    billet_revision: client.revision,
+    billet_durable_revision: client.revision,
+  };
+  assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, metrics.get(key)])), expected);
+  assert.deepEqual(
+    [...metrics].filter(([key]) => key.startsWith('billet_refusals')).map(([, n]) => n),
+    [1],
+  );
+  assert.ok(metrics.get('billet_oldest_move_age_seconds') > 0);
+  for (const stage of ['queue', 'filter', 'weigh', 'claim', 'commit']) {
+    assert.ok(metrics.get(`billet_stage_duration_seconds_count{stage="${stage}"}`) > 0, stage);
+  }
+});
+
+test('clients cannot add series without end', async (t) => {
+  const inventory = Object.fromEntries(
+    Array.from({ length: 100 }, (_, at) => [`CUSTOM_${at}`, { total: 1 }]),
+  );
+  const daemon = await daemonFor(t, {
+    seed: { hosts: [{ name: 'a', inventory: { ...inventory, VCPU: { total: 1 } } }] },
+  });
+  const client = await rawSocket(daemon.url);
+  client.send({ id: 1, op: 'made-up' });
+  await client.next();
+
+  const metrics = await scrape(daemon);
+  assert.equal(metrics.get('billet_calls_total{op="unknown",outcome="invalid"}'), 1);
+  assert.equal(metrics.get('billet_resource_capacity{class="other"}'), 40);
+  assert.ok(metrics.has('billet_resource_capacity{class="VCPU"}'));
+});
+
+test('the manual lists exactly the metrics of billet that are served', async (t) => {
+  const served = await (await fetch(`${(await daemonFor(t)).http}/metrics`)).text();
+  const manual = readFileSync(new URL('../../docs/metrics.md', import.meta.url), 'utf8');
+  const names = (text, pattern) =>
+    [...text.matchAll(pattern)].map(([, name, type]) => `${name} ${type}`).sort();
+  assert.deepEqual(
+    names(manual, /^\| `(billet_\w+)` +\| (counter|gauge|histogram)/gm),
+    names(served, /^# TYPE (?!billet_(?:process|nodejs)_)(\w+) (\w+)/gm),
+  );
+});
