@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { findCluster } from '../kubernetes/cluster-access.js';
 import type { TransportChoice } from '../server/load-transport.js';
 import type { Address } from '../server/server.js';
 
@@ -12,6 +13,8 @@ interface Flags {
   transport: TransportChoice;
   tlsCert?: string;
   tlsKey?: string;
+  kubeconfig?: string;
+  inCluster: boolean;
   logLevel: string;
 }
 
@@ -50,6 +53,8 @@ export function registerServe(program: Command): void {
     )
     .option('--tls-cert <file>', 'serve TLS with this PEM certificate and its intermediates', parsePath)
     .option('--tls-key <file>', "the certificate's PEM key", parsePath)
+    .option('--kubeconfig <file>', 'the webhook takes datasets from this cluster, not the fleet', parsePath)
+    .option('--no-in-cluster', 'in a pod, do not take datasets from its own cluster')
     .addOption(
       new Option('--log-level <level>', 'the least that is logged, as JSON on standard error')
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
@@ -71,7 +76,8 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   for (const warning of warnings) log.warn(warning);
 
   const { startDaemon } = await import('../server/daemon.js');
-  const daemon = await startDaemon({ listen, data, config, seed, workers, transport, tls, log });
+  const cluster = findCluster(flags);
+  const daemon = await startDaemon({ listen, data, config, seed, workers, transport, tls, cluster, log });
   // The handlers stay, since npm passes on a Ctrl-C that the terminal has sent already.
   const signalled = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   const failed = daemon.failed.then((error) => {

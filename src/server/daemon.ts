@@ -1,5 +1,7 @@
-// Puts a daemon together: store, service, metrics and server.
+// Puts a daemon together: store, service, webhook, metrics and server.
 import type { Logger } from 'pino';
+import type { ClusterAccess } from '../kubernetes/cluster-access.js';
+import { Webhook } from '../kubernetes/webhook.js';
 import type { Config } from '../model/config.js';
 import type { Fleet } from '../model/fleet.js';
 import { Service } from '../service/index.js';
@@ -7,7 +9,7 @@ import { openLmdbStore } from '../store/index.js';
 import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
 import { Router, type Route } from './router.js';
-import { metricsRoute, opRoutes, probeRoutes } from './routes.js';
+import { metricsRoute, opRoutes, probeRoutes, webhookRoute } from './routes.js';
 import { startServer, type Address } from './server.js';
 import { checkTls, type TlsFiles } from './tls.js';
 import { VERSION } from './version.js';
@@ -22,6 +24,8 @@ export interface DaemonOptions {
   workers: number;
   transport?: TransportChoice;
   tls?: TlsFiles;
+  /** Where the webhook learns of datasets, in place of the fleet. */
+  cluster?: ClusterAccess;
   /** HTTP routes beside the daemon's own. */
   routes?(service: Service): Route[];
   log: Logger;
@@ -37,7 +41,7 @@ export interface Daemon {
 }
 
 export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
-  const { listen, data, config, seed, workers, tls, log } = options;
+  const { listen, data, config, seed, workers, tls, cluster, log } = options;
   if (tls) await checkTls(tls);
   const transport = await loadTransport(options.transport ?? 'auto');
 
@@ -46,10 +50,13 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const store = await openLmdbStore(data);
   const service = await Service.open({ store, config, workers, version: VERSION, seed, log, onFatal });
 
+  let webhook: Webhook | undefined;
   try {
+    webhook = await Webhook.open({ service, cluster, tiers: config.policy.locality_tiers, log });
     const routes = [
       ...opRoutes(service),
-      ...probeRoutes(service),
+      ...probeRoutes(service, webhook),
+      webhookRoute(webhook),
       metricsRoute(new Metrics(service, VERSION)),
       ...(options.routes?.(service) ?? []),
     ];
@@ -57,9 +64,10 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     const { url } = server;
     log.info({ url, transport: transport.name, version: VERSION, workers, data }, 'listening');
     let closing: Promise<void> | undefined;
-    return { url, service, failed, close: () => (closing ??= server.close()) };
+    const close = () => (closing ??= server.close().finally(() => webhook?.close()));
+    return { url, service, failed, close };
   } catch (error) {
-    await service.close();
+    await Promise.all([webhook?.close(), service.close()]);
     throw error;
   }
 }

@@ -1,4 +1,5 @@
 // The routes that every daemon has.
+import type { Webhook } from '../kubernetes/webhook.js';
 import { CALLS } from '../model/calls.js';
 import { invalid } from '../model/errors.js';
 import type { Service } from '../service/index.js';
@@ -22,14 +23,25 @@ export function opRoutes(service: Service): Route[] {
   return [...routes, { method: 'GET', path: SOCKET_PATH, handle }];
 }
 
-export function probeRoutes(service: Service): Route[] {
+export function probeRoutes(service: Service, webhook: Webhook): Route[] {
   const ok = jsonResponse({ status: 'ok' });
-  const message = 'the daemon is not taking calls';
-  const notReady = errorResponse({ code: 'unavailable', reason: 'not_ready', message });
+  const notReady = (message: string) => errorResponse({ code: 'unavailable', reason: 'not_ready', message });
+  const readiness = () => {
+    if (!service.ready) return notReady('the daemon is not taking calls');
+    return webhook.ready ? ok : notReady("the cluster's claims and nodes have not been read yet");
+  };
   return [
     { method: 'GET', path: '/healthz', handle: () => ok },
-    { method: 'GET', path: '/readyz', handle: () => (service.ready ? ok : notReady) },
+    { method: 'GET', path: '/readyz', handle: readiness },
   ];
+}
+
+export function webhookRoute(webhook: Webhook): Route {
+  return {
+    method: 'POST',
+    path: '/kubernetes/mutate',
+    handle: async ({ body }) => jsonResponse(await webhook.review(readJson(body))),
+  };
 }
 
 export function metricsRoute(metrics: Metrics): Route {
