@@ -1,5 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import { invalid, quote } from '../model/errors.js';
+import { checkIpAddress } from '../model/ip-address.js';
 import type { ProfileFilter } from './filter.js';
 
 export const cidrAffinity: ProfileFilter<string> = {
@@ -11,8 +12,7 @@ export const cidrAffinity: ProfileFilter<string> = {
       if (cidr !== undefined) throw invalid('hints.cidr', 'cidr needs build_near_host_ip');
       return undefined;
     }
-    if (!ipaddr.isValid(address))
-      throw invalid('hints.build_near_host_ip', `${quote(address)} is not an IP address`);
+    checkIpAddress(address, 'hints.build_near_host_ip');
     const network = `${address}/${(cidr ?? '24').replace(/^\//, '')}`;
     if (!ipaddr.isValidCIDR(network))
       throw invalid('hints.cidr', `${quote(cidr!)} is not a prefix length, as in /24`);

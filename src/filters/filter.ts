@@ -30,6 +30,8 @@ export interface ProfileFilter<Ask = unknown> extends RowFilter<Ask> {
   readonly needs?: readonly (keyof Particulars)[];
   /** It looks at the image, so a rebuild must pass it again. */
   readonly onRebuild?: boolean;
+  /** What it refuses now, it may pass in a minute with no guest leaving. */
+  readonly transient?: boolean;
   /** Judges hosts as they were before the request's first instance. */
   readonly oncePerRequest?: boolean;
   ask(profile: Profile, policy: Policy): Ask | undefined;

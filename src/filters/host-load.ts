@@ -14,6 +14,7 @@ function limited(
     name: byAggregate ? `Aggregate${name}` : name,
     of: 'profile',
     reads: 'usage',
+    transient: option === 'max_io_ops_per_host',
     ask: (_, policy) => policy[option],
     compile(configured, hosts) {
       const limit = byAggregate

@@ -38,7 +38,8 @@ function attributesIn(query: Query, depth = 0): string[] {
   if (Array.isArray(query)) {
     if (query.length > 0 && !OPERATORS.has(query[0])) {
       const known = [...OPERATORS.keys()].join(' ');
-      throw invalid(PATH, `${quote(String(query[0]))} is not an operator; use one of ${known}`);
+      const given = typeof query[0] === 'string' ? quote(query[0]) : 'what the list starts with';
+      throw invalid(PATH, `${given} is not an operator; use one of ${known}`);
     }
     return query.slice(1).flatMap((operand) => attributesIn(operand, depth + 1));
   }

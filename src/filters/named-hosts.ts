@@ -25,8 +25,8 @@ export const requestedHosts: LocalFilter = {
     const { among = [], force_hosts = [], force_nodes = [], destination: { host, node } = {} } = constraints;
     const byNodeName = (name: string) => hosts.rows.get(name) ?? [];
     const lists = [
-      among.length > 0 && among.flatMap((name) => hosts.named(name)),
-      force_hosts.length > 0 && force_hosts.flatMap((name) => hosts.namedLoosely(name)),
+      among.length > 0 && [...new Set(among)].flatMap((name) => hosts.named(name)),
+      force_hosts.length > 0 && hosts.namedLoosely(force_hosts),
       force_nodes.length > 0 && force_nodes.flatMap(byNodeName),
       host !== undefined && hosts.named(host),
       node !== undefined && [node].flatMap(byNodeName),
@@ -42,10 +42,7 @@ export const ignoredHosts: LocalFilter = {
   of: 'situation',
   compile({ constraints, state: { hosts } }) {
     if (!constraints?.ignore_hosts?.length) return undefined;
-    return exceptRows(
-      constraints.ignore_hosts.flatMap((name) => hosts.namedLoosely(name)),
-      'is ignored',
-    );
+    return exceptRows(hosts.namedLoosely(constraints.ignore_hosts), 'is ignored');
   },
 };
 

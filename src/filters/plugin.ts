@@ -1,4 +1,5 @@
 // How a user's plug-in is shown a host and a request, and how its failures are reported.
+import { inspect } from 'node:util';
 import { deepFreeze } from '../fleet/dictionary.js';
 import { describeHost } from '../fleet/host-form.js';
 import { buildsInFlight, resourceUse } from '../fleet/host-state.js';
@@ -64,7 +65,7 @@ export function pluginCaller<T>(
 export function wrongAnswer(answer: unknown, expected: string): TypeError {
   if (answer instanceof Promise) answer.catch(() => {});
   return new TypeError(
-    `it returned ${answer instanceof Promise ? 'a promise' : String(answer)}, not ${expected}`,
+    `it returned ${answer instanceof Promise ? 'a promise' : inspect(answer)}, not ${expected}`,
   );
 }
 

@@ -1,4 +1,4 @@
-import { spreadOf } from '../fleet/spread.js';
+import { movesIn, spreadOf } from '../fleet/spread.js';
 import { quote } from '../model/errors.js';
 import type { ServerGroup } from '../model/fleet.js';
 import type { Claim } from '../model/records.js';
@@ -48,15 +48,8 @@ export const affinity: LocalFilter = {
 
 /** Both claims of each member that is moving between domains. It may end up in either, so neither is safe. */
 function claimsInTransit({ state, own }: Situation, group: ServerGroup): Claim[] {
-  const { ledger } = state;
-  if (ledger.arrivals.size === 0) return [];
   const domains = state.domainsOf(group);
-  const domainOf = ({ row }: Claim) => domains?.of(row) ?? row;
-  return [...(ledger.groups.get(group.name)?.byRow.keys() ?? [])].flatMap((row) =>
-    ledger.on(row).flatMap((claim) => {
-      if (claim.group !== group.name || !claim.details?.move || own.includes(claim)) return [];
-      const arrival = ledger.arrivals.get(claim.instance)!;
-      return domainOf(arrival) === domainOf(claim) ? [] : [claim, arrival];
-    }),
+  return movesIn(state, group.name, (row) => domains?.of(row) ?? row).flatMap(
+    ({ claim, arrival, isLocal }) => (isLocal || own.includes(claim) ? [] : [claim, arrival]),
   );
 }

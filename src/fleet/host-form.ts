@@ -1,10 +1,11 @@
 // A host in its one normal form: on the way in, checked, and on the way out, read from the columns.
 // The two agree, so comparing them tells whether an edit changes anything.
-import ipaddr from 'ipaddr.js';
 import { invalid, quote } from '../model/errors.js';
 import type { Device, Host, Inventory, NumaNode } from '../model/host.js';
+import { checkIpAddress } from '../model/ip-address.js';
 import { compact, parseDecimal, textMap } from '../model/primitives.js';
 import { withoutNil } from '../model/validate.js';
+import { deepFreeze } from './dictionary.js';
 import type { HostTable } from './host-table.js';
 import { Flag } from './layout.js';
 import { parseTopology } from './topology.js';
@@ -16,12 +17,34 @@ export function unlessEmpty<T extends object>(value: T | undefined): T | undefin
   return value && Object.keys(value).length > 0 ? value : undefined;
 }
 
+/**
+ * Refuses a description that contradicts itself. Reports that each make sense may still add up to such a
+ * host, which is then recorded as it is, so this is only for what one call states.
+ */
+export function checkStatedHost({ inventory = {}, devices = [], numa = [] }: Partial<Host>): void {
+  for (const [name, { total, reserved = 0, min_unit = 1, max_unit }] of Object.entries(inventory)) {
+    if (reserved > total) {
+      throw invalid(`inventory.${name}.reserved`, `${reserved} is reserved, but the total is only ${total}`);
+    }
+    if (max_unit !== undefined && max_unit !== total && min_unit > max_unit) {
+      throw invalid(`inventory.${name}.min_unit`, `min_unit ${min_unit} is above max_unit ${max_unit}`);
+    }
+  }
+  for (const [at, { numa_node: node }] of devices.entries()) {
+    if (node !== undefined && numa.length > 0 && !numa.some(({ id }) => id === node)) {
+      throw invalid(`devices[${at}].numa_node`, `the host has no node ${node}`);
+    }
+  }
+}
+
+/** A copy that shares nothing with the caller, and that reads back from the dictionary unchanged. */
+function asJson<T extends object>(value: T | undefined): T | undefined {
+  return value && (JSON.parse(JSON.stringify(value)) as T);
+}
+
 /** Checks what the schema cannot, and drops whatever merely restates a default. */
 export function normalHost(host: Host): Host {
-  if (host.host_ip !== undefined && !ipaddr.isValid(host.host_ip)) {
-    throw invalid('host_ip', `${quote(host.host_ip)} is not an IP address`);
-  }
-  if (host.numa) checkNodes(host.numa);
+  if (host.host_ip !== undefined) checkIpAddress(host.host_ip, 'host_ip');
   return compact({
     ...host,
     enabled: host.enabled ?? true,
@@ -32,24 +55,27 @@ export function normalHost(host: Host): Host {
     traits: unlessEmpty([...new Set(host.traits)].sort()),
     labels: unlessEmpty(host.labels && textMap(host.labels)),
     stats: unlessEmpty(host.stats && normalStats(textMap(host.stats))),
-    metrics: unlessEmpty(host.metrics),
-    taints: unlessEmpty(host.taints),
-    numa: unlessEmpty(host.numa),
-    devices: unlessEmpty(host.devices && normalDevices(host.devices, host.numa)),
+    metrics: asJson(unlessEmpty(host.metrics)),
+    taints: asJson(unlessEmpty(host.taints)),
+    supported_instances: asJson(host.supported_instances),
+    numa: host.numa?.length ? normalNodes(host.numa) : undefined,
+    devices: unlessEmpty(host.devices && normalDevices(host.devices)),
     cpu_info: host.cpu_info && plainJson(host.cpu_info),
   });
 }
 
 // Fleets come a model at a time, so remembering a few topologies spares most of the parsing.
-const checkedNodes = new Set<string>();
-const MOST_CHECKED = 64;
+const knownNodes = new Map<string, NumaNode[]>();
+const MOST_KNOWN = 64;
 
-function checkNodes(nodes: NumaNode[]): void {
+function normalNodes(nodes: NumaNode[]): NumaNode[] {
   const text = JSON.stringify(nodes);
-  if (checkedNodes.has(text)) return;
-  parseTopology(nodes);
-  if (checkedNodes.size === MOST_CHECKED) checkedNodes.clear();
-  checkedNodes.add(text);
+  if (!knownNodes.has(text)) {
+    parseTopology(nodes);
+    if (knownNodes.size === MOST_KNOWN) knownNodes.clear();
+    knownNodes.set(text, deepFreeze(JSON.parse(text) as NumaNode[]));
+  }
+  return knownNodes.get(text)!;
 }
 
 function plainJson(info: Record<string, unknown>): Record<string, unknown> {
@@ -62,16 +88,7 @@ function plainJson(info: Record<string, unknown>): Record<string, unknown> {
 
 function normalInventories(inventories: Host['inventory'] = {}): Record<string, Inventory> {
   const normal: Record<string, Inventory> = {};
-  for (const [name, inventory] of Object.entries(inventories)) {
-    const { total, reserved = 0, min_unit = 1, max_unit } = inventory;
-    if (reserved > total) {
-      throw invalid(`inventory.${name}.reserved`, `${reserved} is reserved, but the total is only ${total}`);
-    }
-    if (max_unit !== undefined && max_unit !== total && min_unit > max_unit) {
-      throw invalid(`inventory.${name}.min_unit`, `min_unit ${min_unit} is above max_unit ${max_unit}`);
-    }
-    normal[name] = withoutDefaults(inventory);
-  }
+  for (const name in inventories) normal[name] = withoutDefaults(inventories[name]!);
   return normal;
 }
 
@@ -89,21 +106,18 @@ function withoutDefaults(given: Inventory): Inventory {
 function normalStats(stats: Record<string, string>): Record<string, string | number> {
   const counted = COUNTED_STATS.filter((name) => name in stats).map((name) => {
     const count = parseDecimal(stats[name]!);
-    if (Number.isSafeInteger(count) && count >= 0) return [name, count] as const;
+    if (Number.isSafeInteger(count) && count >= 0) return [name, Math.abs(count)] as const;
     throw invalid(`stats.${name}`, `${name} must be a whole number from 0 up, not ${quote(stats[name]!)}`);
   });
   return { ...stats, ...Object.fromEntries(counted) };
 }
 
-function normalDevices(devices: Device[], nodes: NumaNode[] = []): Device[] {
+function normalDevices(devices: Device[]): Device[] {
   const seen = new Set<string>();
   return devices.map((device, at) => {
-    const { address, numa_node: node } = device;
+    const { address } = device;
     if (seen.has(address.toLowerCase())) {
       throw invalid(`devices[${at}].address`, `two devices have the address ${quote(address)}`);
-    }
-    if (node !== undefined && nodes.length > 0 && !nodes.some(({ id }) => id === node)) {
-      throw invalid(`devices[${at}].numa_node`, `the host has no node ${node}`);
     }
     seen.add(address.toLowerCase());
     return compact({ ...device, tags: unlessEmpty(textMap(device.tags)) });

@@ -47,8 +47,10 @@ export class Hosts {
   }
 
   /** The same in any letter case, as Nova reads forced and ignored hosts. */
-  namedLoosely(name: string): readonly number[] {
-    return [...this.byLowerCaseName.get(name.toLowerCase())];
+  namedLoosely(names: readonly string[]): number[] {
+    return [...new Set(names.map((name) => name.toLowerCase()))].flatMap((name) =>
+      this.byLowerCaseName.get(name),
+    );
   }
 
   record(row: number): ObjectRecord<'hosts'> & { value: Host } {
@@ -162,7 +164,7 @@ export class Hosts {
       columns.minUnit[row] = given.min_unit ?? 1;
       columns.maxUnit[row] = given.max_unit ?? total;
       columns.stepSize[row] = given.step_size ?? 1;
-      columns.limit[row] = Math.floor((total - reserved) * ratio);
+      columns.limit[row] = Math.floor(Math.max(0, total - reserved) * ratio);
     }
   }
 

@@ -88,6 +88,10 @@ export const Flag = {
 /** Every host has columns for these, whether or not it has the class. */
 export const STANDARD_CLASSES = ['VCPU', 'PCPU', 'MEMORY_MB', 'DISK_GB'] as const;
 
+export function isStandardClass(name: string): boolean {
+  return (STANDARD_CLASSES as readonly string[]).includes(name);
+}
+
 export interface ResourceBuffers {
   readonly name: string;
   readonly inventory: ArrayBufferLike;

@@ -9,6 +9,8 @@ import { findTroubles, type Troubles } from './troubles.js';
 export interface Members {
   count: number;
   readonly byRow: Map<number, number>;
+  /** The ids of those that are moving. */
+  moving: Set<string> | undefined;
 }
 
 /** Every claim, by instance. The hosts' usage columns are sums over these, and only this class writes them. */
@@ -16,9 +18,11 @@ export class Ledger {
   /** The second claims of moving guests. */
   readonly arrivals = new Map<string, Claim>();
   readonly groups = new Map<string, Members>();
-  readonly troubles = new Map<number, Troubles>();
   held = 0;
   private readonly byRow: Claim[][] = [];
+  private readonly found = new Map<number, Troubles>();
+  /** Hosts that may be in trouble, and have not been looked at since they last changed. */
+  private readonly suspects = new Set<number>();
 
   /** Claims that are handed in count only once `restore` has run. */
   constructor(
@@ -28,7 +32,7 @@ export class Ledger {
 
   restore(): void {
     for (const claim of this.claims.values()) this.enter(claim);
-    for (const row of this.hosts.rows.values()) this.audit(row);
+    for (const row of this.hosts.rows.values()) this.suspect(row);
   }
 
   /** The claims on a host, arrivals among them, in no order. */
@@ -75,11 +79,24 @@ export class Ledger {
     this.hosts.changed.touch(row);
   }
 
-  audit(row: number): void {
-    const claims = this.on(row);
-    const troubles = claims.length > 0 && findTroubles(this.hosts.table, row, claims);
-    if (troubles) this.troubles.set(row, troubles);
-    else this.troubles.delete(row);
+  /** Says that a host and its claims may no longer agree. */
+  suspect(row: number): void {
+    if (this.on(row).length > 0) this.suspects.add(row);
+  }
+
+  /** Looks at every suspect, and returns the troubles of the hosts that have any, by row. */
+  audit(): ReadonlyMap<number, Troubles> {
+    for (const row of this.suspects) this.troublesOn(row);
+    return this.found;
+  }
+
+  troublesOn(row: number): Troubles | undefined {
+    if (this.suspects.delete(row)) {
+      const troubles = findTroubles(this.hosts.table, row, this.on(row));
+      if (troubles) this.found.set(row, troubles);
+      else this.found.delete(row);
+    }
+    return this.found.get(row);
   }
 
   private enter(claim: Claim): void {
@@ -89,11 +106,13 @@ export class Ledger {
     const arrival = arrivalOf(claim, move);
     this.arrivals.set(claim.instance, arrival);
     this.seat(arrival);
+    if (claim.group !== undefined) (this.groups.get(claim.group)!.moving ??= new Set()).add(claim.instance);
   }
 
   private leave(claim: Claim): void {
     this.unseat(claim);
     if (claim.details?.move === undefined) return;
+    if (claim.group !== undefined) this.groups.get(claim.group)!.moving!.delete(claim.instance);
     this.unseat(this.arrivals.get(claim.instance)!);
     this.arrivals.delete(claim.instance);
   }
@@ -105,6 +124,7 @@ export class Ledger {
     while (this.byRow.length <= row) this.byRow.push([]);
     claim.position = this.byRow[row]!.push(claim) - 1;
     this.count(claim, TAKE);
+    if (this.found.size > 0 && this.found.has(row)) this.suspects.add(row);
   }
 
   private unseat(claim: Claim): void {
@@ -116,10 +136,11 @@ export class Ledger {
       last.position = position;
     }
     this.count(claim, GIVE_BACK);
-    if (this.troubles.size === 0 || !this.troubles.has(row)) return;
+    if (this.found.size + this.suspects.size === 0 || !(this.found.has(row) || this.suspects.has(row)))
+      return;
+    this.suspects.add(row);
     // Another guest may hold a CPU or device that was just marked free.
-    this.recount(row);
-    this.audit(row);
+    if (claim.seat) this.recount(row);
   }
 
   private count({ row, spec, seat, group, details }: Claim, direction: Direction): void {
@@ -135,7 +156,8 @@ export class Ledger {
 
   private countMember(group: string, row: number, direction: Direction): void {
     let members = this.groups.get(group);
-    if (members === undefined) this.groups.set(group, (members = { count: 0, byRow: new Map() }));
+    if (members === undefined)
+      this.groups.set(group, (members = { count: 0, byRow: new Map(), moving: undefined }));
     members.count += direction;
     const here = (members.byRow.get(row) ?? 0) + direction;
     if (here > 0) members.byRow.set(row, here);

@@ -1,6 +1,7 @@
 import type { ServerGroup } from '../model/fleet.js';
 import type { Claim } from '../model/records.js';
 import type { Domains } from './domains.js';
+import type { Members } from './ledger.js';
 import type { FleetState } from './state.js';
 
 /** How a server group's members lie over its domains, at one moment. */
@@ -16,20 +17,42 @@ export interface Spread {
   readonly most: number;
 }
 
-const NOBODY: ReadonlyMap<number, number> = new Map();
+const NOBODY: Members = { count: 0, byRow: new Map(), moving: undefined };
+
+/** Both claims of each member that is moving, and whether they are in one domain. */
+export function movesIn({ ledger }: FleetState, group: string, domainOf: (row: number) => unknown) {
+  return [...(ledger.groups.get(group)?.moving ?? [])].map((id) => {
+    const [claim, arrival] = [ledger.claims.get(id)!, ledger.arrivals.get(id)!];
+    return { claim, arrival, isLocal: domainOf(claim.row) === domainOf(arrival.row) };
+  });
+}
+
+/** Members by row, without `absent`. One that is moving within a domain is there once, however it ends. */
+export function membersByRow(
+  state: FleetState,
+  group: string,
+  domainOf: (row: number) => unknown,
+  absent: readonly Claim[],
+): Pick<Members, 'byRow' | 'count'> {
+  const members = state.ledger.groups.get(group) ?? NOBODY;
+  if (absent.length === 0 && !members.moving?.size) return members;
+  const doubles = movesIn(state, group, domainOf).flatMap(({ arrival, isLocal }) =>
+    isLocal ? [arrival] : [],
+  );
+  const byRow = new Map(members.byRow);
+  for (const { row } of [...absent, ...doubles]) {
+    const left = byRow.get(row)! - 1;
+    if (left > 0) byRow.set(row, left);
+    else byRow.delete(row);
+  }
+  return { byRow, count: members.count - absent.length - doubles.length };
+}
 
 /** `absent` are claims to leave out: a guest neither draws nor repels itself. */
 export function spreadOf(state: FleetState, group: ServerGroup, absent: readonly Claim[]): Spread {
-  const members = state.ledger.groups.get(group.name);
-  let byRow = members?.byRow ?? NOBODY;
-  if (absent.length > 0) {
-    const rest = new Map(byRow);
-    for (const { row } of absent) rest.set(row, rest.get(row)! - 1);
-    byRow = new Map([...rest].filter(([, count]) => count > 0));
-  }
   const domains = state.domainsOf(group);
-  if (domains) return new SpreadOverDomains(byRow, domains);
-  return new SpreadOverHosts(byRow, (members?.count ?? 0) - absent.length);
+  const { byRow, count } = membersByRow(state, group.name, (row) => domains?.of(row) ?? row, absent);
+  return domains ? new SpreadOverDomains(byRow, domains) : new SpreadOverHosts(byRow, count);
 }
 
 class SpreadOverHosts implements Spread {

@@ -76,7 +76,7 @@ export class FleetState {
     if (record.value === undefined) return this.hosts.remove(record.key);
     const { row, recount } = this.hosts.put(record.value, record);
     if (recount) this.ledger.recount(row);
-    this.ledger.audit(row);
+    this.ledger.suspect(row);
     affected.add(record.key);
   }
 

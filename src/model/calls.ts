@@ -11,6 +11,7 @@ export const PROTOCOL_VERSION = 1;
 
 const batch = { maxItems: LIMITS.requests_per_batch };
 const Ids = Type.Array(Name, { minItems: 1 });
+const IdBatch = Type.Array(Name, { minItems: 1, ...batch });
 const page = { after: Type.String(), limit: Type.Integer({ minimum: 1, maximum: LIMITS.page_items }) };
 
 export const PatchControls = Type.Object({
@@ -44,8 +45,8 @@ export const ENGINE_CALLS = {
   heartbeat: Strict({ hosts: Type.Array(HostReport, batch) }),
   schedule: Strict({ requests: Type.Array(Request, batch), atomic: Type.Optional(Type.Boolean()) }),
   release: Strict({ instances: Ids, up_to_revision: Type.Optional(Count) }),
-  confirm: Strict({ instances: Ids }),
-  revert: Strict({ instances: Ids }),
+  confirm: Strict({ instances: IdBatch }),
+  revert: Strict({ instances: IdBatch }),
   allocations: Strict(
     optional({
       instances: Ids,

@@ -3,20 +3,20 @@ import { invalid, quote, tooLarge } from './errors.js';
 import { LIMITS } from './limits.js';
 import { Count } from './primitives.js';
 
+const LONGEST = 65_536;
+
 /** `1-4,^3,6`, or one CPU's number. */
-export const Cpuset = Type.Union([Type.String({ maxLength: 65_536 }), Count]);
+export const Cpuset = Type.Union([Type.String({ maxLength: LONGEST }), Count]);
 
 const PART = /^(\^)?\s*(\d+)(?:\s*-\s*(\d+))?$/;
 
-/**
- * The CPUs of a cpuset, in rising order. Exclusions apply wherever they stand. A set that starts with an
- * exclusion is taken out of `everything`, where the caller has one.
- */
-export function parseCpuset(cpuset: string | number, path = '', everything?: readonly number[]): number[] {
+/** The CPUs of a cpuset, in rising order. Exclusions apply wherever they stand. */
+export function parseCpuset(cpuset: string | number, path = ''): number[] {
   const text = String(cpuset).trim();
-  const wanted = new Set(text.startsWith('^') ? everything : undefined);
-  const excluded = new Set<number>();
-  for (const part of new Set(text.split(',').map((each) => each.trim()))) {
+  const wanted: Range[] = [];
+  if (text.length > LONGEST) throw tooLarge(path, `a cpuset may have at most ${LONGEST} characters`);
+  const excluded: Range[] = [];
+  for (const part of text.split(',').map((each) => each.trim())) {
     if (part === '') continue;
     const match = PART.exec(part);
     if (!match) throw invalid(path, `${quote(part)} is not a CPU, a range or an exclusion, as in 1-4,^3,6`);
@@ -26,12 +26,25 @@ export function parseCpuset(cpuset: string | number, path = '', everything?: rea
     if (last >= LIMITS.cpus_per_host) {
       throw tooLarge(path, `${quote(part)} is past the highest CPU number, ${LIMITS.cpus_per_host - 1}`);
     }
-    for (let cpu = first; cpu <= last; cpu++) (match[1] ? excluded : wanted).add(cpu);
+    (match[1] ? excluded : wanted).push([first, last]);
   }
-  if (wanted.size === 0 && excluded.size > 0) {
+  if (excluded.length === 0) return union(wanted);
+  if (wanted.length === 0) {
     throw invalid(path, `${quote(text)} only excludes CPUs; name the ones to take them from, as in 0-7,^3`);
   }
-  return [...wanted].filter((cpu) => !excluded.has(cpu)).sort((a, b) => a - b);
+  const barred = new Set(union(excluded));
+  return union(wanted).filter((cpu) => !barred.has(cpu));
+}
+
+type Range = [first: number, last: number];
+
+function union(ranges: Range[]): number[] {
+  const cpus: number[] = [];
+  let next = 0;
+  for (const [first, last] of ranges.sort(([a], [b]) => a - b)) {
+    for (next = Math.max(next, first); next <= last; next++) cpus.push(next);
+  }
+  return cpus;
 }
 
 export function formatCpuset(cpus: Iterable<number>): string {

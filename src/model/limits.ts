@@ -11,6 +11,7 @@ export const LIMITS = {
   numa_nodes: 128,
   devices_per_host: 4096,
   resource_classes: 1024,
+  hosts_times_classes: 8_000_000,
   traits: 16_384,
 } as const;
 

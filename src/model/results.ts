@@ -121,7 +121,7 @@ export const RESULTS = {
     moves: Type.Array(PlannedMove),
     stranded: Type.Array(Strict({ instance: Name, host: Name, error: ErrorBody })),
   }),
-  start_plan: Strict({ placements: Type.Array(Placement) }),
+  start_plan: Strict({ placements: Type.Array(Placement), remaining: Names }),
   hello: Strict({
     version: Type.String(),
     protocol: Count,

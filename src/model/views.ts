@@ -57,7 +57,7 @@ export function allocationOf(claim: Claim): Allocation {
     ...placementOf(claim),
     state: stateOf(claim),
     revision: claim.revision,
-    flavor: claim.spec.flavor,
+    flavor: { ...claim.spec.flavor },
     image: claim.spec.image,
     project: claim.project,
     owner: claim.details?.owner,
@@ -69,7 +69,7 @@ export function allocationOf(claim: Claim): Allocation {
         kind: move.kind,
         opened_at: move.openedAt,
         placement: placementOf(arrivalOf(claim, move)),
-        flavor: move.spec.flavor,
+        flavor: { ...move.spec.flavor },
         image: move.spec.image,
       }),
   });

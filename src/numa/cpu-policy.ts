@@ -98,8 +98,17 @@ function realtimeVcpus(settings: Settings, all: readonly number[]): readonly num
   return vcpus;
 }
 
-export function readMask(mask: Setting, all: readonly number[]): number[] {
-  const vcpus = parseCpuset(mask.text, mask.path, all);
+/** A mask that starts with an exclusion is taken out of all the vCPUs. */
+function readMask(mask: Setting, all: readonly number[]): number[] {
+  return readVcpus(
+    mask,
+    all,
+    mask.text.trimStart().startsWith('^') ? `0-${all.length - 1},${mask.text}` : mask.text,
+  );
+}
+
+export function readVcpus(mask: Setting, all: readonly number[], text = mask.text): number[] {
+  const vcpus = parseCpuset(text, mask.path);
   if (vcpus.length === 0) throw mask.invalid('names no vCPU');
   if (vcpus.at(-1)! >= all.length) {
     throw mask.invalid(`names vCPU ${vcpus.at(-1)}, but the flavor's last is ${all.length - 1}`);

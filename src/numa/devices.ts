@@ -68,7 +68,7 @@ export interface Vicinity {
   readonly all: readonly HostNode[];
 }
 
-function isNear({ numa_node: id }: Device, policy: DevicePolicy, { chosen, all }: Vicinity): boolean {
+export function isNear({ numa_node: id }: Device, policy: DevicePolicy, { chosen, all }: Vicinity): boolean {
   if (policy === 'preferred') return true;
   if (id === undefined) return policy === 'legacy';
   const socket = policy === 'socket' ? all.find((node) => node.id === id)?.socket : undefined;

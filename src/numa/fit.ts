@@ -3,7 +3,7 @@ import type { HostTable } from '../fleet/host-table.js';
 import type { HostNode } from '../fleet/topology.js';
 import type { Device } from '../model/host.js';
 import type { Seat, SeatedCell } from '../model/records.js';
-import { chooseDevices, freeDevices, type DeviceNeed } from './devices.js';
+import { chooseDevices, freeDevices, isNear, serves, type DeviceNeed } from './devices.js';
 import type { GuestTopology } from './guest-topology.js';
 import { HostNodes } from './host-nodes.js';
 import { firstMatching } from './matching.js';
@@ -74,7 +74,7 @@ function inOrder(
     topology!.pins ? state.freeDedicated(node) : -state.floatingVcpus(node);
   const sign = packing ? 1 : -1;
   // A guest that needs no device leaves the nodes that have some to those that do.
-  const deviceSign = needs.length === 0 ? 1 : sign;
+  const deviceSign = needs.length === 0 ? 1 : -1;
   return nodes.toSorted(
     (a, b) =>
       deviceSign * (devicesOn(a) - devicesOn(b)) ||
@@ -95,11 +95,13 @@ function withDevices(
   const search = (wanted: readonly DeviceNeed[]) => {
     const usable = all.filter((_, at) => table.some((row) => row[at]));
     if (!chooseDevices(free, wanted, { chosen: usable, all })) return undefined;
+    const supply = wanted.map((need) => supplyOf(need, free, all));
     // Whether the rest can be placed depends only on which nodes are used, not on their order.
     const tried = new Set<bigint>();
     const extend = (chosen: HostNode[], used: bigint): ReturnType<typeof withDevices> => {
       if (tried.has(used) || tried.size === MOST_NODE_SETS) return undefined;
       tried.add(used);
+      if (!supply.every((suffices) => suffices(chosen, cells - chosen.length))) return undefined;
       if (chosen.length === cells) {
         const devices = chooseDevices(free, wanted, { chosen, all });
         return devices && { chosen, devices };
@@ -118,6 +120,22 @@ function withDevices(
     need.policy === 'preferred' ? { ...need, policy: 'required' as const } : need,
   );
   return search(strictly) ?? search(needs);
+}
+
+/** A quick test that lets the search give up early: false if no choice of `more` further nodes can serve a need. */
+function supplyOf(need: DeviceNeed, free: readonly Device[], nodes: readonly HostNode[]) {
+  const matching = free.filter((device) => serves(device, need));
+  const near = (chosen: HostNode[]) =>
+    matching.filter((device) => isNear(device, need.policy, { chosen, all: nodes })).length;
+  const anywhere = near([]);
+  const byNode = new Map(
+    nodes.map((node) => [node, near([node]) - anywhere] as const).sort(([, a], [, b]) => b - a),
+  );
+  return (chosen: readonly HostNode[], more: number): boolean => {
+    let count = anywhere;
+    for (const [node, own] of byNode) if (chosen.includes(node) || more-- > 0) count += own;
+    return count >= need.count;
+  };
 }
 
 function furnish(

@@ -3,7 +3,7 @@ import { formatCpuset } from '../model/cpuset.js';
 import { invalid, tooLarge } from '../model/errors.js';
 import type { InlineFlavor } from '../model/fleet.js';
 import { LIMITS } from '../model/limits.js';
-import { pinnedVcpus, readMask, type CpuPolicy, type ThreadPolicy } from './cpu-policy.js';
+import { pinnedVcpus, readVcpus, type CpuPolicy, type ThreadPolicy } from './cpu-policy.js';
 import { readPageSize, type PageSize } from './page-size.js';
 import { contradiction, type Setting, type Settings } from './settings.js';
 
@@ -130,7 +130,7 @@ function evenSplit({ nodes, nodesSetting }: TopologyRules, all: number[], ramMb:
 function statedSplit(split: NonNullable<TopologyRules['split']>, all: number[], ramMb: number): Part[] {
   const left = new Set(all);
   const parts = split.map(({ cpus, memory }) => {
-    const vcpus = readMask(cpus, all);
+    const vcpus = readVcpus(cpus, all);
     for (const vcpu of vcpus)
       if (!left.delete(vcpu)) throw cpus.invalid(`puts vCPU ${vcpu} in a second cell`);
     return { vcpus, memoryMb: memory.wholeNumber(1) };

@@ -27,9 +27,9 @@ export function takeCensus({ hosts, ledger }: FleetState): Census {
       ledger.claims.get(id)!.details!.move!.openedAt,
     );
   }
-  const { held, arrivals, claims, troubles } = ledger;
+  const { held, arrivals, claims } = ledger;
   return {
-    hosts: { total: rows.length, disabled, down, flagged: troubles.size },
+    hosts: { total: rows.length, disabled, down, flagged: ledger.audit().size },
     claims: { active: claims.size - held - arrivals.size, held, moving: arrivals.size },
     oldestMoveOpenedAt,
     resources: resourceUse(table, rows),

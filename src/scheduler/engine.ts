@@ -117,24 +117,33 @@ export class Engine {
     return this.core.stats;
   }
 
-  /** Runs an op to its end on this thread. Throws a `BilletError` if the call as a whole fails. */
+  /** Runs an op to its end on this thread, as one revision. Throws a `BilletError` if the call as a whole fails. */
   call<O extends EngineOp>(op: O, args: Arguments<O>): Result<O> {
-    const work = this.run(op, args, undefined);
+    const work = this.begin(op, args, undefined);
     for (;;) {
       const step = work.next();
-      if (step.done) return step.value;
+      if (!step.done) continue;
+      this.core.seal();
+      return step.value;
     }
   }
 
   /** Begins an op that may pause, and may wait for the pool. */
-  start<O extends EngineOp>(op: O, args: unknown): Work<Result<O>> {
-    return this.run(op, args, this.core.scanner);
+  *start<O extends EngineOp>(op: O, args: unknown): Work<Result<O>> {
+    const work = this.begin(op, args, this.core.scanner);
+    for (;;) {
+      const step = work.next();
+      this.core.seal();
+      if (step.done) return step.value;
+      yield step.value;
+    }
   }
 
   /** Lets holds lapse and marks silent hosts down. Call it a few times a second. */
   tick(): void {
     lapseHolds(this.core);
     markSilentHostsDown(this.core);
+    this.core.state.ledger.audit();
     this.core.seal();
   }
 
@@ -147,7 +156,7 @@ export class Engine {
     return takeCensus(this.core.state);
   }
 
-  private *run<O extends EngineOp>(op: O, args: unknown, scanner: Scanner | undefined): Work<Result<O>> {
+  private *begin<O extends EngineOp>(op: O, args: unknown, scanner: Scanner | undefined): Work<Result<O>> {
     const { core } = this;
     const handler = own(HANDLERS, op) as Handler<O> | undefined;
     if (!handler)
@@ -159,16 +168,7 @@ export class Engine {
     lapseHolds(core);
     core.seal();
     const work = handler(core, args, scanner);
-    if (!isWork<Result<O>>(work)) {
-      core.seal();
-      return work;
-    }
-    for (;;) {
-      const step = work.next();
-      core.seal();
-      if (step.done) return step.value;
-      yield step.value;
-    }
+    return isWork<Result<O>>(work) ? yield* work : work;
   }
 }
 

@@ -1,5 +1,5 @@
 // Why no host was found: what each step removed, and whether waiting could help.
-import { Flag, STANDARD_CLASSES } from '../fleet/layout.js';
+import { Flag, isStandardClass } from '../fleet/layout.js';
 import { compute } from '../filters/compute.js';
 import { enabled } from '../filters/enabled.js';
 import type { ErrorBody, FilterCount } from '../model/errors.js';
@@ -31,8 +31,7 @@ export function refusal(core: Core, shortlist: Shortlist, wanted: number, placed
 /** The step that removed the last host. Other resource classes share a name, to keep the names few. */
 export function lastStep(filters: readonly FilterCount[]): string {
   const { name } = filters.find(({ end }) => end === 0) ?? filters.at(-1)!;
-  const isCustom =
-    name.startsWith('resources:') && !STANDARD_CLASSES.some((each) => name === `resources:${each}`);
+  const isCustom = name.startsWith('resources:') && !isStandardClass(name.slice('resources:'.length));
   return isCustom ? 'resources:other' : name;
 }
 
@@ -61,8 +60,10 @@ function ifEmptied(core: Core, shortlist: Shortlist, wanted: number): RefusalRea
   const { plan, planner, locals } = shortlist;
   const { table, end } = core.state.hosts;
   const { spec, hardware } = plan.guest;
-  const filters = plan.usage.flatMap(({ job }) => (job.plugin === undefined ? [job] : []));
-  const ask = { spec, hardware, filters, most: wanted };
+  const filters = plan.usage.flatMap(({ job, manner }) =>
+    job.plugin === undefined && !manner.transient ? [job] : [],
+  );
+  const ask = { spec, hardware, filters, most: wanted, isHeld: false };
   const roomOn = roomCounter(ask, undefined, planner.scratch, (job, hosts) =>
     core.compiler.check(job, hosts),
   );

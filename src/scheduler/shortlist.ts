@@ -1,4 +1,4 @@
-import { hasBit } from '../fleet/bitmap.js';
+import { hasBit, type Bitmap } from '../fleet/bitmap.js';
 import type { Situation } from '../filters/demand.js';
 import type { LocalCheck, LocalFilter } from '../filters/filter.js';
 import type { Preference } from '../weighers/weigher.js';
@@ -15,16 +15,17 @@ export interface LocalStep {
 }
 
 /**
- * The index looks at about fleet ÷ eligible hosts for each one that passes, so below the square root of
- * this many times the fleet, a list is quicker.
+ * The index passes over about fleet ÷ eligible hosts for each one that it wants, and a list looks at every
+ * eligible one. So a list is quicker below a part of the fleet's square root, and for a handful anywhere.
  */
-const LIST_FACTOR = 4;
+const ALWAYS_LISTED = 8;
 
 const NONE: readonly never[] = [];
 
 /** The hosts that one request may have, as the state is now. It must not outlive a pause. */
 export class Shortlist implements Field {
   readonly resources: Readonly<Record<string, number>>;
+  readonly eligible: Bitmap;
   readonly locals: readonly LocalStep[] = NONE;
   preferences: readonly Preference[] = NONE;
   private readonly isParticular: boolean;
@@ -36,6 +37,7 @@ export class Shortlist implements Field {
     readonly situation: Situation,
   ) {
     this.resources = plan.guest.spec.resources;
+    this.eligible = plan.sieve.eligible;
     const { constraints, group, avoided } = situation;
     this.isParticular = constraints !== undefined || group !== undefined || avoided.length > 0;
     if (!this.isParticular) return;
@@ -59,9 +61,10 @@ export class Shortlist implements Field {
       if (local.filter.everyInstance) local.check = local.filter.compile(this.situation)!;
   }
 
-  passes(row: number): boolean {
-    const { sieve, resources, usage } = this.plan;
-    if (!hasBit(sieve.eligible, row)) return false;
+  passes(row: number, hasRoom = false): boolean {
+    const { usage } = this.plan;
+    const resources = hasRoom ? this.plan.customResources : this.plan.resources;
+    if (!hasBit(this.eligible, row)) return false;
     for (let at = 0; at < resources.length; at++) if (!resources[at]!.passes(row)) return false;
     for (let at = 0; at < this.locals.length; at++) if (!this.locals[at]!.check.passes(row)) return false;
     for (let at = 0; at < usage.length; at++) {
@@ -80,7 +83,7 @@ export class Shortlist implements Field {
     for (const { check } of this.locals)
       if (check.only && check.only.length < (few?.length ?? sieve.count)) few = check.only;
     const size = few?.length ?? sieve.count;
-    const isFew = size * size <= LIST_FACTOR * this.situation.state.hosts.rows.size;
+    const isFew = size <= ALWAYS_LISTED || size * size <= this.situation.state.hosts.rows.size / 8;
     if (isFew || preferences.some(({ sparse }) => sparse === undefined)) {
       return new ListRanking(
         forest,

@@ -20,6 +20,9 @@ export function readFrame(frame: Buffer, isBinary: boolean): unknown {
   }
 }
 
+const BIN_8 = 0xc4;
+const BIN_32 = 0xc6;
+
 /** For each array or map that is open, how many values were still due around it. */
 const outerDue = new Float64Array(LIMITS.nesting);
 
@@ -32,6 +35,8 @@ function checkTokens(frame: Buffer): void {
     const type = frame[at]!;
     const data = at + HEAD_BYTES[type]!;
     if (data === at) throw notPlain(type, at);
+    if (type >= BIN_8 && type <= BIN_32)
+      throw badFrame(`has binary data at byte ${at}, which no field takes; send text as str`);
     if (data > frame.length) throw cutShort(frame);
     const end = data + dataBytes(frame, at);
     if (end > frame.length) throw cutShort(frame);

@@ -1,3 +1,4 @@
+import { isStandardClass } from '../../fleet/layout.js';
 import type { Guest } from '../../filters/demand.js';
 import { resourceChecks, type ResourceCheck } from '../../filters/resources.js';
 import type { Policy } from '../../model/policy.js';
@@ -11,6 +12,8 @@ const NO_SURVEYS: readonly Survey[] = [];
 /** A class of requests at one size: every check that reads only a host's row. */
 export class Plan {
   readonly resources: readonly ResourceCheck[];
+  /** Those of classes that the index knows nothing of. */
+  readonly customResources: readonly ResourceCheck[];
   readonly usage: readonly UsageStep[];
   private funnel: readonly Step[] | undefined;
 
@@ -22,6 +25,7 @@ export class Plan {
   ) {
     const { pipeline } = sieve;
     this.resources = resourceChecks(guest.spec.resources, surveys.context.hosts.table);
+    this.customResources = this.resources.filter(({ resource }) => !isStandardClass(resource));
     this.usage = sieve.usage;
     for (const filter of pipeline.ofGuest) {
       const ask = filter.ask(guest, policy);

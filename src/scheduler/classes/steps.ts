@@ -1,4 +1,4 @@
-import type { Check } from '../../filters/filter.js';
+import type { Check, ProfileFilter } from '../../filters/filter.js';
 import type { Job } from '../scans/jobs.js';
 import type { Survey } from '../scans/survey.js';
 import type { Surveys } from './surveys.js';
@@ -49,7 +49,7 @@ export class UsageStep implements Step {
   constructor(
     readonly job: Job,
     readonly order: number,
-    readonly manner: { readonly costly?: boolean; readonly oncePerRequest?: boolean },
+    readonly manner: Pick<ProfileFilter, 'costly' | 'transient' | 'oncePerRequest'>,
     private readonly surveys: Surveys,
   ) {
     this.name = job.name;

@@ -15,10 +15,15 @@ import type { Core } from '../core.js';
 import type { Work } from '../work.js';
 import { eachAlone, UncheckedBatch } from './batches.js';
 import { checkRoomForNames } from './edit-checks.js';
+import { settled } from './endings.js';
+import { zoneOf } from './list.js';
 import { checkId, hasSameTerms, wishOf } from './terms.js';
 
 const validCall = validator(Strict({ allocations: UncheckedBatch }));
 const validAdoption = validator(Adoption);
+
+/** Of one core. */
+const MOST_THREADS = 8;
 
 export function adopt(core: Core, args: unknown): Work<Outcome[]> {
   return eachAlone('allocations', validCall(args).allocations, (given) =>
@@ -32,11 +37,15 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
   checkId(instance, 'instance');
   const row = hosts.rows.get(host);
   if (row === undefined) throw notFound('host', 'host', host);
-  const wish = wishOf(adoption, core.policy);
+  const wish = { ...wishOf(adoption, core.policy), zone: adoption.availability_zone };
   const earlier = ledger.claims.get(instance);
   const differs = () =>
     conflict('different_request', `${quote(instance)} already has a different claim`, 'instance');
-  if (earlier && (earlier.host !== host || !hasSameTerms(earlier, adoption, wish))) throw differs();
+  if (
+    earlier &&
+    (earlier.host !== host || !hasSameTerms(earlier, adoption, { ...wish, zone: wish.zone ?? earlier.zone }))
+  )
+    throw differs();
 
   const guest = core
     .planner()
@@ -44,13 +53,16 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
   const seat = seatOf(adoption, guest, hosts.table, row);
   if (earlier) {
     if (seat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat))) throw differs();
-    return { placements: [placementOf(earlier)] };
+    // It runs, so its hold must not lapse.
+    const isHeld = earlier.details?.expiresAt !== undefined;
+    if (isHeld) core.replaceClaim(earlier, earlier.with({ details: settled(earlier, 'confirmed') }));
+    return outcomeOf(core, ledger.claims.get(instance)!, guest);
   }
 
   const { project, zone, group, constraints } = wish;
   if (group !== undefined && !core.state.get('server_groups', group)) throw notFound('group', 'group', group);
   const classes = Object.keys(guest.spec.resources);
-  checkRoomForNames(core, classes, []);
+  checkRoomForNames(core, classes, [], 0);
   hosts.memory.addClasses(classes);
   const details = (constraints ?? owner) === undefined ? undefined : compact({ constraints, owner });
   const claim = new Claim(
@@ -66,14 +78,18 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     details,
   );
   ledger.add(claim);
-  ledger.audit(row);
+  ledger.suspect(row);
   core.recordClaim(claim);
+  return outcomeOf(core, claim, guest);
+}
 
-  const troubles = ledger.troubles.get(row);
-  const warnings = [
-    ...gapsIn(seat, guest),
-    ...(troubles ? [`the host is flagged: ${troubles.ofHost.join(', ')}`] : []),
-  ];
+function outcomeOf(core: Core, claim: Claim, guest: Guest): Outcome {
+  const warnings = gapsIn(claim.seat, guest);
+  const troubles = core.state.ledger.troublesOn(claim.row);
+  const zone = zoneOf(core, claim.row);
+  if (troubles) warnings.push(`the host is flagged: ${troubles.ofHost.join(', ')}`);
+  if ((claim.zone ?? zone) !== zone)
+    warnings.push(`the host is in zone ${quote(zone)}, which a move will leave`);
   return { placements: [placementOf(claim)], ...(warnings.length > 0 && { warnings }) };
 }
 
@@ -120,6 +136,10 @@ function seatOf(adoption: Adoption, guest: Guest, hosts: HostTable, row: number)
         ? siblingsOf(pinned, hosts, row)
         : []
       : parseCpuset(idle_cpus, 'idle_cpus');
+  if (emulatorCpus.length > MOST_THREADS)
+    throw invalid('emulator_cpus', 'name only CPUs that the emulator has to itself');
+  if (idleCpus.length > pinned.length * MOST_THREADS)
+    throw invalid('idle_cpus', 'name only siblings of pinned CPUs');
   if (cells.length + devices.length + emulatorCpus.length + idleCpus.length === 0) return undefined;
   return { cells, emulatorCpus, idleCpus, devices: devices.map(({ address }) => address) };
 }

@@ -67,9 +67,8 @@ function rowsToSearch(core: Core, { host, instances, group }: Arguments<'allocat
 
 function flagged({ state: { ledger } }: Core, claim: Claim): Allocation {
   const allocation = allocationOf(claim);
-  if (ledger.troubles.size === 0) return allocation;
   const flags = [claim, ledger.arrivals.get(claim.instance)].flatMap((each) => [
-    ...((each && ledger.troubles.get(each.row)?.ofInstance.get(claim.instance)) ?? []),
+    ...((each && ledger.troublesOn(each.row)?.ofInstance.get(claim.instance)) ?? []),
   ]);
   return flags.length > 0 ? { ...allocation, flags: [...new Set(flags)] } : allocation;
 }

@@ -13,10 +13,10 @@ export function failureOf(error: unknown, path: string): { error: ErrorBody } {
 }
 
 /** Answers each entry of the batch in `field`, with pauses between them. */
-export function* eachAlone<T>(
+export function* eachAlone<E, T>(
   field: string,
-  entries: readonly unknown[],
-  answer: (entry: unknown) => T,
+  entries: readonly E[],
+  answer: (entry: E) => T,
 ): Work<(T | { error: ErrorBody })[]> {
   const answers: (T | { error: ErrorBody })[] = [];
   let pauseAt = performance.now() + SLICE_MS;

@@ -2,6 +2,7 @@
 import { spreadOf } from '../../fleet/spread.js';
 import type { Arguments } from '../../model/calls.js';
 import { compareText } from '../../model/primitives.js';
+import type { Question } from '../../model/request.js';
 import type { Result } from '../../model/results.js';
 import type { Core } from '../core.js';
 import { NO_HOST } from '../ranking/ranking.js';
@@ -24,12 +25,12 @@ export function* capacity(
 ): Work<Result<'capacity'>> {
   yield* scanAhead(scanner, 'background', () => {
     const shortlist = shortlistAbout(core, request);
-    return [...shortlist.plan.sieve.surveys(), roomSurvey(shortlist)];
+    return [...shortlist.plan.sieve.surveys(), roomSurvey(shortlist, request)];
   });
 
   const shortlist = shortlistAbout(core, request);
   const { plan, locals, warnings } = shortlist;
-  const rooms = roomSurvey(shortlist);
+  const rooms = roomSurvey(shortlist, request);
   plan.sieve.catchUp();
   rooms.catchUp();
 
@@ -61,12 +62,12 @@ export function* capacity(
   };
 }
 
-function roomSurvey({ plan, planner }: Shortlist): Survey {
+function roomSurvey({ plan, planner }: Shortlist, { hold_ms }: Question): Survey {
   const { spec, hardware } = plan.guest;
   const filters = plan.usage.map(({ job }) => job);
   const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
-  const plugin = filters.flatMap((job) => job.plugin ?? []).join(' or ') || undefined;
-  const ask: RoomAsk = { spec, hardware, filters, most };
+  const plugin = filters.find((job) => job.plugin !== undefined)?.plugin;
+  const ask: RoomAsk = { spec, hardware, filters, isHeld: hold_ms !== undefined, most };
   return planner.surveys.of({ kind: 'room', name: 'room', ask, plugin }, 'usage');
 }
 

@@ -13,7 +13,7 @@ import type { Shortlist } from '../shortlist.js';
 import type { Work } from '../work.js';
 import { failureOf } from './batches.js';
 import { claimOf } from './endings.js';
-import { hasLabels, zoneOf } from './list.js';
+import { labelTest, zoneOf } from './list.js';
 import {
   checkIsSettled,
   chooseOrRefuse,
@@ -98,9 +98,9 @@ function chosenRows(
     );
   }
   const rows = names.length > 0 ? rowsNamed(core, names) : core.hosts.inOrder();
-  return rows.filter(
-    (row) => hasLabels(core, row, selector) && (zone === undefined || zoneOf(core, row) === zone),
-  );
+  return rows
+    .filter(labelTest(core, selector))
+    .filter((row) => zone === undefined || zoneOf(core, row) === zone);
 }
 
 /** The guests on these hosts, or on their way there. Those hardest to place come first. */
@@ -138,11 +138,15 @@ export function* plan(
     moves: [],
     stranded: [],
   };
+  const chosen = new Set(result.hosts);
   const trial = new Trial(core, rows);
   for (const claim of guestsOn(core, rows)) {
     const { instance, host } = claim;
     try {
-      result.moves.push({ instance, from: host, to: trial.open(claim, 'migrate', {}).details!.move!.host });
+      const open = claim.details?.move;
+      const isLeaving = open !== undefined && !chosen.has(open.host);
+      const to = isLeaving ? open.host : trial.open(claim, 'migrate', {}).details!.move!.host;
+      result.moves.push({ instance, from: host, to });
     } catch (error) {
       result.stranded.push({ instance, host, ...failureOf(error, '') });
     }
@@ -155,13 +159,21 @@ export function startPlan(
   core: Core,
   { hosts, moves, kind = 'migrate' }: Arguments<'start_plan'>,
 ): Result<'start_plan'> {
-  const trial = new Trial(core, rowsNamed(core, hosts));
+  const rows = rowsNamed(core, hosts);
+  const trial = new Trial(core, rows);
   try {
     const claims = moves.map((each, at) =>
       within(`moves[${at}]`, () => openAsPlanned(core, trial, each, kind)),
     );
     trial.keep();
-    return { placements: claims.map((claim) => placementOf(arrivalOf(claim, claim.details!.move!))) };
+    const emptying = new Set(rows.map((row) => core.hosts.names[row]));
+    const staying = guestsOn(core, rows).filter(({ host, details }) =>
+      emptying.has(details?.move?.host ?? host),
+    );
+    return {
+      placements: claims.map((claim) => placementOf(arrivalOf(claim, claim.details!.move!))),
+      remaining: staying.map(({ instance }) => instance).sort(),
+    };
   } catch (error) {
     trial.undo();
     throw error;
@@ -174,9 +186,7 @@ function openAsPlanned(core: Core, trial: Trial, { instance, from, to }: Planned
     const claim = claimOf(core, instance, '');
     if (claim.host !== from) throw conflict('moved', `it is now on ${quote(claim.host)}`);
     const open = claim.details?.move;
-    return open?.host === to && open.kind === kind
-      ? claim
-      : trial.open(claim, kind, { destination: { node: to } });
+    return open?.host === to ? claim : trial.open(claim, kind, { destination: { node: to } });
   } catch (error) {
     if (!(error instanceof BilletError) || error.code === 'unavailable') throw error;
     throw conflict(

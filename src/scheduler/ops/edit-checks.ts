@@ -1,5 +1,6 @@
 // Whether a set of edits may be made, judged against the fleet as they would leave it.
 import { MultiMap } from '../../fleet/multi-map.js';
+import { membersByRow } from '../../fleet/spread.js';
 import { mostPerDomain } from '../../filters/server-groups.js';
 import { conflict, joinPath, notFound, quote, tooLarge } from '../../model/errors.js';
 import type { FleetObject, Kind, ServerGroup } from '../../model/fleet.js';
@@ -30,6 +31,7 @@ export function checkEdits(core: Core, edits: readonly Edit[]): void {
     core,
     described.flatMap(({ inventory = {} }) => Object.keys(inventory)),
     described.flatMap(({ traits = [] }) => traits),
+    described.filter(({ name }) => !core.hosts.rows.has(name)).length,
   );
   for (const { key, value, path } of hosts.values()) {
     const guests = value ? 0 : core.state.ledger.on(core.hosts.rows.get(key)!).length;
@@ -42,21 +44,19 @@ export function checkEdits(core: Core, edits: readonly Edit[]): void {
 /** Every resource class and trait takes a column or bit on all hosts. */
 export function checkRoomForNames(
   { hosts }: Core,
-  classes: readonly string[],
-  traits: readonly string[],
+  classes: string[],
+  traits: string[],
+  newHosts: number,
 ): void {
   const { resources, layout } = hosts.table;
-  if (
-    resources.size + new Set(classes.filter((name) => !resources.has(name))).size >
-    LIMITS.resource_classes
-  ) {
-    throw tooLarge('', `a fleet may have at most ${LIMITS.resource_classes} resource classes`);
-  }
-  if (
-    layout.traitNames.length + new Set(traits.filter((name) => !hosts.memory.knowsTrait(name))).size >
-    LIMITS.traits
-  ) {
-    throw tooLarge('', `a fleet may have at most ${LIMITS.traits} traits`);
+  const classCount = resources.size + new Set(classes.filter((name) => !resources.has(name))).size;
+  const traitCount =
+    layout.traitNames.length + new Set(traits.filter((name) => !hosts.memory.knowsTrait(name))).size;
+  const refuse = (limit: number, what: string) => tooLarge('', `a fleet may have at most ${limit} ${what}`);
+  if (classCount > LIMITS.resource_classes) throw refuse(LIMITS.resource_classes, 'resource classes');
+  if (traitCount > LIMITS.traits) throw refuse(LIMITS.traits, 'traits');
+  if (classCount * (hosts.rows.size + newHosts) > LIMITS.hosts_times_classes) {
+    throw refuse(LIMITS.hosts_times_classes, 'for its hosts times its resource classes');
   }
 }
 
@@ -132,13 +132,12 @@ function checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'se
   const asEdited = (row: number): Host => hostEdits.get(hosts.names[row]!)?.value ?? asItIs(row);
 
   for (const [name, path] of suspects) {
-    const members = state.ledger.groups.get(name);
-    if (members === undefined) continue;
+    if (!state.ledger.groups.has(name)) continue;
     const before = state.get('server_groups', name)!;
     const after = edits.has(name) ? edits.get(name)!.value : before;
     if (after === undefined)
       throw conflict('group_in_use', `the group ${quote(name)} still has members`, path);
-    if (breaches(after, members.byRow, asEdited) > breaches(before, members.byRow, asItIs)) {
+    if (breaches(core, after, asEdited) > breaches(core, before, asItIs)) {
       throw conflict(
         'group_broken',
         `the members of ${quote(name)} would no longer satisfy its ${after.policy}`,
@@ -149,17 +148,15 @@ function checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'se
 }
 
 /** How far a group's members are from satisfying it. Forced and adopted guests may already breach it. */
-function breaches(
-  group: ServerGroup,
-  byRow: ReadonlyMap<number, number>,
-  hostOf: (row: number) => Host,
-): number {
+function breaches({ state }: Core, group: ServerGroup, hostOf: (row: number) => Host): number {
   if (group.policy !== 'affinity' && group.policy !== 'anti-affinity') return 0;
-  const counts = new Map<unknown, number>();
-  for (const [row, count] of byRow) {
+  const domainOf = (row: number) => {
     const { name, service = name, labels } = hostOf(row);
-    countIn(counts, group.scope === undefined ? service : own(labels, group.scope), count);
-  }
+    return group.scope === undefined ? service : own(labels, group.scope);
+  };
+  const counts = new Map<unknown, number>();
+  for (const [row, count] of membersByRow(state, group.name, domainOf, []).byRow)
+    countIn(counts, domainOf(row), count);
   const unlabelled = counts.get(undefined) ?? 0;
   counts.delete(undefined);
   if (group.policy === 'affinity') return unlabelled + Math.max(0, counts.size - 1);

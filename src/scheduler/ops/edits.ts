@@ -1,5 +1,6 @@
 // apply and remove, and the one way by which any edit reaches the fleet.
 import { isDeepStrictEqual } from 'node:util';
+import { checkStatedHost } from '../../fleet/host-form.js';
 import type { Arguments } from '../../model/calls.js';
 import { invalid, quote, within } from '../../model/errors.js';
 import {
@@ -11,6 +12,7 @@ import {
   type Kind,
 } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
+import { compact } from '../../model/primitives.js';
 import type { ObjectRecord } from '../../model/records.js';
 import type { Result } from '../../model/results.js';
 import type { Core } from '../core.js';
@@ -38,33 +40,22 @@ export function commitEdits(core: Core, edits: readonly Edit[]): void {
     const reporting = isReport || old?.reporting;
     if (isDeepStrictEqual(old?.value, value) && reporting === old?.reporting) continue;
     effective.push(edit);
-    const record = { kind, key, generation: core.nextRevision, ...(value && { value }) } as ObjectRecord;
-    if (kind !== 'hosts' || value === undefined) records.push(record);
-    // A copy, since the record is journalled later and parts of it are still the caller's.
-    else
-      records.push({
-        ...record,
-        value: ownCopy(value as Host),
-        rank: old?.rank ?? nextRank++,
-        ...(reporting && { reporting }),
-      } as ObjectRecord);
+    const registration = kind === 'hosts' && value && { rank: old?.rank ?? nextRank++, reporting };
+    records.push(
+      compact({ kind, key, generation: core.nextRevision, value, ...registration }) as ObjectRecord,
+    );
   }
   checkEdits(core, effective);
   core.putObjects(records);
-}
-
-function ownCopy(host: Host): Host {
-  const { numa, taints, metrics, supported_instances } = host;
-  return (numa ?? taints ?? metrics ?? supported_instances)
-    ? (JSON.parse(JSON.stringify(host)) as Host)
-    : host;
 }
 
 export function apply(core: Core, { fleet }: Arguments<'apply'>): Result<'apply'> {
   const edits = KINDS.flatMap((kind) => {
     const keys = new Set<string>();
     return (fleet[kind] ?? []).map((given, at) => {
-      const edit = putOf(kind, kind === 'hosts' ? asHeard(core, given) : given, `fleet.${kind}[${at}]`);
+      const path = `fleet.${kind}[${at}]`;
+      if (kind === 'hosts') within(path, () => checkStatedHost(given));
+      const edit = putOf(kind, kind === 'hosts' ? asHeard(core, given) : given, path);
       if (keys.size < keys.add(edit.key).size) return edit;
       throw invalid(`${edit.path}.name`, `${quote(edit.key)} is listed twice`, 'repeated_name');
     });
@@ -94,7 +85,12 @@ export function remove(core: Core, names: Arguments<'remove'>): Result<'remove'>
 /** So that a new host of the same name does not inherit the old one's aggregates and caches. */
 function withoutRemovedHosts({ state }: Core, removals: readonly Edit[]): Edit[] {
   const gone = (kind: Kind) => new Set(removals.flatMap((edit) => (edit.kind === kind ? [edit.key] : [])));
-  const hosts = gone('hosts');
+  const nodes = gone('hosts');
+  const { rows, services, table } = state.hosts;
+  const names = [...nodes].flatMap((name) => [name, table.identity(rows.get(name)!).service ?? name]);
+  const isAnswered = (name: string) =>
+    [name, ...services.get(name)].some((each) => rows.has(each) && !nodes.has(each));
+  const hosts = new Set([...new Set(names)].filter((name) => !isAnswered(name)));
   const kept = (names: string[] = []) => names.filter((name) => !hosts.has(name));
   const naming = (kind: 'aggregates' | 'datasets') => {
     const removed = gone(kind);

@@ -5,7 +5,8 @@ import { compact } from '../../model/primitives.js';
 import type { Claim, ClaimDetails } from '../../model/records.js';
 import type { Acknowledgement, Result } from '../../model/results.js';
 import type { Core } from '../core.js';
-import { failureOf } from './batches.js';
+import type { Work } from '../work.js';
+import { eachAlone } from './batches.js';
 import { checkIds } from './terms.js';
 
 export function release(
@@ -35,15 +36,15 @@ export function claimOf(core: Core, id: string, path: string): Claim {
   throw new BilletError({ code: 'not_found', reason: 'unknown_instance', message, path });
 }
 
-function forEachClaim(core: Core, ids: readonly string[], end: (claim: Claim) => void): Acknowledgement[] {
+function forEachClaim(
+  core: Core,
+  ids: readonly string[],
+  end: (claim: Claim) => void,
+): Work<Acknowledgement[]> {
   checkIds(ids);
-  return ids.map((id, at) => {
-    try {
-      end(claimOf(core, id, ''));
-      return {};
-    } catch (error) {
-      return failureOf(error, `instances[${at}]`);
-    }
+  return eachAlone('instances', ids, (id) => {
+    end(claimOf(core, id, ''));
+    return {};
   });
 }
 
@@ -51,7 +52,7 @@ export function settled({ details }: Claim, ended: ClaimDetails['ended']): Claim
   return compact({ ...details, expiresAt: undefined, move: undefined, ended });
 }
 
-export function confirm(core: Core, { instances }: Arguments<'confirm'>): Acknowledgement[] {
+export function confirm(core: Core, { instances }: Arguments<'confirm'>): Work<Acknowledgement[]> {
   return forEachClaim(core, instances, (claim) => {
     const { move, expiresAt, ended } = claim.details ?? {};
     const details = settled(claim, 'confirmed');
@@ -67,7 +68,7 @@ export function confirm(core: Core, { instances }: Arguments<'confirm'>): Acknow
   });
 }
 
-export function revert(core: Core, { instances }: Arguments<'revert'>): Acknowledgement[] {
+export function revert(core: Core, { instances }: Arguments<'revert'>): Work<Acknowledgement[]> {
   return forEachClaim(core, instances, (claim) => {
     const { move, expiresAt, ended } = claim.details ?? {};
     if (move) {

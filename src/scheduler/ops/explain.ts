@@ -12,12 +12,15 @@ import type { Shortlist } from '../shortlist.js';
 import type { Work } from '../work.js';
 import { shortlistOf } from './place.js';
 import { scanAhead } from './scan-ahead.js';
-import { wishOf } from './terms.js';
+import { checkIds, wishOf } from './terms.js';
 
 const DEFAULT_HOSTS = 5;
 
 export function shortlistAbout(core: Core, request: Question): Shortlist {
-  return within('request', () => shortlistOf(core, request, wishOf(request, core.policy)));
+  return within('request', () => {
+    checkIds(request.instances ?? []);
+    return shortlistOf(core, request, wishOf(request, core.policy));
+  });
 }
 
 export function* explain(

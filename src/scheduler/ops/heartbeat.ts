@@ -1,4 +1,5 @@
 // What hosts report of themselves. A report changes only the fields that it has, and none of the operator's.
+import { checkStatedHost } from '../../fleet/host-form.js';
 import { notFound } from '../../model/errors.js';
 import { HostReport, type Host } from '../../model/host.js';
 import { compact, Strict } from '../../model/primitives.js';
@@ -16,6 +17,7 @@ const validReport = validator(HostReport);
 export function heartbeat(core: Core, args: unknown): Work<Acknowledgement[]> {
   return eachAlone('hosts', validCall(args).hosts, (given) => {
     const report = validReport(given);
+    checkStatedHost(report);
     const old = core.state.record('hosts', report.name);
     if (old === undefined) throw notFound('name', 'host', report.name);
     commitEdits(core, [{ ...putOf('hosts', afterReport(old.value!, report), ''), isReport: true }]);
@@ -28,11 +30,6 @@ function afterReport(host: Host, { inventory = {}, traits, ...rest }: HostReport
   // Ratios and reserves are often the operator's, and custom traits always may be.
   const custom = (host.traits ?? []).filter((trait) => trait.startsWith('CUSTOM_'));
   const next = merged(host.inventory ?? {}, inventory);
-  for (const [name, { total, reserved }] of Object.entries(inventory)) {
-    // A host that shrinks below its reserve is still telling the truth.
-    if (reserved === undefined && next[name]!.reserved! > total)
-      next[name] = { ...next[name]!, reserved: total };
-  }
   return {
     ...host,
     ...compact(rest),

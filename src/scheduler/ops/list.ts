@@ -10,7 +10,7 @@ import { formatCpuset } from '../../model/cpuset.js';
 import { BilletError, invalid } from '../../model/errors.js';
 import type { Kind } from '../../model/fleet.js';
 import { DEFAULT_PAGE_ITEMS } from '../../model/limits.js';
-import { compact, own, type Scalars } from '../../model/primitives.js';
+import { compact, own, textMap, type Scalars } from '../../model/primitives.js';
 import type { Listed, Result } from '../../model/results.js';
 import type { Core } from '../core.js';
 import { keyOf } from './edits.js';
@@ -20,9 +20,9 @@ export function zoneOf({ hosts, policy }: Core, row: number): string {
   return hosts.table.membership(row).zone ?? policy.default_availability_zone;
 }
 
-export function hasLabels({ hosts }: Core, row: number, selector: Scalars): boolean {
-  for (const key in selector) if (hosts.table.label(row, key) !== String(selector[key])) return false;
-  return true;
+export function labelTest({ hosts }: Core, selector: Scalars): (row: number) => boolean {
+  const pairs = Object.entries(textMap(selector));
+  return (row) => pairs.every(([key, value]) => hosts.table.label(row, key) === value);
 }
 
 /** The map of each kind that a selector is matched against; for hosts it is their labels. */
@@ -61,7 +61,7 @@ export function list(core: Core, query: Arguments<'list'>): Result<'list'> {
     return page(
       rows,
       from,
-      (row) => hasLabels(core, row, selector),
+      labelTest(core, selector),
       (row) => listedHost(core, row),
       (row) => writeCursor(core, row),
     );
@@ -143,12 +143,15 @@ function rowsByZone(core: Core): Map<string, number[]> {
   return zones;
 }
 
-/** A zone is not stored, so its generation is the latest among its aggregates. */
+/** A zone is not stored, so its generation is the latest among its hosts' aggregates. */
 function listedZone(core: Core, name: string, rows: number[]): Listed<'zones'> {
-  let generation = 0;
-  for (const each of core.state.catalog.aggregates.values()) {
-    if (each.value!.availability_zone === name) generation = Math.max(generation, each.generation);
-  }
+  const { state, hosts } = core;
+  const generation = [...new Set(rows.flatMap((row) => hosts.table.membership(row).aggregates))]
+    .map((key) => state.record('aggregates', key)!)
+    .reduce(
+      (latest, each) => (each.value!.availability_zone === name ? Math.max(latest, each.generation) : latest),
+      0,
+    );
   return {
     name,
     hosts: rows.map((row) => core.hosts.names[row]!),
@@ -169,7 +172,7 @@ function listedHost(core: Core, row: number): Listed<'hosts'> {
     flags: [
       ...(table.has(row, Flag.Enabled) ? [] : ['disabled']),
       ...(table.isUp(row) ? [] : ['down']),
-      ...(core.state.ledger.troubles.get(row)?.ofHost ?? []),
+      ...(core.state.ledger.troublesOn(row)?.ofHost ?? []),
     ],
     use: compact({
       instances: table.usage.instances[row]!,

@@ -1,17 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
+import { ignoredHosts, requestedHosts } from '../../filters/named-hosts.js';
 import type { Arguments } from '../../model/calls.js';
 import { BilletError, conflict, invalid, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
 import type { Result } from '../../model/results.js';
 import { arrivalOf, placementOf } from '../../model/views.js';
-import { UNSEATED } from '../choose.js';
 import type { Core } from '../core.js';
 import type { Scanner } from '../scans/scanner.js';
 import type { Shortlist } from '../shortlist.js';
 import type { Work } from '../work.js';
 import { claimOf, settled } from './endings.js';
-import { checkIsSettled, chooseOrRefuse, guestAfter, moving, specAfter, wishOnMove } from './relocation.js';
+import {
+  checkIsSettled,
+  chooseOrRefuse,
+  constraintsNow,
+  guestAfter,
+  moving,
+  specAfter,
+  wishOnMove,
+} from './relocation.js';
+import { warningsFor } from './place.js';
 import { scanAhead } from './scan-ahead.js';
 import { isSameFlavor, isSameImage } from './terms.js';
 
@@ -32,7 +41,9 @@ export function* move(core: Core, args: Move, scanner: Scanner | undefined): Wor
     (!flavor || isSameFlavor(open.spec, flavor)) &&
     (!image || isSameImage(open.spec, image))
   ) {
-    return { placement: placementOf(arrivalOf(claim, open)) };
+    const arrival = core.state.ledger.arrivals.get(claim.instance)!;
+    const again = shortlistFor(core, arrival, { ...args, flavor: undefined, image: undefined }, []);
+    if (goesAsDirected(again, arrival.row, args)) return answer(arrival, again);
   }
   checkIsSettled(claim);
   if (kind === 'rebuild' && keepsItsSeat(core, claim, args)) return rebuildInPlace(core, claim, args);
@@ -56,7 +67,7 @@ function checkArguments({ kind, flavor, image, among, force_hosts, ignore_hosts,
   if (kind === 'rebuild' && directed) throw invalid(directed, 'a rebuild stays on its host');
 }
 
-function shortlistFor(core: Core, claim: Claim, args: Move): Shortlist {
+function shortlistFor(core: Core, claim: Claim, args: Move, own = [claim]): Shortlist {
   const { kind, among, force_hosts, ignore_hosts, destination } = args;
   const planner = core.planner();
   const directions =
@@ -65,12 +76,18 @@ function shortlistFor(core: Core, claim: Claim, args: Move): Shortlist {
       : { among, force_hosts, ignore_hosts, destination };
   const mayStay = kind === 'rebuild' || (kind === 'resize' && core.policy.allow_resize_to_same_host);
   const wish = wishOnMove(core, claim, directions);
-  return core.shortlist(
-    planner,
-    guestAfter(planner, claim, args),
-    wish,
-    [claim],
-    mayStay ? [] : [claim.host],
+  return core.shortlist(planner, guestAfter(planner, claim, args), wish, own, mayStay ? [] : [claim.host]);
+}
+
+/** An open move answers a call only if its host is one that the call allows. */
+function goesAsDirected({ locals, situation }: Shortlist, row: number, { destination }: Move): boolean {
+  const { cell } = situation.state.hosts.table.identity(row);
+  const isInCell = destination?.allow_cross_cell_move || (destination?.cell ?? cell) === cell;
+  return (
+    isInCell &&
+    locals.every(
+      ({ filter, check }) => (filter !== requestedHosts && filter !== ignoredHosts) || check.passes(row),
+    )
   );
 }
 
@@ -101,13 +118,13 @@ function rebuildInPlace(core: Core, claim: Claim, args: Move): Result<'move'> {
     throw new BilletError({ code: 'no_valid_host', reason: 'never_fits', message, filters });
   }
   const next = claim.with({ spec: specAfter(claim, args, guest.spec), details: settled(claim, 'confirmed') });
-  if (!args.dry_run) core.replaceClaim(claim, next);
+  const isNew = !isDeepStrictEqual([next.spec, next.details], [claim.spec, claim.details]);
+  if (isNew && !args.dry_run) core.replaceClaim(claim, next);
   return { placement: placementOf(next) };
 }
 
-function answer(claim: Claim, { warnings: unchecked, plan }: Shortlist): Result<'move'> {
-  const warnings = plan.guest.hardware && !claim.seat ? [...unchecked, UNSEATED] : [...unchecked];
-  return { placement: placementOf(claim), ...(warnings.length > 0 && { warnings }) };
+function answer(claim: Claim, shortlist: Shortlist): Result<'move'> {
+  return { placement: placementOf(claim), ...warningsFor([claim], shortlist) };
 }
 
 /** `attempt` only tells a resend from a new retry; the attempts are counted by the hosts tried. */
@@ -119,15 +136,15 @@ export function* retry(
   const triedBy = (claim: Claim) => [...(claim.details?.retried?.hosts ?? []), claim.host];
   const elsewhere = (claim: Claim) => {
     const planner = core.planner();
-    const { project, zone, group, details } = claim;
-    const wish = { project, zone, group, constraints: details?.constraints };
+    const { project, zone, group } = claim;
+    const wish = { project, zone, group, constraints: constraintsNow(core, claim) };
     return core.shortlist(planner, guestAfter(planner, claim, {}), wish, [claim], triedBy(claim));
   };
   yield* scanAhead(scanner, 'placement', () => elsewhere(claimOf(core, instance, 'instance')).plan.surveys());
 
   const claim = claimOf(core, instance, 'instance');
   const last = claim.details?.retried?.attempt ?? -1;
-  if (attempt === last) return { placement: placementOf(claim) };
+  if (attempt === last) return answer(claim, elsewhere(claim));
   if (attempt < last)
     throw conflict('stale_attempt', `attempt ${last} of ${quote(instance)} has already been made`, 'attempt');
   if (claim.details?.move) checkIsSettled(claim);

@@ -1,6 +1,8 @@
+import { checkStatedHost } from '../../fleet/host-form.js';
 import { PatchControls } from '../../model/calls.js';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { KINDS, OBJECT_SCHEMAS, type FleetObject, type Kind } from '../../model/fleet.js';
+import type { Host } from '../../model/host.js';
 import { own } from '../../model/primitives.js';
 import type { Result } from '../../model/results.js';
 import { didYouMean } from '../../model/suggest.js';
@@ -22,7 +24,7 @@ const MEMBER_LISTS: Partial<Record<Kind, Record<string, string>>> = {
 };
 
 const isMap = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 
 /** Maps are merged key by key, at any depth. Anything else is replaced. */
 export function merged<T extends object>(old: T, changes: object): T {
@@ -56,12 +58,20 @@ export function patch(core: Core, args: unknown): Result<'patch'> {
   );
   changeMembers(kind, object, 'hosts', add_hosts, remove_hosts);
   changeMembers(kind, object, 'traits', add_traits, remove_traits);
-  commitEdits(core, [putOf(kind, validObject.get(kind)!(object) as FleetObject<Kind>, '')]);
+  const valid = validObject.get(kind)!(object) as FleetObject<Kind>;
+  if (kind === 'hosts') {
+    const { inventory, devices, numa } = valid as Host;
+    checkStatedHost({
+      ...('inventory' in fields && { inventory }),
+      ...('devices' in fields && { devices, numa }),
+    });
+  }
+  commitEdits(core, [putOf(kind, valid, '')]);
   return listed(core, kind, key);
 }
 
 function without(kind: Kind, old: object, unset: readonly string[]): Fields {
-  const object: Fields = { ...old };
+  const object = (unset.length > 0 ? structuredClone(old) : { ...old }) as Fields;
   const known = Object.keys(OBJECT_SCHEMAS[kind].properties).filter(
     (field) => field !== 'name' && field !== 'namespace',
   );
@@ -69,13 +79,20 @@ function without(kind: Kind, old: object, unset: readonly string[]): Fields {
     const [field = '', ...keys] = path.split('.');
     if (!known.includes(field))
       throw invalid(`unset[${at}]`, `${quote(field)} cannot be unset${didYouMean(field, known)}`);
-    const map = object[field];
-    if (keys.length === 0) delete object[field];
-    else if (isMap(map))
-      object[field] = Object.fromEntries(Object.entries(map).filter(([key]) => key !== keys.join('.')));
-    else if (map !== undefined) throw invalid(`unset[${at}]`, `${field} is not a map`);
+    if (keys.length > 0 && object[field] !== undefined && !isMap(object[field])) {
+      throw invalid(`unset[${at}]`, `${field} is not a map`);
+    }
+    deleteAt(object, path);
   }
   return object;
+}
+
+/** A key may have dots of its own, as labels do, so the whole path is tried before its first part. */
+function deleteAt(map: Fields, path: string): void {
+  const dot = path.indexOf('.');
+  const inner = dot < 0 || Object.hasOwn(map, path) ? undefined : own(map, path.slice(0, dot));
+  if (isMap(inner)) deleteAt(inner, path.slice(dot + 1));
+  else delete map[path];
 }
 
 function changeMembers(

@@ -1,6 +1,7 @@
 // One request: all its instances, or none.
+import { isDeepStrictEqual } from 'node:util';
 import { GIVE_BACK, TAKE } from '../../fleet/charge.js';
-import { conflict, quote } from '../../model/errors.js';
+import { BilletError, conflict, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
 import { Claim, type ClaimDetails } from '../../model/records.js';
 import type { Request, Terms } from '../../model/request.js';
@@ -11,6 +12,7 @@ import type { Wish } from '../classes/profile.js';
 import type { Core } from '../core.js';
 import { refusal } from '../refusal.js';
 import type { Shortlist } from '../shortlist.js';
+import { guestAfter } from './relocation.js';
 import { hasSameTerms } from './terms.js';
 
 export function shortlistOf(core: Core, terms: Terms, wish: Wish): Shortlist {
@@ -31,22 +33,40 @@ export function answerToResend(core: Core, request: Request, wish: Wish): Outcom
   if (at === instances.length) return undefined;
 
   const cohort = cohortOf(instances);
-  const placements = instances.map((id) => {
+  let compared: Claim | undefined;
+  const placed = instances.map((id) => {
     const claim = claims.get(id);
-    const earlier = claim?.details?.cohort;
-    if (
-      claim &&
-      earlier?.[0] === cohort?.[0] &&
-      earlier?.[1] === cohort?.[1] &&
-      hasSameTerms(claim, request, wish)
-    ) {
-      return placementOf(claim);
-    }
     const message = `${quote(claim ? id : instances[at]!)} is already placed`;
-    if (claim) throw conflict('different_request', `${message}, by a different request`, 'instances');
-    throw conflict('partly_placed', `${message}, but ${quote(id)} is not`, 'instances');
+    if (claim === undefined)
+      throw conflict('partly_placed', `${message}, but ${quote(id)} is not`, 'instances');
+    // The claims of one request share its terms, until one of them is resized or rebuilt.
+    const isLike = compared?.revision === claim.revision && compared.spec === claim.spec;
+    if (isDeepStrictEqual(claim.details?.cohort, cohort) && (isLike || hasSameTerms(claim, request, wish))) {
+      return (compared = claim);
+    }
+    throw conflict('different_request', `${message}, by a different request`, 'instances');
   });
-  return { placements };
+  return { placements: placed.map(placementOf), ...warningsAgain(core, placed, wish) };
+}
+
+/** A resend must succeed even if its request no longer would, say because a dataset or alias has gone. */
+function warningsAgain(core: Core, claims: readonly Claim[], wish: Wish): ReturnType<typeof warningsFor> {
+  try {
+    const planner = core.planner();
+    return warningsFor(claims, core.shortlist(planner, guestAfter(planner, claims[0]!, {}), wish));
+  } catch (error) {
+    if (error instanceof BilletError) return undefined;
+    throw error;
+  }
+}
+
+export function warningsFor(
+  claims: readonly Claim[],
+  { plan, warnings }: Shortlist,
+): { warnings: string[] } | undefined {
+  const isUnseated = plan.guest.hardware !== undefined && claims.some(({ seat }) => seat === undefined);
+  if (isUnseated) return { warnings: [...warnings, UNSEATED] };
+  return warnings.length > 0 ? { warnings: [...warnings] } : undefined;
 }
 
 /** Claims that are to stay are in the ledger and in `made` when it returns; journalling them is the caller's. */
@@ -59,7 +79,7 @@ export function place(
 ): Outcome {
   const { ledger } = core.state;
   const { instances, alternates = 0 } = request;
-  const { spec, hardware } = shortlist.plan.guest;
+  const { spec } = shortlist.plan.guest;
   const { project, zone } = wish;
   const group = shortlist.situation.group?.name;
   const common = detailsOf(core, request, wish);
@@ -92,9 +112,8 @@ export function place(
     }
     stays = !request.dry_run;
     const placements = claims.map(placementOf);
-    const isUnseated = hardware !== undefined && claims.some(({ seat }) => seat === undefined);
-    const warnings = isUnseated ? [...shortlist.warnings, UNSEATED] : shortlist.warnings;
-    return warnings.length > 0 ? { placements, warnings: [...warnings] } : { placements };
+    const warned = warningsFor(claims, shortlist);
+    return warned ? { placements, ...warned } : { placements };
   } finally {
     for (const claim of claims) {
       if (countsBuilds) ledger.countBuild(claim.row, GIVE_BACK);

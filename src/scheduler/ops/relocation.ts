@@ -34,9 +34,19 @@ export function specAfter({ spec }: Claim, { flavor, image }: Change, fresh: Gue
   };
 }
 
+/** A dataset that the guest merely preferred may have been removed since. */
+export function constraintsNow({ state }: Core, { details }: Claim): Constraints | undefined {
+  const constraints = details?.constraints;
+  if (constraints?.datasets === undefined) return constraints;
+  const datasets = constraints.datasets.filter(
+    (use) => use.required || state.get('datasets', datasetKey(use)),
+  );
+  return { ...constraints, datasets };
+}
+
 /** A move keeps the guest's zone, group, hints and selectors, but not the hosts that it first asked for. */
 export function wishOnMove(core: Core, claim: Claim, directions: Directions): Wish {
-  const { hints, node_selector, affinity, tolerations, datasets } = claim.details?.constraints ?? {};
+  const { hints, node_selector, affinity, tolerations, datasets } = constraintsNow(core, claim) ?? {};
   const { cell } = core.hosts.table.identity(claim.row);
   const stayInCell = cell !== undefined && directions.destination?.cell === undefined;
   const constraints = compact({
@@ -44,7 +54,7 @@ export function wishOnMove(core: Core, claim: Claim, directions: Directions): Wi
     node_selector,
     affinity,
     tolerations,
-    datasets: datasets?.filter((use) => use.required || core.state.get('datasets', datasetKey(use))),
+    datasets,
     ...directions,
     destination: stayInCell
       ? { cell, allow_cross_cell_move: true, ...directions.destination }

@@ -1,25 +1,24 @@
 // A k-d tree over hosts' points. Its shape decides only how much a search can skip: whatever the shape, each
 // node's box is exactly the maximum of the points below it.
-import quickselect from 'quickselect';
-import { FREE_SLOTS, type Points } from './points.js';
+import type { Points } from './points.js';
+import { split, type Cut } from './split.js';
 
-const LEAF_BUILT = 6;
-const LEAF_MOST = 10;
-/** A subtree is rebuilt when one side holds this share of it, once enough inserts have paid for the work. */
+const LEAF_BUILT = 8;
+const LEAF_MOST = 12;
+/** A subtree is rebuilt when one side has grown to this share of it, once enough inserts have paid for the work. */
 const LOPSIDED = 0.85;
-const SAMPLE = 16;
 
-export class TreeNode {
+export class TreeNode implements Cut {
   left: TreeNode | undefined = undefined;
   right: TreeNode | undefined = undefined;
   /** A leaf's hosts. */
   rows: number[] | undefined = undefined;
-  /** A point goes left if it is below `cut` in `slot` or, being equal, below `cutRank` in its rank slot. */
   slot = 0;
-  cut = 0;
-  cutRank = 0;
+  value = NaN;
+  rank = NaN;
   size = 0;
   inserts = 0;
+  builtSize = 0;
 
   /** `at` is where its box starts in the tree's `boxes`. */
   constructor(
@@ -52,10 +51,11 @@ export class BoxTree {
     let node = this.root;
     while (node.rows === undefined) {
       const value = values[at + node.slot]!;
-      const goesLeft = value < node.cut || (value === node.cut && values[at + rankSlot]! < node.cutRank);
+      const goesLeft = value < node.value || (value === node.value && values[at + rankSlot]! < node.rank);
       const child = goesLeft ? node.left! : node.right!;
       node.size++;
-      if (++node.inserts * 2 > node.size && child.size > node.size * LOPSIDED) lopsided ??= node;
+      const isOutgrown = child.size > 2 * child.builtSize && child.size > node.size * LOPSIDED;
+      if (++node.inserts * 2 > node.size && isOutgrown) lopsided ??= node;
       node = child;
     }
     node.size = node.rows.push(row);
@@ -108,49 +108,19 @@ export class BoxTree {
   }
 
   private build(node: TreeNode, rows: number[], from: number, to: number): void {
-    node.size = to - from;
+    node.size = node.builtSize = to - from;
     node.inserts = 0;
     if (node.size <= LEAF_BUILT) {
       node.left = node.right = undefined;
       node.rows = rows.slice(from, to);
       for (const row of node.rows) this.leafOf[row] = node;
     } else {
-      const { values, stride, rankSlot } = this.points;
-      const slot = this.widestSlot(rows, from, to);
-      const middle = (from + to) >> 1;
-      quickselect(rows, middle, from, to - 1, (a, b) => {
-        const gap = values[a * stride + slot]! - values[b * stride + slot]!;
-        return gap || values[a * stride + rankSlot]! - values[b * stride + rankSlot]!;
-      });
+      const middle = split(this.points, rows, from, to, node);
       node.rows = undefined;
-      node.slot = slot;
-      node.cut = values[rows[middle]! * stride + slot]!;
-      node.cutRank = values[rows[middle]! * stride + rankSlot]!;
       this.build((node.left = this.newNode(node)), rows, from, middle);
       this.build((node.right = this.newNode(node)), rows, middle, to);
     }
     this.fit(node);
-  }
-
-  /** Width is relative to size, because near zero a small difference decides whether a guest fits. */
-  private widestSlot(rows: number[], from: number, to: number): number {
-    const { values, stride, scoreSlot } = this.points;
-    const step = Math.ceil((to - from) / SAMPLE);
-    let widest = 0;
-    let widestSpan = 0;
-    for (let slot = 0; slot < scoreSlot; slot += slot < FREE_SLOTS ? 1 : 2) {
-      let sum = 0;
-      let squares = 0;
-      let count = 0;
-      for (let at = from; at < to; at += step, count++) {
-        const value = values[rows[at]! * stride + slot]!;
-        sum += value;
-        squares += value * value;
-      }
-      const span = (squares - (sum * sum) / count) / (squares + count);
-      if (span > widestSpan + 1e-12) [widest, widestSpan] = [slot, span];
-    }
-    return widest;
   }
 
   /** Makes a node's box the maximum of what is below it. Returns whether that changed it. */

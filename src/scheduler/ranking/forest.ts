@@ -33,6 +33,8 @@ export class Forest {
   /** Scratch space for searches: each host's latest verdict, as the search's number or its negation. */
   readonly verdicts: Float64Array;
   searches = 0;
+  /** Whether a point's free slots settle the standard classes: no host has a `min_unit` or `step_size`. */
+  hasPlainUnits = true;
 
   /** The other columns, each with the value that all hosts have. They cost nothing until one differs. */
   private dormant: { column: Column; value: number }[] = [];
@@ -95,6 +97,7 @@ export class Forest {
       const kind = this.kindOf(row);
       if (kind !== this.kinds[row] && ++this.changesOfKind > this.hosts.rows.size / 8) return false;
       this.kinds[row] = kind;
+      this.hasPlainUnits &&= this.isPlain(row);
       tree = this.treeByRow[row] =
         this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row);
     }
@@ -117,6 +120,8 @@ export class Forest {
     this.dimensions = this.columns.filter((column) => !this.dormant.some((each) => each.column === column));
     this.points = new Points(this.dimensions.length, this.table.layout.rows);
 
+    this.hasPlainUnits = rows.every((row) => this.isPlain(row));
+
     const sizes = new Map<string, number>();
     for (const row of rows) countIn(sizes, (this.kinds[row] = this.kindOf(row)));
     const enough = Math.max(OWN_TREE_LEAST, rows.length * OWN_TREE_SHARE);
@@ -126,6 +131,12 @@ export class Forest {
       if (!groups.has(key)) groups.set(key, []);
       groups.get(key)!.push(row);
       this.measure(row);
+    }
+    for (const { weigher, raw } of this.dimensions) {
+      const [low, high] = [Math.min, Math.max].map((pick) =>
+        rows.reduce((so, row) => pick(so, raw(row)), raw(rows[0] ?? 0)),
+      );
+      this.points.spans.push(high! - (weigher.scale === 'fromZero' ? 0 : low!) || 1);
     }
     this.trees = new Map();
     this.treeByRow.fill(undefined);
@@ -155,12 +166,19 @@ export class Forest {
     return `${this.familyOf(row)} ${membership[row]} ${taints[row]}`;
   }
 
+  private isPlain(row: number): boolean {
+    return this.free.every(({ minUnit, stepSize }) => minUnit[row]! <= 1 && stepSize[row]! <= 1);
+  }
+
   private measure(row: number): void {
     const { values, stride, rankSlot } = this.points;
     const { free, dimensions } = this;
     const at = row * stride;
-    for (let slot = 0; slot < FREE_SLOTS; slot++)
-      values[at + slot] = free[slot]!.limit[row]! - free[slot]!.used[row]!;
+    for (let slot = 0; slot < FREE_SLOTS; slot++) {
+      const { limit, used, maxUnit } = free[slot]!;
+      const left = limit[row]! - used[row]!;
+      values[at + slot] = left > 0 ? Math.min(left, maxUnit[row]!) : 0;
+    }
     for (let d = 0; d < dimensions.length; d++) {
       const raw = dimensions[d]!.raw(row);
       values[at + highSlot(d)] = raw;

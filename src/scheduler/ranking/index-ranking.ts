@@ -85,38 +85,38 @@ export class IndexRanking implements Ranking {
       tree.ceiling = this.boundOf(tree, tree.root);
       if (tree.ceiling > likeliest.ceiling) likeliest = tree;
     }
-    this.climb(likeliest, likeliest.root, likeliest.ceiling);
-    for (const tree of trees) if (tree !== likeliest) this.climb(tree, tree.root, tree.ceiling);
+    if (this.isWorth(likeliest.ceiling)) this.climb(likeliest, likeliest.root);
+    for (const tree of trees)
+      if (tree !== likeliest && this.isWorth(tree.ceiling)) this.climb(tree, tree.root);
     return this.bestRow !== NO_HOST;
   }
 
-  private boundOf(tree: ScoreTree, { at, size }: TreeNode): number {
-    return size > 0 && this.search.mayFit(tree.boxes, at) ? tree.bound(tree.boxes, at) : -Infinity;
+  private boundOf(tree: ScoreTree, { at }: TreeNode): number {
+    return this.search.mayFit(tree.boxes, at) ? tree.bound(tree.boxes, at) : -Infinity;
   }
 
-  private climb(tree: ScoreTree, node: TreeNode, bound: number): void {
-    if (bound <= this.floor) {
-      if (bound > this.runnerUp) this.runnerUp = bound;
-      return;
-    }
+  private isWorth(bound: number): boolean {
+    if (bound > this.floor) return true;
+    if (bound > this.runnerUp) this.runnerUp = bound;
+    return false;
+  }
+
+  private climb(tree: ScoreTree, node: TreeNode): void {
     tree.visits++;
     const { rows } = node;
     if (rows === undefined) {
       const left = this.boundOf(tree, node.left!);
       const right = this.boundOf(tree, node.right!);
       const leftFirst = left >= right;
-      this.climb(tree, leftFirst ? node.left! : node.right!, leftFirst ? left : right);
-      this.climb(tree, leftFirst ? node.right! : node.left!, leftFirst ? right : left);
+      if (this.isWorth(leftFirst ? left : right)) this.climb(tree, leftFirst ? node.left! : node.right!);
+      if (this.isWorth(leftFirst ? right : left)) this.climb(tree, leftFirst ? node.right! : node.left!);
       return;
     }
     const { search } = this;
     const { points, stride } = search;
     for (let index = 0; index < rows.length; index++) {
       const row = rows[index]!;
-      if (!search.mayFit(points, row * stride)) continue;
-      const ceiling = tree.bound(points, row * stride);
-      if (ceiling > this.floor) this.consider(row);
-      else if (ceiling > this.runnerUp) this.runnerUp = ceiling;
+      if (search.mayPass(row) && this.isWorth(tree.bound(points, row * stride))) this.consider(row);
     }
   }
 

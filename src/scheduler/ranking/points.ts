@@ -1,4 +1,4 @@
-/** The first slots of a point: what is free of each standard class, in the order of `STANDARD_CLASSES`. */
+/** The first slots of a point: the most that one guest can have of each standard class, in the order of `STANDARD_CLASSES`. */
 export const FREE_SLOTS = 4;
 
 /**
@@ -11,6 +11,8 @@ export class Points {
   readonly scoreSlot: number;
   readonly rankSlot: number;
   readonly values: Float64Array;
+  /** Roughly how far each dimension's values reach over the fleet. */
+  readonly spans: number[] = [];
 
   constructor(
     readonly dimensions: number,

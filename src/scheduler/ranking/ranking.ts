@@ -1,3 +1,4 @@
+import type { Bitmap } from '../../fleet/bitmap.js';
 import type { Weigher } from '../../weighers/weigher.js';
 
 /** Hosts within this of the highest weight are tied, and the one registered first wins. */
@@ -17,9 +18,11 @@ export interface Ranking {
 
 /** What a ranking is of. */
 export interface Field {
-  /** The amounts needed. They only let a search skip hosts; `passes` decides. */
   readonly resources: Readonly<Record<string, number>>;
-  passes(row: number): boolean;
+  /** No other host passes. */
+  readonly eligible: Bitmap;
+  /** `hasRoom` says that the host is known to have the standard classes' amounts. */
+  passes(row: number, hasRoom: boolean): boolean;
 }
 
 /** Every ranking must add its terms with this, columns first and in one order, to agree to the last bit. */

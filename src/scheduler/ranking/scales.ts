@@ -111,7 +111,6 @@ export class Scales {
   }
 
   private aim(tree: ScoreTree): void {
-    if (tree.root.size === 0) return;
     tree.aim(this.lows, this.ranges);
     // Terms of one sign cannot cancel, so a score's terms add up to at most |score| + twice the smaller side.
     let gains = 0;

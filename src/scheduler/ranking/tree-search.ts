@@ -1,4 +1,5 @@
 // Searches of the trees that need no score: the extremes that normalise the weighers, and any host at all.
+import { hasBit } from '../../fleet/bitmap.js';
 import type { TreeNode } from './box-tree.js';
 import type { Forest } from './forest.js';
 import { NO_HOST, type Field } from './ranking.js';
@@ -10,26 +11,34 @@ export class TreeSearch {
   sawSeveral = false;
   readonly points: Float64Array;
   readonly stride: number;
+  /** Those that have a host with room. */
+  readonly trees: ScoreTree[] = [];
   private readonly number: number;
-  private readonly vcpus: number;
-  private readonly pcpus: number;
-  private readonly memoryMb: number;
-  private readonly diskGb: number;
+  private readonly vcpus: number = NaN;
+  private readonly pcpus: number = NaN;
+  private readonly memoryMb: number = NaN;
+  private readonly diskGb: number = NaN;
   private highest = -Infinity;
 
   constructor(
     private readonly forest: Forest,
-    readonly trees: readonly ScoreTree[],
+    trees: readonly ScoreTree[],
     private readonly field: Field,
   ) {
     const { resources } = field;
     this.points = forest.points.values;
     this.stride = forest.points.stride;
     this.number = ++forest.searches;
-    this.vcpus = resources.VCPU ?? -Infinity;
-    this.pcpus = resources.PCPU ?? -Infinity;
-    this.memoryMb = resources.MEMORY_MB ?? -Infinity;
-    this.diskGb = resources.DISK_GB ?? -Infinity;
+    this.vcpus = resources.VCPU ?? 0;
+    this.pcpus = resources.PCPU ?? 0;
+    this.memoryMb = resources.MEMORY_MB ?? 0;
+    this.diskGb = resources.DISK_GB ?? 0;
+    for (const tree of trees) if (this.mayFit(tree.boxes, tree.root.at)) this.trees.push(tree);
+  }
+
+  /** The quick part of `passes`. */
+  mayPass(row: number): boolean {
+    return hasBit(this.field.eligible, row) && this.mayFit(this.points, row * this.stride);
   }
 
   /** False if no host within the point or box at `at` has room. */
@@ -44,11 +53,12 @@ export class TreeSearch {
 
   /** Each host is asked at most once. */
   passes(row: number): boolean {
-    const { verdicts } = this.forest;
+    if (!this.mayPass(row)) return false;
+    const { verdicts, hasPlainUnits } = this.forest;
     const known = verdicts[row]!;
     if (known === this.number) return true;
     if (known === -this.number) return false;
-    const passes = this.field.passes(row);
+    const passes = this.field.passes(row, hasPlainUnits);
     verdicts[row] = passes ? this.number : -this.number;
     if (passes) {
       this.sawSeveral = this.witness !== NO_HOST;
@@ -64,7 +74,12 @@ export class TreeSearch {
   /** The highest value in a slot among the hosts that pass, or -Infinity if none does. */
   extreme(slot: number): number {
     this.highest = this.witness === NO_HOST ? -Infinity : this.points[this.witness * this.stride + slot]!;
-    for (const { boxes, root } of this.trees) this.raise(boxes, root, slot);
+    let first = this.trees[0];
+    if (first === undefined) return this.highest;
+    for (const tree of this.trees)
+      if (tree.boxes[tree.root.at + slot]! > first.boxes[first.root.at + slot]!) first = tree;
+    this.raise(first.boxes, first.root, slot);
+    for (const tree of this.trees) if (tree !== first) this.raise(tree.boxes, tree.root, slot);
     return this.highest;
   }
 
@@ -73,9 +88,7 @@ export class TreeSearch {
     const under = (boxes: Float64Array, { at, rows, left, right }: TreeNode): boolean => {
       if (!this.mayFit(boxes, at)) return false;
       if (rows === undefined) return under(boxes, left!) || under(boxes, right!);
-      return rows.some(
-        (row) => this.mayFit(this.points, row * this.stride) && accepts(row) && this.passes(row),
-      );
+      return rows.some((row) => this.mayPass(row) && accepts(row) && this.passes(row));
     };
     return (
       (this.witness !== NO_HOST && accepts(this.witness)) ||
@@ -96,7 +109,7 @@ export class TreeSearch {
     for (let index = 0; index < rows.length; index++) {
       const row = rows[index]!;
       const value = points[row * stride + slot]!;
-      if (value > this.highest && this.mayFit(points, row * stride) && this.passes(row)) this.highest = value;
+      if (value > this.highest && this.passes(row)) this.highest = value;
     }
   }
 }

@@ -1,4 +1,5 @@
 // A job is one question for every host, in a form that any thread can be sent and can answer.
+import { inspect } from 'node:util';
 import type { HostTable } from '../../fleet/host-table.js';
 import type { Check, GuestFilter, ProfileFilter } from '../../filters/filter.js';
 import { BUILT_IN_FILTERS } from '../../filters/index.js';
@@ -15,7 +16,7 @@ export interface Job {
   readonly kind: 'filter' | 'weigher' | 'room';
   readonly name: string;
   readonly ask: unknown;
-  /** The plug-ins whose code it runs, if any. */
+  /** Set if it runs the code of a plug-in, or of several. */
   readonly plugin?: string;
 }
 
@@ -39,6 +40,8 @@ export class GuardTimeout extends Error {}
 export class JobCompiler {
   private readonly filters = new Map<string, ProfileFilter | GuestFilter>();
   private readonly weighers = new Map<string, ProfileWeigher>();
+  /** The last plug-in filter that was entered, which is the one to blame in a job that runs several. */
+  private running: string | undefined;
 
   constructor(
     plugins: readonly Plugin[],
@@ -52,8 +55,14 @@ export class JobCompiler {
     }
   }
 
-  check({ name, ask }: Job, hosts: HostTable): Check {
-    return this.filters.get(name)!.compile(ask, hosts);
+  check({ name, ask, plugin }: Job, hosts: HostTable): Check {
+    const check = this.filters.get(name)!.compile(ask, hosts);
+    if (plugin === undefined) return check;
+    const passes = (row: number) => {
+      this.running = plugin;
+      return check.passes(row);
+    };
+    return { ...check, passes };
   }
 
   compile(job: Job, hosts: HostTable): (row: number) => number {
@@ -74,12 +83,14 @@ export class JobCompiler {
   /** Runs `work`, under the guard if the job has a plug-in in it. */
   guarded<T>({ plugin }: Job, work: () => T): T {
     if (plugin === undefined) return work();
+    this.running = plugin;
     try {
       return this.guard(work);
     } catch (error) {
-      if (error instanceof GuardTimeout) throw new PluginFailure(plugin, error.message, true);
-      const said = error instanceof Error ? error.message : String(error);
-      throw new PluginFailure(plugin, `failed: ${quote(said)}`, false);
+      if (error instanceof GuardTimeout) throw new PluginFailure(this.running, error.message, true);
+      const said =
+        error instanceof Error && typeof error.message === 'string' ? error.message : inspect(error);
+      throw new PluginFailure(this.running, `failed: ${quote(said)}`, false);
     }
   }
 }

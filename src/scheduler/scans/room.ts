@@ -11,6 +11,8 @@ export interface RoomAsk {
   readonly hardware: Hardware | undefined;
   /** The filters that read usage. */
   readonly filters: readonly Job[];
+  /** Each guest counted is also a build in flight. */
+  readonly isHeld: boolean;
   /** Counting stops here. */
   readonly most: number;
 }
@@ -20,7 +22,7 @@ export interface RoomAsk {
  * copy of its usage. Without `hosts`, it counts for the host as if it were empty.
  */
 export function roomCounter(
-  { spec, hardware, filters, most }: RoomAsk,
+  { spec, hardware, filters, isHeld, most }: RoomAsk,
   hosts: HostTable | undefined,
   scratch: HostTable,
   compile: (job: Job, hosts: HostTable) => Check,
@@ -35,6 +37,7 @@ export function roomCounter(
     let room = 0;
     for (; room < most && checks.every((check) => check.passes(row)); room++) {
       charge(scratch, row, spec, hardware && seatOn(scratch, row, hardware), TAKE);
+      if (isHeld) scratch.usage.builds[row]!++;
     }
     return room;
   };
