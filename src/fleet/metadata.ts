@@ -10,7 +10,7 @@ export function listedValues({ metadata }: Membership, key: string): string[] {
 /** Where aggregates disagree on a number, the smallest wins. */
 export function smallestValue({ metadata }: Membership, key: string): number | undefined {
   const values = own(metadata, key);
-  return values && Math.min(...values.map(parseDecimal));
+  return values?.reduce((least, value) => Math.min(least, parseDecimal(value)), Infinity);
 }
 
 /** The keys that `smallestValue` is asked for, and that must therefore be numbers. */

@@ -26,7 +26,7 @@ export interface Pool {
 export interface Core {
   /** Its dedicated threads. */
   readonly threads: readonly number[];
-  /** No sibling of them is shared, so a guest can have the core to itself. */
+  /** No sibling of them is shared or the host's own, so a guest can have the core to itself. */
   readonly exclusive: boolean;
 }
 
@@ -95,19 +95,19 @@ function parseNode(node: NumaNode, offset: number, owners: Map<number, number>):
     sharedCount: shared.size,
     dedicatedCount: dedicated.size,
     cores: cores
-      .map((cpus) => ({
+      .map(({ cpus, isWhole }) => ({
         threads: cpus.filter((cpu) => dedicated.has(cpu)),
-        exclusive: cpus.every((cpu) => dedicated.has(cpu)),
+        exclusive: isWhole && cpus.every((cpu) => dedicated.has(cpu)),
       }))
       .filter((core) => core.threads.length > 0),
-    threadsPerCore: Math.max(1, ...cores.map((cpus) => cpus.length)),
+    threadsPerCore: Math.max(1, ...cores.map(({ cpus }) => cpus.length)),
     pools: parsePools(node),
   };
 }
 
-function usableCores({ siblings = [] }: NumaNode, usable: Set<number>): number[][] {
+function usableCores({ siblings = [] }: NumaNode, usable: Set<number>) {
   const coreOf = new Map<number, string>();
-  const cores: number[][] = [];
+  const cores: { cpus: number[]; isWhole: boolean }[] = [];
   for (const [at, listed] of siblings.entries()) {
     const cpus = parseCpuset(listed, `siblings[${at}]`);
     const core = formatCpuset(cpus);
@@ -117,10 +117,13 @@ function usableCores({ siblings = [] }: NumaNode, usable: Set<number>): number[]
       if (coreOf.has(cpu)) throw invalid(`siblings[${at}]`, `CPU ${cpu} is a thread of two cores`);
       coreOf.set(cpu, core);
     }
-    cores.push(cpus.filter((cpu) => usable.has(cpu)));
+    cores.push({
+      cpus: cpus.filter((cpu) => usable.has(cpu)),
+      isWhole: cpus.every((cpu) => usable.has(cpu)),
+    });
   }
-  for (const cpu of usable) if (!coreOf.has(cpu)) cores.push([cpu]);
-  return cores.filter((cpus) => cpus.length > 0).sort((a, b) => a[0]! - b[0]!);
+  for (const cpu of usable) if (!coreOf.has(cpu)) cores.push({ cpus: [cpu], isWhole: true });
+  return cores.filter(({ cpus }) => cpus.length > 0).sort((a, b) => a.cpus[0]! - b.cpus[0]!);
 }
 
 function parsePools({ pages = [], memory_mb = UNSTATED_MEMORY_MB }: NumaNode): Pool[] {

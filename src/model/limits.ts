@@ -4,7 +4,10 @@ export const LIMITS = {
   nesting: 32,
   id_bytes: 255,
   requests_per_batch: 100_000,
+  requests_per_atomic_batch: 1000,
   instances_per_request: 10_000,
+  /** Of a flavor's extra specs, and of an image's properties, as JSON. Each claim keeps them. */
+  settings_bytes: 16 * 1024,
   alternates: 100,
   page_items: 10_000,
   cpus_per_host: 8192,

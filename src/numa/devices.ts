@@ -54,7 +54,7 @@ export function serves(device: Device, { kinds }: DeviceNeed): boolean {
     ({ vendor_id, product_id, device_type, tags = {} }) =>
       sameId(vendor_id, device.vendor_id) &&
       sameId(product_id, device.product_id) &&
-      // A physical function takes its virtual ones with it, so it goes only to those who ask for one.
+      // As in Nova, a physical function goes only to a guest that asks for one.
       (device_type === undefined
         ? device.device_type !== 'type-PF'
         : device_type === (device.device_type ?? 'type-PCI')) &&

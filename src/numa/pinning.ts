@@ -22,7 +22,10 @@ export function choosePins(
   const cores: number[][] = [];
   for (const { threads, exclusive } of node.cores) {
     const free = threads.filter((cpu) => !hasBit(taken, cpu, firstWord));
-    const usable = policy === 'isolate' ? exclusive && free.length === threads.length : free.length > 0;
+    const usable =
+      policy === 'isolate'
+        ? (exclusive || node.threadsPerCore === 1) && free.length === threads.length
+        : free.length > 0;
     if (usable) cores.push(free);
   }
   if (policy === 'isolate') return onWholeCores(cores, count, emulators);

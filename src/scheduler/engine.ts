@@ -158,6 +158,7 @@ export class Engine {
 
   private *begin<O extends EngineOp>(op: O, args: unknown, scanner: Scanner | undefined): Work<Result<O>> {
     const { core } = this;
+    if (typeof op !== 'string') throw invalid('op', 'op must be text');
     const handler = own(HANDLERS, op) as Handler<O> | undefined;
     if (!handler)
       throw invalid(

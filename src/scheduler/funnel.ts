@@ -1,5 +1,4 @@
 // How many hosts each step removes.
-import { UNSEEN } from '../fleet/change-log.js';
 import type { Hosts } from '../fleet/hosts.js';
 import { Flag } from '../fleet/layout.js';
 import type { Check } from '../filters/filter.js';
@@ -8,6 +7,7 @@ import type { FilterCount } from '../model/errors.js';
 import type { Plan } from './classes/plan.js';
 import type { Step } from './classes/steps.js';
 import type { Shortlist } from './shortlist.js';
+import { Sweep } from './sweep.js';
 
 const NOT_A_HOST = -1;
 const MOST_KEPT = 256;
@@ -23,7 +23,7 @@ class Stops {
   readonly stopOf: Int16Array;
   /** By step; the last counts the hosts that pass them all. */
   readonly counts: number[];
-  private seen = UNSEEN;
+  readonly sweep: Sweep;
 
   constructor(
     private readonly steps: readonly Step[],
@@ -31,14 +31,7 @@ class Stops {
   ) {
     this.stopOf = new Int16Array(hosts.table.layout.rows).fill(NOT_A_HOST);
     this.counts = new Array<number>(steps.length + 1).fill(0);
-  }
-
-  catchUp(): this {
-    const { changed, end } = this.hosts;
-    if (changed.reaches(this.seen)) for (const row of changed.since(this.seen)) this.mend(row);
-    else for (let row = 0; row < end; row++) this.mend(row);
-    this.seen = changed.generation;
-    return this;
+    this.sweep = new Sweep(hosts, (row) => this.mend(row));
   }
 
   private mend(row: number): void {
@@ -66,7 +59,8 @@ export class Funnels {
       for (const row of requested.check.only!) removed[firstFailed(checks, row)]!++;
       removed.unshift(hosts.rows.size - requested.check.only!.length);
     } else {
-      const { stopOf, counts } = this.stops(plan, hosts);
+      const { stopOf, counts, sweep } = this.stops(plan, hosts);
+      sweep.advance();
       for (let at = 0; at < steps.length; at++) removed[at] = counts[at]!;
       for (let left = later.length > 0 ? counts[steps.length]! : 0, row = -1; left > 0; left--) {
         row = stopOf.indexOf(steps.length, row + 1);
@@ -78,12 +72,12 @@ export class Funnels {
     return named.map(({ name }, at) => ({ name, start: end, end: (end -= removed[at]!) }));
   }
 
-  private stops(plan: Plan, hosts: Hosts): Stops {
+  stops(plan: Plan, hosts: Hosts): Stops {
     let stops = this.kept.get(plan);
     if (stops === undefined) {
       if (this.kept.size === MOST_KEPT) this.kept.delete(this.kept.keys().next().value!);
       this.kept.set(plan, (stops = new Stops(plan.steps(), hosts)));
     }
-    return stops.catchUp();
+    return stops;
   }
 }

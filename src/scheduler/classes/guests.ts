@@ -1,13 +1,15 @@
 // Flavors and images, resolved to guests. Reading extra specs is the costly part of a request, so each
 // distinct set is read once, and like guests share their objects all the way into the ledger.
+import { Buffer } from 'node:buffer';
 import { deepFreeze } from '../../fleet/dictionary.js';
 import type { FleetState } from '../../fleet/state.js';
 import type { Blueprint, Guest } from '../../filters/demand.js';
 import { cpuTopology } from '../../model/cpu-topology.js';
-import { invalid, notFound } from '../../model/errors.js';
+import { invalid, notFound, tooLarge, within } from '../../model/errors.js';
 import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
+import { LIMITS } from '../../model/limits.js';
 import type { Policy } from '../../model/policy.js';
-import { compact, textMap } from '../../model/primitives.js';
+import { compact, textMap, type Scalars } from '../../model/primitives.js';
 import type { Terms } from '../../model/request.js';
 import { guestTopology } from '../../numa/guest-topology.js';
 import { readBlueprint } from './blueprint.js';
@@ -96,7 +98,7 @@ export class Guests {
   private inlineImage(given: InlineImage): InlineImage {
     const key = JSON.stringify(given);
     if (!this.images.has(key)) {
-      this.images.set(key, deepFreeze(normalImage(given)));
+      this.images.set(key, deepFreeze(within('image', () => normalImage(given))));
       this.spend(key.length * 4);
     }
     return this.images.get(key)!;
@@ -110,7 +112,11 @@ export class Guests {
   ): KnownBlueprint {
     const known = this.blueprints.get(image)?.get(key);
     if (known) return known;
-    const read = readBlueprint(textMap(flavor.extra_specs), image, this.policy);
+    const read = readBlueprint(
+      normalSettings(flavor.extra_specs ?? {}, 'flavor.extra_specs'),
+      image,
+      this.policy,
+    );
     const { specs, properties } = read.settings;
     const blueprint = {
       ...read,
@@ -126,7 +132,16 @@ export class Guests {
 }
 
 export function normalImage<T extends InlineImage>(image: T): T {
-  return compact({ ...image, properties: image.properties && textMap(image.properties) });
+  return compact({
+    ...image,
+    properties: image.properties && normalSettings(image.properties, 'properties'),
+  });
+}
+
+export function normalSettings(given: Scalars, path: string): Record<string, string> {
+  const settings = textMap(given);
+  if (Buffer.byteLength(JSON.stringify(settings)) <= LIMITS.settings_bytes) return settings;
+  throw tooLarge(path, `these may take at most ${LIMITS.settings_bytes} bytes as JSON`);
 }
 
 export function haveSameSizes(a: InlineFlavor, b: InlineFlavor): boolean {

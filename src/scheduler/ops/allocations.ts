@@ -70,5 +70,5 @@ function flagged({ state: { ledger } }: Core, claim: Claim): Allocation {
   const flags = [claim, ledger.arrivals.get(claim.instance)].flatMap((each) => [
     ...((each && ledger.troublesOn(each.row)?.ofInstance.get(claim.instance)) ?? []),
   ]);
-  return flags.length > 0 ? { ...allocation, flags: [...new Set(flags)] } : allocation;
+  return flags.length > 0 ? { ...allocation, flags: [...new Set(flags)].sort() } : allocation;
 }

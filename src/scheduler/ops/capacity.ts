@@ -41,19 +41,29 @@ export function* capacity(
   const total = new Tally(shortlist, spread);
   const zones = new Map<string, Tally>();
   const aggregates = new Map<string, Tally>();
+  const sums: { room: number; tallies: Tally[] }[] = [];
   const tallyIn = (tallies: Map<string, Tally>, name: string) =>
     tallies.get(name) ?? tallies.set(name, new Tally(shortlist, spread)).get(name)!;
-  const talliesOf = core.hosts.table.oncePerMembership(
-    ({ zone = core.policy.default_availability_zone, aggregates: names }) => [
-      total,
-      tallyIn(zones, zone),
-      ...names.map((name) => tallyIn(aggregates, name)),
-    ],
+  const alike = core.hosts.table.oncePerMembership(
+    ({ zone = core.policy.default_availability_zone, aggregates: names }) => {
+      const sum = {
+        room: 0,
+        tallies: [total, tallyIn(zones, zone), ...names.map((name) => tallyIn(aggregates, name))],
+      };
+      sums.push(sum);
+      return sum;
+    },
   );
+  const { answers } = rooms;
   for (const row of plan.sieve.rows()) {
-    const isOpen = locals.every(({ check }) => check.passes(row)) && isReachable?.(row) !== false;
-    for (const tally of talliesOf(row)) if (isOpen) tally.add(row, rooms.answers[row]!);
+    const sum = alike(row);
+    if (answers[row] === 0 || isReachable?.(row) === false) continue;
+    if (locals.length > 0 && !locals.every(({ check }) => check.passes(row))) continue;
+    // Only a group makes one host's room depend on another's.
+    if (group) for (const tally of sum.tallies) tally.add(row, answers[row]!);
+    else sum.room += answers[row]!;
   }
+  for (const { room, tallies } of sums) for (const tally of tallies) tally.total += room;
   return {
     fits: Math.min(total.total, Number.MAX_SAFE_INTEGER),
     zones: breakdown(zones),

@@ -1,10 +1,10 @@
 // Where one more instance of a request would go, and why; or why nowhere.
-import type { Check } from '../../filters/filter.js';
 import type { Arguments } from '../../model/calls.js';
 import { within } from '../../model/errors.js';
 import type { Question } from '../../model/request.js';
 import type { Explanation, WeigherScore } from '../../model/results.js';
 import type { Core } from '../core.js';
+import { NearMisses } from '../near-misses.js';
 import { NO_HOST, type Ranking } from '../ranking/ranking.js';
 import { reasonFor } from '../refusal.js';
 import type { Scanner } from '../scans/scanner.js';
@@ -15,6 +15,7 @@ import { scanAhead } from './scan-ahead.js';
 import { checkIds, wishOf } from './terms.js';
 
 const DEFAULT_HOSTS = 5;
+const HOSTS_PER_SLICE = 4096;
 
 export function shortlistAbout(core: Core, request: Question): Shortlist {
   return within('request', () => {
@@ -35,8 +36,23 @@ export function* explain(
     return plan.surveys();
   });
 
-  const shortlist = shortlistAbout(core, request);
-  shortlist.plan.catchUp();
+  let shortlist: Shortlist;
+  let misses: NearMisses | undefined;
+  // An edit can replace the plan and undo the progress, so after enough slices the rest is done at once.
+  for (let slices = (2 * core.hosts.end) / HOSTS_PER_SLICE; ; slices--) {
+    shortlist = shortlistAbout(core, request);
+    const { plan } = shortlist;
+    plan.catchUp();
+    if (misses?.plan !== plan) misses = undefined;
+    const { sweep, counts } = core.funnels.stops(plan, core.hosts);
+    if (slices <= 1) break;
+    if (sweep.advance(HOSTS_PER_SLICE)) {
+      if (counts.at(-1)! > 0) break;
+      if ((misses ??= new NearMisses(plan, core.hosts)).sweep.advance(HOSTS_PER_SLICE)) break;
+    }
+    yield;
+  }
+
   const filters = core.funnels.of(shortlist);
   const passed = filters.at(-1)!.end;
   const { warnings } = shortlist;
@@ -47,7 +63,7 @@ export function* explain(
     hosts: bestHosts(core, shortlist, limit),
     ...(passed === 0 && {
       reason: reasonFor(core, shortlist, filters, 1),
-      nearest_misses: nearestMisses(core, shortlist, limit),
+      nearest_misses: (misses ?? new NearMisses(shortlist.plan, core.hosts)).nearest(shortlist, limit),
     }),
     ...(warnings.length > 0 && { warnings: [...warnings] }),
   };
@@ -76,30 +92,4 @@ function scoresOf(
     const multiplier = forest.multipliersOf(row)[forest.weighers.indexOf(weigher)]!;
     return { name: weigher.name, raw: raw(row), normalised, multiplier, score: multiplier * normalised || 0 };
   });
-}
-
-/** The hosts that fail the fewest steps. A resource counts by the share of it that is missing. */
-function nearestMisses(
-  core: Core,
-  { plan, locals }: Shortlist,
-  limit: number,
-): Explanation['nearest_misses'] {
-  const named = locals.map(({ filter, check }) => ({ name: filter.name, ...check }));
-  const others: Check[] = [...plan.sieve.described, ...named, ...plan.usage];
-  const nearest: { row: number; distance: number }[] = [];
-  for (const row of limit > 0 ? core.hosts.inOrder() : []) {
-    const furthest = nearest[limit - 1]?.distance ?? Infinity;
-    let distance = 0;
-    for (const check of plan.resources) if (!check.passes(row)) distance += check.shortfall(row);
-    for (const check of others) if (distance < furthest && !check.passes(row)) distance++;
-    if (distance >= furthest) continue;
-    nearest.splice(nearest.findLastIndex((each) => each.distance <= distance) + 1, 0, { row, distance });
-    nearest.length = Math.min(nearest.length, limit);
-  }
-  return nearest.map(({ row }) => ({
-    host: core.hosts.names[row]!,
-    lacks: [...plan.steps(), ...named]
-      .filter((step) => !step.passes(row))
-      .map((step) => ({ filter: step.name, message: step.explain(row) })),
-  }));
 }

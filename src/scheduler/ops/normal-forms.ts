@@ -11,12 +11,16 @@ import {
   type ServerGroup,
 } from '../../model/fleet.js';
 import { compact, parseDecimal, textMap } from '../../model/primitives.js';
-import { normalImage } from '../classes/guests.js';
+import { normalImage, normalSettings } from '../classes/guests.js';
 
 export const NORMAL_FORMS: { [K in Kind]: (given: FleetObject<K>) => FleetObject<K> } = {
   hosts: normalHost,
   aggregates: normalAggregate,
-  flavors: (flavor) => compact({ ...flavor, extra_specs: flavor.extra_specs && textMap(flavor.extra_specs) }),
+  flavors: (flavor) =>
+    compact({
+      ...flavor,
+      extra_specs: flavor.extra_specs && normalSettings(flavor.extra_specs, 'extra_specs'),
+    }),
   images: normalImage,
   server_groups: normalGroup,
   datasets: (dataset) =>

@@ -1,6 +1,7 @@
 // Batches of requests, decided one after another.
 import { ENGINE_CALLS } from '../../model/calls.js';
-import { conflict } from '../../model/errors.js';
+import { conflict, tooLarge } from '../../model/errors.js';
+import { LIMITS } from '../../model/limits.js';
 import { Strict } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
 import { Request } from '../../model/request.js';
@@ -52,6 +53,12 @@ export function* schedule(core: Core, args: unknown, scanner: Scanner | undefine
 
 /** All or none. Nothing may come between its requests, so it waits for the pool first and never pauses. */
 function* scheduleTogether(core: Core, requests: unknown[], scanner: Scanner | undefined): Work<Outcome[]> {
+  if (requests.length > LIMITS.requests_per_atomic_batch) {
+    throw tooLarge(
+      'requests',
+      `an atomic batch may have at most ${LIMITS.requests_per_atomic_batch} requests`,
+    );
+  }
   yield* scanAhead(scanner, 'placement', () => surveysOf(core, requests));
   core.lap();
   const made: Claim[] = [];
