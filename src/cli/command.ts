@@ -1,0 +1,63 @@
+// What commands share: their help, the flags that reach a daemon, and how they fail.
+import { Option, type Command } from 'commander';
+import type { Client } from '../client/index.js';
+import { fail, printable, printJson } from './terminal.js';
+
+export interface Help {
+  description: string;
+  examples: string[];
+}
+
+export interface ClientFlags {
+  url: string;
+  json?: boolean;
+}
+
+const EXIT_CODES = 'Exit codes: 0 done, 1 bad input, 2 refused, 3 daemon unreachable.';
+
+export function addCommand(program: Command, name: string, { description, examples }: Help): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addHelpText('after', ['\nExamples:', ...examples.map((line) => `  ${line}`), '', EXIT_CODES].join('\n'))
+    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) });
+}
+
+/** A command that calls a running daemon and prints its answer. */
+export function addClientCommand(program: Command, name: string, help: Help): Command {
+  return addCommand(program, name, help).addOption(urlOption()).addOption(jsonOption());
+}
+
+export function urlOption(): Option {
+  return new Option('--url <address>', 'the daemon, as HOST:PORT or a URL')
+    .env('BILLET_URL')
+    .default('127.0.0.1:7878');
+}
+
+export function jsonOption(): Option {
+  return new Option('--json', 'print the result as JSON');
+}
+
+/** Wraps a command's action, so that a BilletError becomes one line and an exit code. */
+export function reporting<A extends unknown[]>(action: (...args: A) => Promise<void>) {
+  return async function (this: Command, ...args: A): Promise<void> {
+    try {
+      await action(...args);
+    } catch (error) {
+      const { BilletError } = await import('../model/errors.js');
+      if (!(error instanceof BilletError)) throw error;
+      if (this.opts().json) printJson({ error: error.body });
+      fail(error.body);
+    }
+  };
+}
+
+export async function withClient<T>({ url }: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
+  const { Client } = await import('../client/index.js');
+  const client = await Client.connect(url);
+  try {
+    return await use(client);
+  } finally {
+    await client.close();
+  }
+}

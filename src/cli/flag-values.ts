@@ -1,0 +1,39 @@
+// Parsers for the values of flags.
+import { InvalidArgumentError } from 'commander';
+
+const UNIT_MS = new Map([
+  ['ms', 1],
+  ['s', 1000],
+  ['m', 60_000],
+  ['h', 3_600_000],
+]);
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  const range = most === Number.MAX_SAFE_INTEGER ? `from ${least} up` : `from ${least} to ${most}`;
+  return (text) => {
+    if (/^\d+$/.test(text.trim()) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use a whole number ${range}.`);
+  };
+}
+
+/** In milliseconds. A bare number is refused, since people mean different units by it. */
+export function duration(text: string): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
+  const ms = Math.round(Number(amount) * (UNIT_MS.get(unit) ?? NaN));
+  if (ms >= 1) return ms;
+  throw new InvalidArgumentError('Use a time above zero with its unit, as in 500ms, 30s, 5m or 1h.');
+}
+
+/** Collects a flag that is repeated, each time with KEY=VALUE. */
+export function pairs(text: string, earlier?: ReadonlyMap<string, string>): Map<string, string> {
+  const [, key, value] = /^([^=\s][^=]*?)\s*=\s*(.*)$/s.exec(text.trim()) ?? [];
+  if (key === undefined) throw new InvalidArgumentError('Use KEY=VALUE.');
+  if (earlier?.has(key)) throw new InvalidArgumentError('That key is given twice.');
+  return new Map(earlier).set(key, value!);
+}
+
+/** An unset shell variable gives an empty value, which must not pass for a flag left out. */
+export function nonEmpty(text: string): string {
+  if (text === '') throw new InvalidArgumentError('It may not be empty.');
+  return text;
+}

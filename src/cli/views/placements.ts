@@ -1,0 +1,69 @@
+import type { PlacedCell, Placement } from '../../model/placement.js';
+import type { Request } from '../../model/request.js';
+import type { Outcome } from '../../model/results.js';
+import { paragraphs, table } from './table.js';
+import { counted, figure, memory, score } from './words.js';
+
+/** The placements among a batch's outcomes. Its errors are the caller's to report. */
+export function describeOutcomes(requests: readonly Request[], outcomes: readonly Outcome[]): string[] {
+  const placed = (isDry: boolean) =>
+    outcomes.flatMap(({ placements = [] }, at) =>
+      Boolean(requests[at]!.dry_run) === isDry ? placements : [],
+    );
+  const tried = describePlacements(placed(true));
+  return paragraphs(
+    describePlacements(placed(false)),
+    tried.length > 0 ? ['Dry run, not claimed:'] : [],
+    tried,
+  );
+}
+
+export function describePlacements(placements: readonly Placement[]): string[] {
+  const guests = table(placements, [
+    { title: 'INSTANCE', cell: ({ instance }) => instance },
+    { title: 'HOST', cell: ({ host }) => host },
+    { title: 'WEIGHT', cell: ({ weight }) => score(weight), isFigure: true },
+    { title: 'CLAIM', cell: ({ resources }) => describeResources(resources) },
+    { title: 'DEVICES', cell: ({ devices }) => devices?.map(({ address }) => address).join(', ') },
+    { title: 'EMULATOR CPUS', cell: ({ emulator_cpus }) => emulator_cpus },
+    { title: 'IDLE CPUS', cell: ({ idle_cpus }) => idle_cpus },
+    { title: 'ALTERNATES', cell: ({ alternates }) => alternates?.join(', ') },
+    { title: 'HELD UNTIL', cell: ({ expires_at }) => (expires_at ? new Date(expires_at).toISOString() : '') },
+  ]);
+  const cells = placements.flatMap(({ instance, host, numa = [] }) =>
+    numa.map((cell) => ({ instance, host, ...cell })),
+  );
+  return paragraphs(guests, describeCells(cells));
+}
+
+function describeCells(cells: readonly (PlacedCell & Pick<Placement, 'instance' | 'host'>)[]): string[] {
+  return table(cells, [
+    { title: 'INSTANCE', cell: ({ instance }) => instance },
+    { title: 'CELL', cell: ({ id }) => String(id), isFigure: true },
+    { title: 'HOST', cell: ({ host }) => host },
+    { title: 'NODE', cell: ({ host_node }) => String(host_node), isFigure: true },
+    { title: 'MEMORY', cell: ({ memory_mb }) => memory(memory_mb), isFigure: true },
+    {
+      title: 'PAGES',
+      cell: ({ page_size_kb }) => (page_size_kb ? pageSize(page_size_kb) : ''),
+      isFigure: true,
+    },
+    { title: 'FLOATS ON', cell: ({ host_cpus }) => host_cpus },
+    { title: 'PINS (vCPU→CPU)', cell: ({ pinning }) => pinning?.map((pin) => pin.join('→')).join(' ') },
+  ]);
+}
+
+const pageSize = (kib: number) => (kib % 1024 === 0 ? memory(kib / 1024) : `${kib} KiB`);
+
+const AMOUNTS = new Map<string, (amount: number) => string>([
+  ['VCPU', (amount) => counted(amount, 'vCPU')],
+  ['PCPU', (amount) => counted(amount, 'pinned CPU')],
+  ['MEMORY_MB', memory],
+  ['DISK_GB', (amount) => `${figure(amount)} GiB disk`],
+]);
+
+function describeResources(resources: Placement['resources']): string {
+  return Object.entries(resources)
+    .map(([name, amount]) => AMOUNTS.get(name)?.(amount) ?? `${figure(amount)} ${name}`)
+    .join(', ');
+}

@@ -1,0 +1,52 @@
+import { Option, type Command } from 'commander';
+import type { Client } from '../client/index.js';
+import { addCommand, reporting, urlOption, withClient, type ClientFlags } from './command.js';
+import { print, UNPRINTABLE } from './terminal.js';
+
+interface Flags extends ClientFlags {
+  side: 'source' | 'destination';
+  name?: string;
+}
+
+export function registerXml(program: Command): void {
+  addCommand(program, 'xml', {
+    description: "print a guest's claim as a libvirt domain",
+    examples: ['billet xml db-1 > db-1.xml', 'billet xml db-1 --side destination'],
+  })
+    .argument('<instance>', "the guest's id")
+    .addOption(urlOption())
+    .addOption(
+      new Option('--side <side>', 'which claim of a moving guest')
+        .choices(['source', 'destination'])
+        .default('source'),
+    )
+    .option('--name <name>', "the domain's name, in place of the id")
+    .action(reporting(xml));
+}
+
+async function xml(instance: string, flags: Flags): Promise<void> {
+  const { side, name } = flags;
+  const { renderDomain } = await import('../formats/libvirt.js');
+  const { notFound } = await import('../model/errors.js');
+  const domain = await withClient(flags, async (client) => {
+    const [guest] = (await client.allocations({ instances: [instance] })).allocations;
+    if (!guest) throw notFound('', 'instance', instance);
+    const { host } = side === 'destination' && guest.move ? guest.move.placement : guest;
+    return renderDomain(guest, { side, name, sharedCpus: await sharedCpusOf(client, host) });
+  });
+  print(
+    domain
+      .trimEnd()
+      .split('\n')
+      .map((line) => line.replace(UNPRINTABLE, asReference)),
+  );
+}
+
+/** A name may hold marks of direction, which XML must escape in its own way. */
+const asReference = (character: string) => `&#${character.charCodeAt(0)};`;
+
+async function sharedCpusOf(client: Client, name: string): Promise<string> {
+  const [host] = (await client.list({ kind: 'hosts', names: [name] })).items;
+  const { formatCpuset, parseCpuset } = await import('../model/cpuset.js');
+  return formatCpuset((host?.numa ?? []).flatMap(({ shared_cpus = '' }) => parseCpuset(shared_cpus)));
+}
