@@ -27,8 +27,13 @@ export interface MirrorOptions<T extends KubernetesObject> {
   onError(error: unknown): void;
 }
 
-/** Reports two failures that the informer would not: a watch that cannot be set up, and an error event. */
-class ReportingWatch extends Watch {
+/**
+ * Does what the informer leaves undone. It reports an error event, and a watch that cannot be set up, and it
+ * closes a watch that was still connecting when the informer was stopped.
+ */
+class CarefulWatch extends Watch {
+  isStopped = false;
+
   override async watch(
     ...[path, query, onEvent, done]: Parameters<Watch['watch']>
   ): Promise<AbortController> {
@@ -38,7 +43,9 @@ class ReportingWatch extends Watch {
       else onEvent(type, object);
     };
     try {
-      return await super.watch(path, { ...query, allowWatchBookmarks: true }, relay, done);
+      const request = await super.watch(path, { ...query, allowWatchBookmarks: true }, relay, done);
+      if (this.isStopped) request.abort();
+      return request;
     } catch (error) {
       done(error);
       return new AbortController();
@@ -72,23 +79,22 @@ export class Mirror<T extends KubernetesObject> {
   /** Runs one informer, and gives the error that ended it. */
   private async follow(): Promise<unknown> {
     const { config, path, labelSelector, list, signal, onSync } = this.options;
-    const informer = new ListWatch(path, new ReportingWatch(config), list, false, labelSelector);
-    let hasEnded = false;
+    const watch = new CarefulWatch(config);
+    const informer = new ListWatch(path, watch, list, false, labelSelector);
     let end!: (error: unknown) => void;
     const ended = new Promise((resolve) => {
       end = (error) => {
-        hasEnded = true;
+        watch.isStopped = true;
         resolve(error);
       };
     });
     informer.on('error', end);
     signal.addEventListener('abort', end);
     informer.start().then(() => {
-      // A watch that was still connecting when it was stopped is open now.
-      if (hasEnded) return informer.stop();
+      if (watch.isStopped) return;
       this.objects = informer;
       this.isLive = true;
-      return onSync();
+      onSync();
     }, end);
 
     const error = await ended;

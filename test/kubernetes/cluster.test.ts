@@ -63,12 +63,12 @@ test('the client is not loaded without a cluster', async (t) => {
 
 /** A daemon on a stand-in for the API server that has no objects, and whose watches the test ends. */
 async function daemonOnStub(t) {
-  const seen = { lists: 0, watches: new Set() };
+  const seen = { lists: 0, watches: new Set(), isSlow: false };
   const server = createServer((request, response) => {
     response.setHeader('content-type', 'application/json');
     if (request.url.includes('watch=true')) {
       seen.watches.add(response.on('close', () => seen.watches.delete(response)));
-      response.flushHeaders();
+      if (!seen.isSlow) response.flushHeaders();
     } else if (request.url.includes('/namespaces/')) response.writeHead(500).end('{}');
     else response.end(JSON.stringify({ metadata: { resourceVersion: String(++seen.lists) }, items: [] }));
   }).listen(0, '127.0.0.1');
@@ -84,7 +84,7 @@ async function daemonOnStub(t) {
   const daemon = await daemonFor(t, {
     cluster: { kubeconfig: scratchFile('kubeconfig', JSON.stringify(config)) },
   });
-  t.after(() => server.close());
+  t.after(() => server.close().closeAllConnections());
   await until(async () => (await fetch(`${daemon.http}/readyz`)).ok);
   return { daemon, seen, ca };
 }
@@ -108,6 +108,16 @@ for (const { name, end, lists } of endings) {
     await until(() => seen.watches.size === 0);
   });
 }
+
+test('a watch that is being renewed as the daemon closes is not left open', async (t) => {
+  const { daemon, seen } = await daemonOnStub(t);
+  seen.isSlow = true;
+  seen.watches.forEach((watch) => watch.end());
+  await until(() => [...seen.watches].filter((watch) => !watch.headersSent).length === 2);
+  await daemon.close();
+  seen.watches.forEach((watch) => watch.flushHeaders());
+  await until(() => seen.watches.size === 0);
+});
 
 test('a watch is retried when its credentials cannot be read for a while', async (t) => {
   const { seen, ca } = await daemonOnStub(t);
