@@ -38,7 +38,7 @@ class Daemon extends EventEmitter {
     const [data, file] = [join(this.folder, 'data'), join(this.folder, 'config.json')];
     await mkdir(data, { recursive: true });
     await writeFile(file, JSON.stringify(config));
-    const flags = ['--listen', '127.0.0.1:0', '--data', data, '--config', file];
+    const flags = ['--listen', '127.0.0.1:0', '--data', data, '--config', file, '--no-in-cluster'];
     if (this.workers !== undefined) flags.push('--workers', String(this.workers));
     // Only the benchmark does without addons.
     const env = { ...process.env, WS_NO_BUFFER_UTIL: undefined, WS_NO_UTF_8_VALIDATE: undefined };

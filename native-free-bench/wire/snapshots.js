@@ -5,7 +5,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { Client } from 'billet/client';
 
-const PADDING_PER_CALL = 256 * 1024;
+const PADDING_PER_CALL = 16_000;
 /** More than a single request and its release add to the journal, which is about 250. */
 const BYTES_PER_REQUEST = 320;
 /** How long to wait for a snapshot. */

@@ -16,6 +16,8 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
+export const workerCount = wholeNumber(0, 256);
+
 /** In milliseconds. A bare number is refused, since people mean different units by it. */
 export function duration(text: string): number {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];

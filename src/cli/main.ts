@@ -9,6 +9,7 @@ import { registerRelease } from './release.js';
 import { registerReplay } from './replay.js';
 import { registerSchedule } from './schedule.js';
 import { registerServe } from './serve.js';
+import { printable } from './terminal.js';
 import { registerXml } from './xml.js';
 
 const program = new Command('billet')
@@ -35,5 +36,5 @@ async function describe(error: Error): Promise<string> {
   if ([TypeError, RangeError, ReferenceError].some((bug) => error instanceof bug)) return String(error.stack);
   const { BilletError } = await import('../model/errors.js');
   const path = error instanceof BilletError ? error.body.path : undefined;
-  return path && !error.message.includes(path) ? `${path}: ${error.message}` : error.message;
+  return printable(path && !error.message.includes(path) ? `${path}: ${error.message}` : error.message);
 }

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { addCommand, jsonOption, reporting, withClient } from './command.js';
-import { nonEmpty, wholeNumber } from './flag-values.js';
+import { nonEmpty, workerCount } from './flag-values.js';
 import { interruptible } from './interrupt.js';
 import { show, warn } from './terminal.js';
 
@@ -12,8 +12,6 @@ interface Flags {
   url?: string;
   json?: boolean;
 }
-
-const MOST_WORKERS = 256;
 
 export function registerReplay(program: Command): void {
   const scratchOnly = (flags: string, description: string) => new Option(flags, description).conflicts('url');
@@ -31,11 +29,7 @@ export function registerReplay(program: Command): void {
       'the columns for id, vcpus, ram_mb or ram_gb, disk_gb, arrival, and lifetime or departure',
     )
     .addOption(scratchOnly('--config <file>', "a nova.conf, or billet's own YAML").argParser(nonEmpty))
-    .addOption(
-      scratchOnly('--workers <n>', 'threads that run filters')
-        .argParser(wholeNumber(0, MOST_WORKERS))
-        .default(1),
-    )
+    .addOption(scratchOnly('--workers <n>', 'threads that run filters').argParser(workerCount).default(1))
     // BILLET_URL is not read: a trace must never reach a daemon in service by accident.
     .option('--url <address>', 'use this daemon instead of a scratch one; --fleet is then applied to it')
     .addOption(jsonOption())

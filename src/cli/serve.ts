@@ -3,6 +3,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { findCluster } from '../kubernetes/cluster-access.js';
 import type { TransportChoice } from '../server/load-transport.js';
 import type { Address } from '../server/server.js';
+import { nonEmpty, workerCount } from './flag-values.js';
 
 interface Flags {
   listen: Address;
@@ -20,7 +21,6 @@ interface Flags {
 
 const DEFAULT_LISTEN = '127.0.0.1:7878';
 const DEFAULT_WORKERS = Math.max(1, Math.min(4, availableParallelism() - 1));
-const MOST_WORKERS = 256;
 
 const EXAMPLES = `
 Examples:
@@ -37,13 +37,13 @@ export function registerServe(program: Command): void {
         .argParser(parseAddress)
         .default(parseAddress(DEFAULT_LISTEN), DEFAULT_LISTEN),
     )
-    .option('--data <dir>', "the store's folder, made if missing", parsePath, './billet-data')
-    .option('--config <file>', "a nova.conf, or billet's own YAML", parsePath)
-    .option('--fleet <file>', 'a fleet to start with, if the store is empty', parsePath)
+    .option('--data <dir>', "the store's folder, made if missing", nonEmpty, './billet-data')
+    .option('--config <file>', "a nova.conf, or billet's own YAML", nonEmpty)
+    .option('--fleet <file>', 'a fleet to start with, if the store is empty', nonEmpty)
     .option(
       '--workers <n>',
       'threads that run filters; 0 runs them on the main thread',
-      parseWorkers,
+      workerCount,
       DEFAULT_WORKERS,
     )
     .addOption(
@@ -51,9 +51,9 @@ export function registerServe(program: Command): void {
         .choices(['auto', 'uws', 'ws'])
         .default('auto'),
     )
-    .option('--tls-cert <file>', 'serve TLS with this PEM certificate and its intermediates', parsePath)
-    .option('--tls-key <file>', "the certificate's PEM key", parsePath)
-    .option('--kubeconfig <file>', 'the webhook takes datasets from this cluster, not the fleet', parsePath)
+    .option('--tls-cert <file>', 'serve TLS with this PEM certificate and its intermediates', nonEmpty)
+    .option('--tls-key <file>', "the certificate's PEM key", nonEmpty)
+    .option('--kubeconfig <file>', 'the webhook takes datasets from this cluster, not the fleet', nonEmpty)
     .option('--no-in-cluster', 'in a pod, do not take datasets from its own cluster')
     .addOption(
       new Option('--log-level <level>', 'the least that is logged, as JSON on standard error')
@@ -108,15 +108,4 @@ function parseAddress(text: string): Address {
     throw new InvalidArgumentError(`Use HOST:PORT, as in ${DEFAULT_LISTEN} or [::1]:7878.`);
   if (Number(port) > 65_535) throw new InvalidArgumentError('A port is at most 65535.');
   return { host: (bracketed ?? plain)!, port: Number(port) };
-}
-
-function parseWorkers(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= MOST_WORKERS) return Number(text);
-  throw new InvalidArgumentError(`Use a whole number from 0 to ${MOST_WORKERS}.`);
-}
-
-// An unset shell variable gives an empty path, which must not turn TLS off or pick the current folder.
-function parsePath(text: string): string {
-  if (text === '') throw new InvalidArgumentError('A path may not be empty.');
-  return text;
 }

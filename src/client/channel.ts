@@ -93,7 +93,7 @@ export class Channel {
     this.#watches.set(id, queue);
     // Not through a promise, since a push may be read before its reactions run.
     this.#send(id, 'watch', args, undefined, {
-      resolve: ({ result }) => queue.push({ revision: result.next, events: result.events }),
+      resolve: () => {}, // The reply has no events; they follow as pushes.
       reject: (error) => this.endWatch(id, error),
     });
     return queue;

@@ -1,7 +1,10 @@
 import { BilletError } from '../model/errors.js';
 import type { WatchEvent } from '../model/results.js';
 
-/** Events of whole revisions. To resume after handling them, watch again with `after: revision`. */
+/**
+ * Events of whole revisions. To resume after handling them, watch again with `after: revision`.
+ * A watch of some kinds only gets an empty list now and then, to keep that revision recent.
+ */
 export interface Changes {
   revision: number;
   events: WatchEvent[];
@@ -32,7 +35,7 @@ export class WatchQueue implements Watch {
   ) {}
 
   push(changes: Changes): void {
-    if (this.#ended || changes.events.length === 0) return;
+    if (this.#ended) return;
     if (this.#unreadEvents > MOST_UNREAD_EVENTS) {
       const message = `over ${MOST_UNREAD_EVENTS} events are unread; watch again after the last revision read`;
       this.end(new BilletError({ code: 'overloaded', reason: 'watch_unread', message }));

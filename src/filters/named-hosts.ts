@@ -17,10 +17,12 @@ export function isForced(constraints: Situation['constraints']): boolean {
   return Boolean(constraints?.force_hosts?.length || constraints?.force_nodes?.length);
 }
 
-export const requestedHosts: LocalFilter = {
+type Naming = Pick<Situation, 'state' | 'constraints'>;
+
+export const requestedHosts = {
   name: 'requested_hosts',
   of: 'situation',
-  compile({ constraints, state: { hosts } }) {
+  compile({ constraints, state: { hosts } }: Naming) {
     if (constraints === undefined) return undefined;
     const { among = [], force_hosts = [], force_nodes = [], destination: { host, node } = {} } = constraints;
     const byNodeName = (name: string) => hosts.rows.get(name) ?? [];
@@ -35,16 +37,16 @@ export const requestedHosts: LocalFilter = {
     const inAll = [...lists[0]].filter((row) => lists.every((rows) => rows.has(row)));
     return onlyRows(inAll, 'is not one of the hosts asked for');
   },
-};
+} satisfies LocalFilter;
 
-export const ignoredHosts: LocalFilter = {
+export const ignoredHosts = {
   name: 'ignore_hosts',
   of: 'situation',
-  compile({ constraints, state: { hosts } }) {
+  compile({ constraints, state: { hosts } }: Naming) {
     if (!constraints?.ignore_hosts?.length) return undefined;
     return exceptRows(hosts.namedLoosely(constraints.ignore_hosts), 'is ignored');
   },
-};
+} satisfies LocalFilter;
 
 export const avoidedHosts: LocalFilter = {
   name: 'avoided_hosts',

@@ -80,7 +80,7 @@ function normalNodes(nodes: NumaNode[]): NumaNode[] {
 
 function plainJson(info: Record<string, unknown>): Record<string, unknown> {
   const text = JSON.stringify(withoutNil(info, 'cpu_info'), (key, value: unknown) => {
-    if (typeof value !== 'bigint' && !key.startsWith('__proto_')) return value;
+    if (typeof value !== 'bigint' && typeof value !== 'symbol' && !key.startsWith('__proto_')) return value;
     throw invalid('cpu_info', `${quote(key)} cannot be kept as JSON`);
   });
   return JSON.parse(text) as Record<string, unknown>;

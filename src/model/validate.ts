@@ -6,6 +6,9 @@ import { LIMITS } from './limits.js';
 import { SYMBOL } from './primitives.js';
 import { didYouMean } from './suggest.js';
 
+/** Stands where a frame had bytes. */
+export const BINARY_DATA = Symbol('binary data');
+
 /**
  * Makes a function that returns its argument, typed, or throws an error that names the field at fault.
  * Nil counts as absent. The schema is compiled on first use, to keep start-up short.
@@ -100,7 +103,7 @@ function range({ minimum, maximum }: TSchema): string {
 function show(value: unknown): string {
   if (typeof value === 'string') return quote(value);
   if (value === null || value === undefined) return 'nil';
-  if (ArrayBuffer.isView(value)) return 'binary data';
+  if (value === BINARY_DATA || ArrayBuffer.isView(value)) return 'binary data';
   if (typeof value === 'object') return Array.isArray(value) ? `a list of ${value.length}` : 'a map';
   return String(value);
 }

@@ -5,6 +5,7 @@ import { childCount, dataBytes, HEAD_BYTES, isExtension, isText } from '../clien
 import { decode } from '../client/wire.js';
 import { invalid, tooLarge, type BilletError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
+import { BINARY_DATA } from '../model/validate.js';
 
 /** The value in a frame, not yet validated as a call. Throws only BilletError. */
 export function readFrame(frame: Buffer, isBinary: boolean): unknown {
@@ -12,9 +13,9 @@ export function readFrame(frame: Buffer, isBinary: boolean): unknown {
   if (frame.length > LIMITS.frame_bytes) {
     throw tooLarge('', `the frame has ${frame.length} bytes; the limit is ${LIMITS.frame_bytes}`);
   }
-  checkTokens(frame);
+  const hasBinary = checkTokens(frame);
   try {
-    return decode(frame);
+    return hasBinary ? markBinary(decode(frame)) : decode(frame);
   } catch {
     throw badFrame('has a map key that is not text'); // The only fault that well-formed tokens can have.
   }
@@ -26,7 +27,9 @@ const BIN_32 = 0xc6;
 /** For each array or map that is open, how many values were still due around it. */
 const outerDue = new Float64Array(LIMITS.nesting);
 
-function checkTokens(frame: Buffer): void {
+/** Returns whether the frame has binary data. */
+function checkTokens(frame: Buffer): boolean {
+  let hasBinary = false;
   let at = 0;
   let depth = 0;
   let due = 1;
@@ -35,8 +38,7 @@ function checkTokens(frame: Buffer): void {
     const type = frame[at]!;
     const data = at + HEAD_BYTES[type]!;
     if (data === at) throw notPlain(type, at);
-    if (type >= BIN_8 && type <= BIN_32)
-      throw badFrame(`has binary data at byte ${at}, which no field takes; send text as str`);
+    hasBinary ||= type >= BIN_8 && type <= BIN_32;
     if (data > frame.length) throw cutShort(frame);
     const end = data + dataBytes(frame, at);
     if (end > frame.length) throw cutShort(frame);
@@ -55,6 +57,15 @@ function checkTokens(frame: Buffer): void {
     at = end;
   }
   if (at < frame.length) throw badFrame(`goes on after its value ends at byte ${at}; send one map a frame`);
+  return hasBinary;
+}
+
+/** No field takes binary data, but a buffer would pass for a map. A symbol fails wherever it stands. */
+function markBinary(value: unknown): unknown {
+  if (ArrayBuffer.isView(value)) return BINARY_DATA;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(markBinary);
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, markBinary(each)]));
 }
 
 // Most strings are a few ASCII letters, for which a call into Node costs more than this loop.

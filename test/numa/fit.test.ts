@@ -242,14 +242,12 @@ function firstPermutation(table, chosen = []) {
 }
 
 test('matching finds what a walk through the permutations finds first', () => {
-  const tables = fc
-    .integer({ min: 1, max: 7 })
-    .chain((length) =>
-      fc.array(fc.array(fc.boolean(), { minLength: length, maxLength: length }), {
-        minLength: 1,
-        maxLength: 6,
-      }),
-    );
+  const tables = fc.integer({ min: 1, max: 7 }).chain((length) =>
+    fc.array(fc.array(fc.boolean(), { minLength: length, maxLength: length }), {
+      minLength: 1,
+      maxLength: 6,
+    }),
+  );
   const agrees = (table) =>
     assert.deepEqual(
       firstMatching(table.length, table[0].length, (asker, option) => table[asker][option]),

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { pack, Packr } from 'msgpackr';
 import { BilletError } from '../../src/model/errors.js';
 import { LIMITS } from '../../src/model/limits.js';
+import { BINARY_DATA } from '../../src/model/validate.js';
 import { readFrame } from '../../src/server/frame.js';
 
 const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
@@ -14,7 +15,7 @@ const readable = [
   ...['fb', 'd0fb', 'd1fffb', 'd2fffffffb', 'd3fffffffffffffffb'].map((bytes) => [bytes, -5]),
   ...['ca3fc00000', 'cb3ff8000000000000'].map((bytes) => [bytes, 1.5]),
   ...['a2c3a9', 'd902c3a9', 'da0002c3a9', 'db00000002c3a9'].map((bytes) => [bytes, 'é']),
-  ...['c401d4', 'c50001d4', 'c600000001d4'].map((bytes) => [bytes, Buffer.of(0xd4)]),
+  ...['c401d4', 'c50001d4', 'c600000001d4'].map((bytes) => [bytes, BINARY_DATA]),
   ...['91c0', 'dc0001c0', 'dd00000001c0'].map((bytes) => [bytes, [null]]),
   ...['81a161c3', 'de0001a161c3', 'df00000001a161c3'].map((bytes) => [bytes, { a: true }]),
   ['93 90 80 9190', [[], {}, [[]]]],

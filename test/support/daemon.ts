@@ -69,7 +69,18 @@ export async function spawnDaemon({
   wrapper,
 }: DaemonOptions = {}) {
   const seed = fleet ? ['--fleet', scratchFile('fleet.json', JSON.stringify(fleet))] : [];
-  const args = ['serve', '--listen', '127.0.0.1:0', '--data', data, '--workers', '0', ...seed, ...flags];
+  const args = [
+    'serve',
+    '--listen',
+    '127.0.0.1:0',
+    '--data',
+    data,
+    '--workers',
+    '0',
+    '--no-in-cluster',
+    ...seed,
+    ...flags,
+  ];
   const { child, exited } = launch(args, wrapper);
   const first = await Promise.race([once(createInterface(child.stdout), 'line'), exited]);
   if (!Array.isArray(first)) throw new Error(`the daemon exited with ${first.code}: ${first.stderr}`);

@@ -14,24 +14,23 @@ import { claimOf, settled } from './endings.js';
 import {
   checkIsSettled,
   chooseOrRefuse,
-  constraintsNow,
   guestAfter,
   moving,
   specAfter,
   wishOnMove,
+  type Directions,
 } from './relocation.js';
-import { warningsFor } from './place.js';
-import { scanAhead } from './scan-ahead.js';
+import { warningsAgain, warningsFor } from './place.js';
+import { scanAhead, surveysFor } from './scan-ahead.js';
 import { isSameFlavor, isSameImage } from './terms.js';
 
 type Move = Arguments<'move'>;
 
 export function* move(core: Core, args: Move, scanner: Scanner | undefined): Work<Result<'move'>> {
   checkArguments(args);
-  yield* scanAhead(scanner, 'placement', () => {
-    const claim = claimOf(core, args.instance, 'instance');
-    return claim.details?.move ? [] : shortlistFor(core, claim, args).plan.surveys();
-  });
+  yield* scanAhead(scanner, 'placement', () =>
+    surveysFor([args.instance], (id) => shortlistFor(core, claimOf(core, id, ''), args, [])),
+  );
 
   const claim = claimOf(core, args.instance, 'instance');
   const { kind, flavor, image, dry_run: isDry } = args;
@@ -42,8 +41,10 @@ export function* move(core: Core, args: Move, scanner: Scanner | undefined): Wor
     (!image || isSameImage(open.spec, image))
   ) {
     const arrival = core.state.ledger.arrivals.get(claim.instance)!;
-    const again = shortlistFor(core, arrival, { ...args, flavor: undefined, image: undefined }, []);
-    if (goesAsDirected(again, arrival.row, args)) return answer(arrival, again);
+    if (goesAsDirected(core, arrival.row, args)) {
+      const wish = wishOnMove(core, claim, directionsOf(claim, args));
+      return { placement: placementOf(arrival), ...warningsAgain(core, [arrival], wish) };
+    }
   }
   checkIsSettled(claim);
   if (kind === 'rebuild' && keepsItsSeat(core, claim, args)) return rebuildInPlace(core, claim, args);
@@ -55,7 +56,8 @@ export function* move(core: Core, args: Move, scanner: Scanner | undefined): Wor
   }
   const next = moving(core, claim, kind, spec, chooseOrRefuse(core, shortlist, args.alternates));
   if (!isDry) core.replaceClaim(claim, next);
-  return answer(arrivalOf(next, next.details!.move!), shortlist);
+  const arrival = arrivalOf(next, next.details!.move!);
+  return { placement: placementOf(arrival), ...warningsFor([arrival], shortlist) };
 }
 
 function checkArguments({ kind, flavor, image, among, force_hosts, ignore_hosts, destination }: Move): void {
@@ -67,28 +69,30 @@ function checkArguments({ kind, flavor, image, among, force_hosts, ignore_hosts,
   if (kind === 'rebuild' && directed) throw invalid(directed, 'a rebuild stays on its host');
 }
 
+function directionsOf(
+  { host }: Claim,
+  { kind, among, force_hosts, ignore_hosts, destination }: Move,
+): Directions {
+  return kind === 'rebuild'
+    ? { destination: { node: host } }
+    : { among, force_hosts, ignore_hosts, destination };
+}
+
 function shortlistFor(core: Core, claim: Claim, args: Move, own = [claim]): Shortlist {
-  const { kind, among, force_hosts, ignore_hosts, destination } = args;
+  const { kind } = args;
   const planner = core.planner();
-  const directions =
-    kind === 'rebuild'
-      ? { destination: { node: claim.host } }
-      : { among, force_hosts, ignore_hosts, destination };
   const mayStay = kind === 'rebuild' || (kind === 'resize' && core.policy.allow_resize_to_same_host);
-  const wish = wishOnMove(core, claim, directions);
+  const wish = wishOnMove(core, claim, directionsOf(claim, args));
   return core.shortlist(planner, guestAfter(planner, claim, args), wish, own, mayStay ? [] : [claim.host]);
 }
 
 /** An open move answers a call only if its host is one that the call allows. */
-function goesAsDirected({ locals, situation }: Shortlist, row: number, { destination }: Move): boolean {
-  const { cell } = situation.state.hosts.table.identity(row);
+function goesAsDirected({ state }: Core, row: number, constraints: Directions): boolean {
+  const { cell } = state.hosts.table.identity(row);
+  const { destination } = constraints;
   const isInCell = destination?.allow_cross_cell_move || (destination?.cell ?? cell) === cell;
-  return (
-    isInCell &&
-    locals.every(
-      ({ filter, check }) => (filter !== requestedHosts && filter !== ignoredHosts) || check.passes(row),
-    )
-  );
+  const checks = [requestedHosts, ignoredHosts].map((filter) => filter.compile({ state, constraints }));
+  return isInCell && checks.every((check) => check?.passes(row) ?? true);
 }
 
 function keepsItsSeat(core: Core, claim: Claim, args: Move): boolean {
@@ -121,50 +125,4 @@ function rebuildInPlace(core: Core, claim: Claim, args: Move): Result<'move'> {
   const isNew = !isDeepStrictEqual([next.spec, next.details], [claim.spec, claim.details]);
   if (isNew && !args.dry_run) core.replaceClaim(claim, next);
   return { placement: placementOf(next) };
-}
-
-function answer(claim: Claim, shortlist: Shortlist): Result<'move'> {
-  return { placement: placementOf(claim), ...warningsFor([claim], shortlist) };
-}
-
-/** `attempt` only tells a resend from a new retry; the attempts are counted by the hosts tried. */
-export function* retry(
-  core: Core,
-  { instance, attempt }: Arguments<'retry'>,
-  scanner?: Scanner,
-): Work<Result<'retry'>> {
-  const triedBy = (claim: Claim) => [...(claim.details?.retried?.hosts ?? []), claim.host];
-  const elsewhere = (claim: Claim) => {
-    const planner = core.planner();
-    const { project, zone, group } = claim;
-    const wish = { project, zone, group, constraints: constraintsNow(core, claim) };
-    return core.shortlist(planner, guestAfter(planner, claim, {}), wish, [claim], triedBy(claim));
-  };
-  yield* scanAhead(scanner, 'placement', () => elsewhere(claimOf(core, instance, 'instance')).plan.surveys());
-
-  const claim = claimOf(core, instance, 'instance');
-  const last = claim.details?.retried?.attempt ?? -1;
-  if (attempt === last) return answer(claim, elsewhere(claim));
-  if (attempt < last)
-    throw conflict('stale_attempt', `attempt ${last} of ${quote(instance)} has already been made`, 'attempt');
-  if (claim.details?.move) checkIsSettled(claim);
-  const hosts = triedBy(claim);
-  if (hosts.length >= core.policy.max_attempts) {
-    const message = `${quote(instance)} has been tried on ${hosts.length} hosts, which is max_attempts`;
-    throw new BilletError({ code: 'no_valid_host', reason: 'max_attempts', message });
-  }
-  const shortlist = elsewhere(claim);
-  const { host, weight, seat, alternates } = chooseOrRefuse(
-    core,
-    shortlist,
-    claim.details?.alternates?.length,
-  );
-  const next = claim.with({
-    host,
-    weight,
-    seat,
-    details: compact({ ...claim.details, alternates, retried: { attempt, hosts } }),
-  });
-  core.replaceClaim(claim, next);
-  return answer(next, shortlist);
 }

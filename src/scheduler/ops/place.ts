@@ -50,7 +50,11 @@ export function answerToResend(core: Core, request: Request, wish: Wish): Outcom
 }
 
 /** A resend must succeed even if its request no longer would, say because a dataset or alias has gone. */
-function warningsAgain(core: Core, claims: readonly Claim[], wish: Wish): ReturnType<typeof warningsFor> {
+export function warningsAgain(
+  core: Core,
+  claims: readonly Claim[],
+  wish: Wish,
+): ReturnType<typeof warningsFor> {
   try {
     const planner = core.planner();
     return warningsFor(claims, core.shortlist(planner, guestAfter(planner, claims[0]!, {}), wish));

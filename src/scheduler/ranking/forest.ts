@@ -7,8 +7,7 @@ import { Flag, STANDARD_CLASSES } from '../../fleet/layout.js';
 import type { Policy } from '../../model/policy.js';
 import { multiplierOf, type ColumnWeigher, type RawValue, type Weigher } from '../../weighers/weigher.js';
 import { countIn } from '../stats.js';
-import type { TreeNode } from './box-tree.js';
-import { FREE_SLOTS, highSlot, lowSlot, Points } from './points.js';
+import { FREE_SLOTS, highSlot, NO_SLOT, Points } from './points.js';
 import { ScoreTree } from './score-tree.js';
 
 export interface Column {
@@ -27,7 +26,7 @@ export class Forest {
   readonly multipliersOf: (row: number) => readonly number[];
   /** The columns that add to some host's weight. */
   dimensions: readonly Column[] = [];
-  points = new Points(0, 0);
+  points = new Points([], 0);
   /** Rises when the trees are all replaced. */
   regroupings = 0;
   /** Scratch space for searches: each host's latest verdict, as the search's number or its negation. */
@@ -39,10 +38,11 @@ export class Forest {
   /** The other columns, each with the value that all hosts have. They cost nothing until one differs. */
   private dormant: { column: Column; value: number }[] = [];
   private readonly free: readonly ResourceColumns[];
+  /** Each host's limit and `max_unit` of the standard classes, side by side to spare a look at each column. */
+  private readonly limits: Float64Array;
   private readonly multiplierText: (row: number) => string;
   private trees = new Map<string, ScoreTree>();
   private readonly treeByRow: (ScoreTree | undefined)[];
-  private readonly leafOf: (TreeNode | undefined)[];
   private readonly kinds: (string | undefined)[];
   private changesOfKind = 0;
   private seen = UNSEEN;
@@ -66,9 +66,9 @@ export class Forest {
       weighers.map((weigher) => multiplierOf(weigher, policy, each)).join(),
     );
     this.free = STANDARD_CLASSES.map((name) => table.resources.get(name)!);
+    this.limits = new Float64Array(rows * 2 * FREE_SLOTS);
     this.verdicts = new Float64Array(rows);
     this.treeByRow = new Array<ScoreTree | undefined>(rows).fill(undefined);
-    this.leafOf = new Array<TreeNode | undefined>(rows).fill(undefined);
     this.kinds = new Array<string | undefined>(rows).fill(undefined);
   }
 
@@ -90,13 +90,18 @@ export class Forest {
     const { table } = this;
     let tree = this.treeByRow[row];
     tree?.remove(row);
-    const isRedescribed = table.facts.describedAt[row]! > this.seenDescribed;
+    const isRedescribed =
+      this.seenDescribed < this.hosts.described.generation &&
+      table.facts.describedAt[row]! > this.seenDescribed;
     if (isRedescribed) {
       this.treeByRow[row] = undefined;
       if (!table.has(row, Flag.Present)) return true;
       const kind = this.kindOf(row);
       if (kind !== this.kinds[row] && ++this.changesOfKind > this.hosts.rows.size / 8) return false;
+      if (this.factorsOf(row).some((factor, d) => factor < 0 && this.points.lowSlots[d] === NO_SLOT))
+        return false;
       this.kinds[row] = kind;
+      this.describe(row);
       this.hasPlainUnits &&= this.isPlain(row);
       tree = this.treeByRow[row] =
         this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row);
@@ -118,7 +123,10 @@ export class Forest {
       return sleeps ? [{ column, value }] : [];
     });
     this.dimensions = this.columns.filter((column) => !this.dormant.some((each) => each.column === column));
-    this.points = new Points(this.dimensions.length, this.table.layout.rows);
+    this.points = new Points(
+      this.dimensions.map((column) => this.shapeOf(column, rows)),
+      this.table.layout.rows,
+    );
 
     this.hasPlainUnits = rows.every((row) => this.isPlain(row));
 
@@ -130,13 +138,8 @@ export class Forest {
       const key = sizes.get(this.kinds[row]!)! >= enough ? this.kinds[row]! : this.familyOf(row);
       if (!groups.has(key)) groups.set(key, []);
       groups.get(key)!.push(row);
+      this.describe(row);
       this.measure(row);
-    }
-    for (const { weigher, raw } of this.dimensions) {
-      const [low, high] = [Math.min, Math.max].map((pick) =>
-        rows.reduce((so, row) => pick(so, raw(row)), raw(rows[0] ?? 0)),
-      );
-      this.points.spans.push(high! - (weigher.scale === 'fromZero' ? 0 : low!) || 1);
     }
     this.trees = new Map();
     this.treeByRow.fill(undefined);
@@ -145,10 +148,25 @@ export class Forest {
     this.regroupings++;
   }
 
+  private shapeOf({ weigher, raw }: Column, rows: readonly number[]): Points['shapes'][number] {
+    const index = this.weighers.indexOf(weigher);
+    let needsLow = weigher.scale !== 'fromZero';
+    let low = needsLow ? Infinity : 0;
+    let high = -Infinity;
+    for (const row of rows) {
+      low = Math.min(low, raw(row));
+      high = Math.max(high, raw(row));
+      needsLow ||= this.multipliersOf(row)[index]! < 0;
+    }
+    return { span: high > low ? high - low : 1, needsLow };
+  }
+
+  private factorsOf(row: number): number[] {
+    return this.dimensions.map(({ weigher }) => this.multipliersOf(row)[this.weighers.indexOf(weigher)]!);
+  }
+
   private plant(key: string, rows: number[], example: number): ScoreTree {
-    const multipliers = this.multipliersOf(example);
-    const factors = this.dimensions.map(({ weigher }) => multipliers[this.weighers.indexOf(weigher)]!);
-    const tree = new ScoreTree(this.points, this.leafOf, rows, multipliers, factors);
+    const tree = new ScoreTree(this.points, rows, this.multipliersOf(example), this.factorsOf(example));
     for (const row of rows) this.treeByRow[row] = tree;
     this.trees.set(key, tree);
     return tree;
@@ -170,20 +188,28 @@ export class Forest {
     return this.free.every(({ minUnit, stepSize }) => minUnit[row]! <= 1 && stepSize[row]! <= 1);
   }
 
-  private measure(row: number): void {
+  private describe(row: number): void {
     const { values, stride, rankSlot } = this.points;
-    const { free, dimensions } = this;
+    values[row * stride + rankSlot] = -this.table.facts.rank[row]!;
+    for (const [slot, { limit, maxUnit }] of this.free.entries()) {
+      this.limits[2 * (row * FREE_SLOTS + slot)] = limit[row]!;
+      this.limits[2 * (row * FREE_SLOTS + slot) + 1] = maxUnit[row]!;
+    }
+  }
+
+  private measure(row: number): void {
+    const { values, stride, lowSlots } = this.points;
+    const { free, dimensions, limits } = this;
     const at = row * stride;
     for (let slot = 0; slot < FREE_SLOTS; slot++) {
-      const { limit, used, maxUnit } = free[slot]!;
-      const left = limit[row]! - used[row]!;
-      values[at + slot] = left > 0 ? Math.min(left, maxUnit[row]!) : 0;
+      const limit = limits[2 * (row * FREE_SLOTS + slot)]!;
+      const left = limit === 0 ? 0 : limit - free[slot]!.used[row]!;
+      values[at + slot] = left > 0 ? Math.min(left, limits[2 * (row * FREE_SLOTS + slot) + 1]!) : 0;
     }
     for (let d = 0; d < dimensions.length; d++) {
       const raw = dimensions[d]!.raw(row);
       values[at + highSlot(d)] = raw;
-      values[at + lowSlot(d)] = -raw;
+      if (lowSlots[d] !== NO_SLOT) values[at + lowSlots[d]!] = -raw;
     }
-    values[at + rankSlot] = -this.table.facts.rank[row]!;
   }
 }

@@ -6,7 +6,7 @@
 // earliest host within a tie. Only if that host is so close to the tie's edge that the shortfall could matter
 // is the first pass repeated with nothing skipped.
 import type { Preference, Weigher } from '../../weighers/weigher.js';
-import type { TreeNode } from './box-tree.js';
+import { END, PAGE_ROWS, ROOT } from './box-tree.js';
 import type { Forest } from './forest.js';
 import { NO_HOST, TIE, type Field, type Ranking } from './ranking.js';
 import { Scales } from './scales.js';
@@ -78,20 +78,20 @@ export class IndexRanking implements Ranking {
     this.isStrict = isStrict;
     this.best = this.runnerUp = this.floor = -Infinity;
     this.bestRow = NO_HOST;
-    for (const row of this.scales.favoured) this.consider(row);
+    for (const row of this.scales.favoured) if (this.search.passes(row)) this.consider(row);
     const { trees } = this.search;
     let likeliest = trees[0]!;
     for (const tree of trees) {
-      tree.ceiling = this.boundOf(tree, tree.root);
+      tree.ceiling = this.boundOf(tree, ROOT);
       if (tree.ceiling > likeliest.ceiling) likeliest = tree;
     }
-    if (this.isWorth(likeliest.ceiling)) this.climb(likeliest, likeliest.root);
-    for (const tree of trees)
-      if (tree !== likeliest && this.isWorth(tree.ceiling)) this.climb(tree, tree.root);
+    if (this.isWorth(likeliest.ceiling)) this.climb(likeliest, ROOT);
+    for (const tree of trees) if (tree !== likeliest && this.isWorth(tree.ceiling)) this.climb(tree, ROOT);
     return this.bestRow !== NO_HOST;
   }
 
-  private boundOf(tree: ScoreTree, { at }: TreeNode): number {
+  private boundOf(tree: ScoreTree, node: number): number {
+    const at = node * this.search.stride;
     return this.search.mayFit(tree.boxes, at) ? tree.bound(tree.boxes, at) : -Infinity;
   }
 
@@ -101,27 +101,28 @@ export class IndexRanking implements Ranking {
     return false;
   }
 
-  private climb(tree: ScoreTree, node: TreeNode): void {
+  private climb(tree: ScoreTree, node: number): void {
     tree.visits++;
-    const { rows } = node;
-    if (rows === undefined) {
-      const left = this.boundOf(tree, node.left!);
-      const right = this.boundOf(tree, node.right!);
-      const leftFirst = left >= right;
-      if (this.isWorth(leftFirst ? left : right)) this.climb(tree, leftFirst ? node.left! : node.right!);
-      if (this.isWorth(leftFirst ? right : left)) this.climb(tree, leftFirst ? node.right! : node.left!);
+    const child = tree.children[node]!;
+    if (child > 0) {
+      const left = this.boundOf(tree, child);
+      const right = this.boundOf(tree, child + 1);
+      const higher = child + Number(left < right);
+      if (this.isWorth(Math.max(left, right))) this.climb(tree, higher);
+      if (this.isWorth(Math.min(left, right))) this.climb(tree, higher ^ 1);
       return;
     }
     const { search } = this;
-    const { points, stride } = search;
-    for (let index = 0; index < rows.length; index++) {
-      const row = rows[index]!;
-      if (search.mayPass(row) && this.isWorth(tree.bound(points, row * stride))) this.consider(row);
+    const { pageRows, pagePoints } = tree;
+    for (let place = ~child * PAGE_ROWS, row; (row = pageRows[place]!) !== END; place++) {
+      const at = place * search.stride;
+      if (!search.mayPass(row, pagePoints, at) || !this.isWorth(tree.bound(pagePoints, at))) continue;
+      if (search.alsoPasses(row)) this.consider(row);
     }
   }
 
   private consider(row: number): void {
-    if (row === this.bestRow || !this.search.passes(row)) return;
+    if (row === this.bestRow) return;
     const score = this.scales.score(row);
     this.runnerUp = Math.max(this.runnerUp, Math.min(score, this.best));
     if (score <= this.best) return;
@@ -165,19 +166,21 @@ export class IndexRanking implements Ranking {
       const isEarly = points[row * stride + rankSlot]! > bar;
       if (isEarly && search.passes(row) && scales.score(row) >= threshold) bar = found(row);
     };
-    const descend = (tree: ScoreTree, node: TreeNode): void => {
-      const { boxes } = tree;
-      if (boxes[node.at + rankSlot]! <= bar || this.boundOf(tree, node) < floor) return;
-      const { rows, left, right } = node;
-      if (rows === undefined) {
-        const leftFirst = boxes[left!.at + rankSlot]! > boxes[right!.at + rankSlot]!;
-        descend(tree, leftFirst ? left! : right!);
-        descend(tree, leftFirst ? right! : left!);
-      } else {
-        for (const row of rows) if (tree.bound(points, row * stride) >= floor) offer(row);
+    const descend = (tree: ScoreTree, node: number): void => {
+      const { boxes, pageRows, pagePoints } = tree;
+      if (boxes[node * stride + rankSlot]! <= bar || this.boundOf(tree, node) < floor) return;
+      const child = tree.children[node]!;
+      if (child > 0) {
+        const earlier =
+          child + Number(boxes[child * stride + rankSlot]! < boxes[(child + 1) * stride + rankSlot]!);
+        descend(tree, earlier);
+        return descend(tree, earlier ^ 1);
+      }
+      for (let place = ~child * PAGE_ROWS; pageRows[place] !== END; place++) {
+        if (tree.bound(pagePoints, place * stride) >= floor) offer(pageRows[place]!);
       }
     };
     scales.favoured.forEach(offer);
-    for (const tree of search.trees) descend(tree, tree.root);
+    for (const tree of search.trees) descend(tree, ROOT);
   }
 }

@@ -1,7 +1,8 @@
 // How one request normalises its weighers, found by searching instead of by looking at every host.
 import type { Preference, Sparse, Weigher } from '../../weighers/weigher.js';
+import { ROOT } from './box-tree.js';
 import type { Forest } from './forest.js';
-import { highSlot, lowSlot } from './points.js';
+import { highSlot } from './points.js';
 import { NO_HOST, normalised } from './ranking.js';
 import type { ScoreTree } from './score-tree.js';
 import type { TreeSearch } from './tree-search.js';
@@ -27,7 +28,7 @@ export class Scales {
   private readonly lows: number[] = [];
   private readonly ranges: number[] = [];
   private readonly preferences: ScaledPreference[] = [];
-  private magnitude = 0;
+  private magnitude = Number.MIN_VALUE;
 
   constructor(
     private readonly forest: Forest,
@@ -42,7 +43,7 @@ export class Scales {
       const { scale } = dimensions[d]!.weigher;
       const high = search.extreme(highSlot(d));
       if (search.witness === NO_HOST) return false;
-      lows.push(scale === 'range' ? 0 - search.extreme(lowSlot(d)) : 0);
+      lows.push(scale === 'range' ? 0 - search.extreme(this.forest.points.lowSlots[d]!) : 0);
       ranges.push(scale === 'raw' ? 1 : high - lows[d]!);
     }
     if (search.witness === NO_HOST && !search.some(() => true)) return false;
@@ -119,8 +120,8 @@ export class Scales {
     for (let d = 0; d < tree.factors.length; d++) {
       const factor = this.ranges[d] === 0 ? 0 : tree.factors[d]!;
       if (this.forest.dimensions[d]!.weigher.scale === 'raw') {
-        const { boxes, root } = tree;
-        magnitude += Math.abs(factor) * Math.max(boxes[root.at + highSlot(d)]!, boxes[root.at + lowSlot(d)]!);
+        const root = tree.boxes.subarray(ROOT * tree.points.stride);
+        magnitude += Math.abs(factor) * Math.max(root[highSlot(d)]!, root[tree.points.lowSlots[d]!]!);
       } else if (factor > 0) gains += factor;
       else losses -= factor;
     }

@@ -1,8 +1,8 @@
 // A box's corner is a loose bound on a score: it joins one host's RAM to another's disk. So each point also
 // holds its score under a reference set of coefficients, taken from recent requests. A request's own
 // coefficients are a multiple of those plus a small remainder, and only the remainder is bounded by the corner.
-import { BoxTree, type TreeNode } from './box-tree.js';
-import { highSlot, lowSlot, type Points } from './points.js';
+import { BoxTree } from './box-tree.js';
+import { highSlot, type Points } from './points.js';
 
 /** The reference is renewed after searches have cost this many times what renewing it does. */
 const VISITS_PER_HOST = 24;
@@ -12,14 +12,14 @@ export class ScoreTree extends BoxTree {
   /** Nodes visited since the reference was set. */
   visits = Infinity;
   /** The bound for the request in hand: `base` + `share` × reference score + Σ `weights` × their `slots`. */
-  base = 0;
-  share = 0;
+  base = NaN;
+  share = NaN;
   readonly weights: Float64Array;
   readonly slots: Int32Array;
   /** The largest part of `base` that a sum may cancel, which limits its precision. */
-  magnitude = 0;
+  magnitude = NaN;
   /** The root's bound, while a search orders the trees. */
-  ceiling = 0;
+  ceiling = NaN;
   private readonly reference: Float64Array;
   /** Each dimension's coefficient nearest to zero since then, or 0. With these, `share` stays near 1. */
   private readonly gentlest: Float64Array;
@@ -27,32 +27,33 @@ export class ScoreTree extends BoxTree {
   /** `factors` are the multipliers of the dimensions. The points' reference scores must be 0. */
   constructor(
     points: Points,
-    leafOf: (TreeNode | undefined)[],
     rows: number[],
     readonly multipliers: readonly number[],
     readonly factors: readonly number[],
   ) {
-    super(points, leafOf, rows);
+    super(points, rows);
     this.weights = new Float64Array(points.dimensions);
-    this.slots = new Int32Array(points.dimensions);
+    // A remainder has the sign of its multiplier.
+    this.slots = Int32Array.from(factors, (factor, d) => (factor < 0 ? points.lowSlots[d]! : highSlot(d)));
     this.reference = new Float64Array(points.dimensions);
     this.gentlest = new Float64Array(points.dimensions);
   }
 
   add(row: number): void {
-    this.score(row);
+    const { values, stride, scoreSlot } = this.points;
+    values[row * stride + scoreSlot] = this.score(values, row * stride);
     this.insert(row);
   }
 
   /** Sets the bound for a request. Where a range is 0, every host that passes has the value `low`. */
   aim(lows: readonly number[], ranges: readonly number[]): void {
-    const { factors, reference, gentlest, weights, slots } = this;
+    const { factors, reference, gentlest, weights } = this;
     for (let d = 0; d < factors.length; d++) {
       const coefficient = (weights[d] = ranges[d] === 0 ? 0 : factors[d]! / ranges[d]!);
       if (coefficient === 0) continue;
       if (gentlest[d] === 0 || Math.abs(coefficient) < Math.abs(gentlest[d]!)) gentlest[d] = coefficient;
     }
-    if (this.visits > VISITS_PER_HOST * this.root.size) this.renewReference();
+    if (this.visits > VISITS_PER_HOST * this.size) this.renewReference();
 
     let share = Infinity;
     for (let d = 0; d < factors.length; d++) {
@@ -68,7 +69,6 @@ export class ScoreTree extends BoxTree {
       base -= coefficient * lows[d]!;
       magnitude += Math.abs(coefficient * lows[d]!);
       weights[d] = Math.abs(remainder);
-      slots[d] = remainder >= 0 ? highSlot(d) : lowSlot(d);
     }
     this.share = share;
     this.base = base;
@@ -87,14 +87,13 @@ export class ScoreTree extends BoxTree {
     this.gentlest.forEach((coefficient, d) => (this.reference[d] = coefficient || this.reference[d]!));
     this.gentlest.fill(0);
     this.visits = 0;
-    this.rework((row) => this.score(row));
+    this.rework(this.points.scoreSlot, (points, at) => this.score(points, at));
   }
 
-  private score(row: number): void {
-    const { values, stride, scoreSlot } = this.points;
+  private score(points: Float64Array, at: number): number {
     const { reference } = this;
     let sum = 0;
-    for (let d = 0; d < reference.length; d++) sum += reference[d]! * values[row * stride + highSlot(d)]!;
-    values[row * stride + scoreSlot] = sum;
+    for (let d = 0; d < reference.length; d++) sum += reference[d]! * points[at + highSlot(d)]!;
+    return sum;
   }
 }

@@ -4,9 +4,11 @@ import { FREE_SLOTS, type Points } from './points.js';
 
 /** A point goes left if it is below `value` in `slot` or, being equal, below `rank` in its rank slot. */
 export interface Cut {
-  slot: number;
-  value: number;
-  rank: number;
+  readonly slot: number;
+  readonly value: number;
+  readonly rank: number;
+  /** Where the hosts that go right start. */
+  readonly middle: number;
 }
 
 const SAMPLE = 24;
@@ -15,11 +17,10 @@ const DIMENSION_WIDTH = 3;
 /** A cut that leaves less than this share on one side gives way to the median. */
 const SMALLEST_SIDE = 1 / 32;
 
-/** Sets `cut`, puts the hosts that go left first in `rows[from..to)`, and returns where the others start. */
-export function split(points: Points, rows: number[], from: number, to: number, cut: Cut): number {
+/** Puts the hosts that go left first in `rows[from..to)`. */
+export function split(points: Points, rows: number[], from: number, to: number): Cut {
   const { values, stride, rankSlot } = points;
-  cutAtWidestMean(points, rows, from, to, cut);
-  const { slot, value } = cut;
+  const { slot, value } = widestMean(points, rows, from, to);
   let middle = from;
   for (let at = from; at < to; at++) {
     const row = rows[at]!;
@@ -27,7 +28,8 @@ export function split(points: Points, rows: number[], from: number, to: number, 
     rows[at] = rows[middle]!;
     rows[middle++] = row;
   }
-  if (Math.min(middle - from, to - middle) > (to - from) * SMALLEST_SIDE) return middle;
+  if (Math.min(middle - from, to - middle) > (to - from) * SMALLEST_SIDE)
+    return { slot, value, rank: -Infinity, middle };
 
   // Like hosts end up here, and are kept in order of registration, which is how their ties are settled.
   middle = (from + to) >> 1;
@@ -35,25 +37,17 @@ export function split(points: Points, rows: number[], from: number, to: number, 
     const gap = values[a * stride + slot]! - values[b * stride + slot]!;
     return gap || values[a * stride + rankSlot]! - values[b * stride + rankSlot]!;
   });
-  cut.value = values[rows[middle]! * stride + slot]!;
-  cut.rank = values[rows[middle]! * stride + rankSlot]!;
-  return middle;
+  const median = rows[middle]! * stride;
+  return { slot, value: values[median + slot]!, rank: values[median + rankSlot]!, middle };
 }
 
 /** Free amounts are compared by their logarithms: near zero, a small difference decides whether a guest fits. */
-function cutAtWidestMean(
-  { values, stride, scoreSlot, spans }: Points,
-  rows: number[],
-  from: number,
-  to: number,
-  cut: Cut,
-): void {
+function widestMean({ values, stride, shapes }: Points, rows: number[], from: number, to: number) {
   const step = Math.ceil((to - from) / SAMPLE);
+  const cut = { slot: 0, value: -Infinity };
   let widest = 0;
-  cut.slot = 0;
-  cut.value = cut.rank = -Infinity;
-  for (let slot = 0; slot < scoreSlot; slot += slot < FREE_SLOTS ? 1 : 2) {
-    const unit = slot < FREE_SLOTS ? 0 : spans[(slot - FREE_SLOTS) / 2]! / DIMENSION_WIDTH;
+  for (let slot = 0; slot < FREE_SLOTS + shapes.length; slot++) {
+    const unit = slot < FREE_SLOTS ? 0 : shapes[slot - FREE_SLOTS]!.span / DIMENSION_WIDTH;
     let sum = 0;
     let squares = 0;
     let count = 0;
@@ -69,4 +63,5 @@ function cutAtWidestMean(
     cut.slot = slot;
     cut.value = unit === 0 ? Math.exp(sum / count) - 0.5 : (sum / count) * unit;
   }
+  return cut;
 }

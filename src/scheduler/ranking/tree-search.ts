@@ -1,9 +1,12 @@
 // Searches of the trees that need no score: the extremes that normalise the weighers, and any host at all.
 import { hasBit } from '../../fleet/bitmap.js';
-import type { TreeNode } from './box-tree.js';
+import { END, PAGE_ROWS, ROOT } from './box-tree.js';
 import type { Forest } from './forest.js';
 import { NO_HOST, type Field } from './ranking.js';
 import type { ScoreTree } from './score-tree.js';
+
+/** Nodes yet to be visited. Searches never overlap, so they share it. */
+const pending: number[] = [];
 
 export class TreeSearch {
   /** The last host found to pass, and whether another was found before it. */
@@ -18,7 +21,6 @@ export class TreeSearch {
   private readonly pcpus: number = NaN;
   private readonly memoryMb: number = NaN;
   private readonly diskGb: number = NaN;
-  private highest = -Infinity;
 
   constructor(
     private readonly forest: Forest,
@@ -33,12 +35,12 @@ export class TreeSearch {
     this.pcpus = resources.PCPU ?? 0;
     this.memoryMb = resources.MEMORY_MB ?? 0;
     this.diskGb = resources.DISK_GB ?? 0;
-    for (const tree of trees) if (this.mayFit(tree.boxes, tree.root.at)) this.trees.push(tree);
+    for (const tree of trees) if (this.mayFit(tree.boxes, ROOT * this.stride)) this.trees.push(tree);
   }
 
-  /** The quick part of `passes`. */
-  mayPass(row: number): boolean {
-    return hasBit(this.field.eligible, row) && this.mayFit(this.points, row * this.stride);
+  /** The quick part of `passes`, for a host whose point is at `at`. */
+  mayPass(row: number, vectors: Float64Array, at: number): boolean {
+    return hasBit(this.field.eligible, row) && this.mayFit(vectors, at);
   }
 
   /** False if no host within the point or box at `at` has room. */
@@ -51,9 +53,12 @@ export class TreeSearch {
     );
   }
 
-  /** Each host is asked at most once. */
   passes(row: number): boolean {
-    if (!this.mayPass(row)) return false;
+    return this.mayPass(row, this.points, row * this.stride) && this.alsoPasses(row);
+  }
+
+  /** The rest of `passes`. Each host is asked at most once. */
+  alsoPasses(row: number): boolean {
     const { verdicts, hasPlainUnits } = this.forest;
     const known = verdicts[row]!;
     if (known === this.number) return true;
@@ -73,43 +78,55 @@ export class TreeSearch {
 
   /** The highest value in a slot among the hosts that pass, or -Infinity if none does. */
   extreme(slot: number): number {
-    this.highest = this.witness === NO_HOST ? -Infinity : this.points[this.witness * this.stride + slot]!;
-    let first = this.trees[0];
-    if (first === undefined) return this.highest;
-    for (const tree of this.trees)
-      if (tree.boxes[tree.root.at + slot]! > first.boxes[first.root.at + slot]!) first = tree;
-    this.raise(first.boxes, first.root, slot);
-    for (const tree of this.trees) if (tree !== first) this.raise(tree.boxes, tree.root, slot);
-    return this.highest;
+    const { trees, stride } = this;
+    let highest = this.witness === NO_HOST ? -Infinity : this.points[this.witness * stride + slot]!;
+    if (trees.length === 0) return highest;
+    const top = ROOT * stride + slot;
+    let first = trees[0]!;
+    for (const tree of trees) if (tree.boxes[top]! > first.boxes[top]!) first = tree;
+    if (first.boxes[top]! > highest) highest = this.raise(first, slot, highest);
+    for (const tree of trees)
+      if (tree !== first && tree.boxes[top]! > highest) highest = this.raise(tree, slot, highest);
+    return highest;
   }
 
   /** Whether any host passes and is accepted. */
   some(accepts: (row: number) => boolean): boolean {
-    const under = (boxes: Float64Array, { at, rows, left, right }: TreeNode): boolean => {
-      if (!this.mayFit(boxes, at)) return false;
-      if (rows === undefined) return under(boxes, left!) || under(boxes, right!);
-      return rows.some((row) => this.mayPass(row) && accepts(row) && this.passes(row));
+    const { stride } = this;
+    const under = (tree: ScoreTree, node: number): boolean => {
+      if (!this.mayFit(tree.boxes, node * stride)) return false;
+      const child = tree.children[node]!;
+      if (child > 0) return under(tree, child) || under(tree, child + 1);
+      for (let place = ~child * PAGE_ROWS, row; (row = tree.pageRows[place]!) !== END; place++) {
+        if (this.mayPass(row, tree.pagePoints, place * stride) && accepts(row) && this.alsoPasses(row))
+          return true;
+      }
+      return false;
     };
     return (
-      (this.witness !== NO_HOST && accepts(this.witness)) ||
-      this.trees.some(({ boxes, root }) => under(boxes, root))
+      (this.witness !== NO_HOST && accepts(this.witness)) || this.trees.some((tree) => under(tree, ROOT))
     );
   }
 
-  private raise(boxes: Float64Array, node: TreeNode, slot: number): void {
-    if (boxes[node.at + slot]! <= this.highest || !this.mayFit(boxes, node.at)) return;
-    const { rows } = node;
-    if (rows === undefined) {
-      const leftFirst = boxes[node.left!.at + slot]! >= boxes[node.right!.at + slot]!;
-      this.raise(boxes, leftFirst ? node.left! : node.right!, slot);
-      this.raise(boxes, leftFirst ? node.right! : node.left!, slot);
-      return;
+  private raise({ boxes, children, pageRows, pagePoints }: ScoreTree, slot: number, highest: number): number {
+    const { stride } = this;
+    let depth = 0;
+    for (pending[depth++] = ROOT; depth > 0;) {
+      const node = pending[--depth]!;
+      if (boxes[node * stride + slot]! <= highest || !this.mayFit(boxes, node * stride)) continue;
+      const child = children[node]!;
+      if (child > 0) {
+        const higher = child + Number(boxes[child * stride + slot]! < boxes[(child + 1) * stride + slot]!);
+        pending[depth++] = higher ^ 1;
+        pending[depth++] = higher;
+        continue;
+      }
+      for (let place = ~child * PAGE_ROWS, row; (row = pageRows[place]!) !== END; place++) {
+        const value = pagePoints[place * stride + slot]!;
+        if (value > highest && this.mayPass(row, pagePoints, place * stride) && this.alsoPasses(row))
+          highest = value;
+      }
     }
-    const { points, stride } = this;
-    for (let index = 0; index < rows.length; index++) {
-      const row = rows[index]!;
-      const value = points[row * stride + slot]!;
-      if (value > this.highest && this.passes(row)) this.highest = value;
-    }
+    return highest;
   }
 }
