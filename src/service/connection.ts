@@ -164,7 +164,9 @@ export class Connection implements Session, Runner {
 
   /** Runs one step of the work, and says whether that was its last. */
   private advance(job: Job): boolean {
-    const { stats } = this.hub.engine;
+    const { engine, journal } = this.hub;
+    const { stats } = engine;
+    journal.patient = true;
     const { filterMs, weighMs, claimMs } = stats;
     try {
       const { done, value } = job.work!.next();
@@ -172,6 +174,7 @@ export class Connection implements Session, Runner {
       else if (value) this.suspendUntil(value);
       return done === true;
     } finally {
+      journal.patient = false;
       job.filterMs += stats.filterMs - filterMs;
       job.weighMs += stats.weighMs - weighMs;
       job.claimMs += stats.claimMs - claimMs;
@@ -187,8 +190,9 @@ export class Connection implements Session, Runner {
   }
 
   private finish(job: Job): void {
-    const { engine, observer } = this.hub;
+    const { engine, journal, observer } = this.hub;
     job.revision = engine.revision;
+    journal.hasten();
     job.work = job.args = undefined;
     if (job.filterMs > 0) observer?.stage('filter', job.filterMs);
     if (job.weighMs > 0) observer?.stage('weigh', job.weighMs);

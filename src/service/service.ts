@@ -185,6 +185,8 @@ export class Service {
       this.scheduleTick();
       try {
         this.engine.tick();
+        // Watchers wait for what a long call, or an abandoned one, has done so far.
+        this.journal.hasten();
       } catch (error) {
         this.fail(error);
       }

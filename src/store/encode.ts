@@ -70,7 +70,7 @@ class Encoder {
     let place = this.linePlaces.get(value);
     if (place === undefined) {
       this.linePlaces.set(value, (place = this.linePlaces.size + 1));
-      this.lines += `${JSON.stringify(stored(value))}\n`;
+      this.lines += lineOf(value, stored);
     }
     return place;
   }
@@ -122,6 +122,19 @@ class Encoder {
       openedAt,
     ];
   }
+}
+
+/** Shared values never change, and the popular ones are in nearly every record. */
+const recentLines = new Map<object, string>();
+const RECENT_LINES = 1024;
+
+function lineOf<T extends object>(value: T, stored: (value: T) => unknown): string {
+  let line = recentLines.get(value);
+  if (line === undefined) {
+    if (recentLines.size === RECENT_LINES) recentLines.clear();
+    recentLines.set(value, (line = `${JSON.stringify(stored(value))}\n`));
+  }
+  return line;
 }
 
 const asItIs = (constraints: Constraints) => constraints;

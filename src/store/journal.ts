@@ -3,6 +3,9 @@
 // moves only after a write has resolved, never runs ahead of it. A failed write may or may not have landed,
 // so nothing is written after it: a later record could leave a gap.
 //
+// Entries of a call that is still running can be put off, since nobody waits for them yet. A batch is then
+// committed once, not slice by slice.
+//
 // Housekeeping (a snapshot's piece, a few deletes) rides in the same write as the entries instead of taking
 // turns with them, so a commit waits for no more syncs while a snapshot is made than at any other time.
 import type { Entry, Records } from '../model/records.js';
@@ -45,12 +48,16 @@ export class Journal {
   floor: number;
   /** The size of all that has been committed since the store was opened. */
   bytesWritten = 0;
+  /** While this is set, what is appended starts no commit of its own. A call to `hasten` must follow. */
+  patient = false;
 
   private readonly queued: Entry[] = [];
   private readonly riders: Rider[] = [];
   private lastCommit: readonly Entry[] = [];
   private writing: Promise<void> | undefined;
   private stopped = false;
+  /** Someone may be waiting for the revisions up to this one. */
+  private wanted = 0;
 
   constructor(
     readonly store: Store,
@@ -67,7 +74,13 @@ export class Journal {
     }
     this.revision = entry.revision;
     this.queued.push(entry);
-    this.wake();
+    if (!this.patient) this.hasten();
+  }
+
+  /** Commits all that has been appended, without more delay. */
+  hasten(): void {
+    this.wanted = this.revision;
+    if (this.queued.length > 0) this.wake();
   }
 
   /** Writes other changes, no sooner than all that has been appended. False if the journal stopped first. */
@@ -102,6 +115,7 @@ export class Journal {
 
   /** Resolves once there is nothing left to write, or the journal has stopped. */
   async settled(): Promise<void> {
+    this.hasten();
     while (this.writing) await this.writing;
   }
 
@@ -139,7 +153,7 @@ export class Journal {
   }
 
   private startWrite(): Promise<() => void> | undefined {
-    const hasWork = this.queued.length > 0 || this.riders.length > 0;
+    const hasWork = (this.queued[0]?.revision ?? Infinity) <= this.wanted || this.riders.length > 0;
     return hasWork && !this.stopped ? this.write() : undefined;
   }
 

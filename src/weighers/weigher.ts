@@ -39,15 +39,25 @@ export interface ProfileWeigher<Ask = unknown> extends Weighing {
   compile(ask: Ask, hosts: HostTable): RawValue;
 }
 
+/** A ranking scores up to this many hosts one by one, to keep their values out of its bounds. */
+export const MOST_IN_FRINGE = 128;
+
+/** The few hosts whose values lie furthest in one direction, and the furthest value of any other. */
+export interface Fringe {
+  readonly rows: readonly number[];
+  readonly rest: number;
+}
+
 /** Values that are the same on most hosts. */
 export interface Sparse {
   readonly usual: number;
-  /** Every host that may differ from the usual, and how many those are. */
+  /** Every host that may differ from the usual. */
   exceptions(): Iterable<number>;
-  readonly count: number;
-  /** No host's value lies outside these. */
+  /** No eligible host's value lies outside these. */
   readonly least: number;
   readonly most: number;
+  readonly bottom: Fringe;
+  readonly top: Fringe;
 }
 
 /** One request's raw values. Without `sparse`, every host must be looked at. */

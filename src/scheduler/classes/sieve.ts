@@ -10,7 +10,7 @@ import type { Pipeline } from '../rulebook.js';
 import type { Job } from '../scans/jobs.js';
 import type { Survey } from '../scans/survey.js';
 import { SurveyedStep, UsageStep } from './steps.js';
-import { surveyedPreference } from './surveyed-preference.js';
+import { SurveyedPreference } from './surveyed-preference.js';
 import type { Surveys } from './surveys.js';
 import { uncheckedInBlueprint } from './warnings.js';
 
@@ -23,10 +23,12 @@ export class Sieve {
   readonly warnings: readonly string[];
   count = 0;
   preferences: readonly Preference[] = [];
-  private readonly weighed: { weigher: ProfileWeigher; survey: Survey }[] = [];
+  private readonly weighed: SurveyedPreference[] = [];
   private readonly weighsUsage: boolean;
   private readonly hosts: Hosts;
   private seen = UNSEEN;
+  /** Rises when `eligible` changes. */
+  private edition = 0;
   private listed: readonly number[] | undefined;
   private home: { forest: Forest; regroupings: number; seen: number; trees: ScoreTree[] } | undefined;
 
@@ -49,8 +51,9 @@ export class Sieve {
     }
     for (const weigher of weighers) {
       const ask = weigher.ask(profile, policy);
-      if (ask !== undefined)
-        this.weighed.push({ weigher, survey: surveys.of(jobOf('weigher', weigher, ask), weigher.reads) });
+      if (ask === undefined) continue;
+      const survey = surveys.of(jobOf('weigher', weigher, ask), weigher.reads);
+      this.weighed.push(new SurveyedPreference(weigher, survey, this.hosts));
     }
     this.warnings = uncheckedInBlueprint(profile.blueprint, pipeline);
     this.weighsUsage = this.weighed.some(({ weigher }) => weigher.reads === 'usage');
@@ -73,9 +76,7 @@ export class Sieve {
     if (described.reaches(this.seen)) for (const row of described.since(this.seen)) this.mend(row);
     else this.combine();
     this.seen = described.generation;
-    this.preferences = this.weighed.flatMap(
-      ({ weigher, survey }) => surveyedPreference(weigher, survey, this.hosts) ?? [],
-    );
+    this.preferences = this.weighed.flatMap((each) => each.among(() => this.rows(), this.edition) ?? []);
   }
 
   /** The eligible hosts as a list. Kept only if they are few. */
@@ -109,6 +110,7 @@ export class Sieve {
     putBit(this.eligible, row, passes);
     this.count += passes ? 1 : -1;
     this.listed = undefined;
+    this.edition++;
   }
 
   private combine(): void {
@@ -118,6 +120,7 @@ export class Sieve {
       for (let word = 0; word < eligible.length; word++) eligible[word]! &= survey.answers[word]!;
     }
     this.listed = undefined;
+    this.edition++;
     this.count = this.rows().length;
   }
 }

@@ -7,9 +7,6 @@ import { NO_HOST, normalised } from './ranking.js';
 import type { ScoreTree } from './score-tree.js';
 import type { TreeSearch } from './tree-search.js';
 
-/** Up to this many hosts that a preference favours are scored one by one, to keep it out of the bounds. */
-const MOST_FAVOURED = 256;
-
 /** The rounding error of a score or bound, as a share of the terms summed, with room to spare. */
 const PRECISION = 2 ** -47;
 
@@ -87,28 +84,32 @@ export class Scales {
 
   private measurePreference({ weigher, raw }: Preference, sparse: Sparse): void {
     const { search } = this;
-    const { usual, least, most } = sparse;
-    const hasUsual = search.some((row) => raw(row) === usual);
+    const { usual, bottom, top } = sparse;
+    const hasUsual =
+      usual >= sparse.least && usual <= sparse.most && search.some((row) => raw(row) === usual);
     let low = weigher.scale === 'fromZero' ? 0 : hasUsual ? usual : Infinity;
     let high = hasUsual ? usual : -Infinity;
-    for (const row of sparse.exceptions()) {
-      if (low <= least && high >= most) break;
-      const value = raw(row);
-      if ((value >= low && value <= high) || !search.passes(row)) continue;
-      low = Math.min(low, value);
-      high = Math.max(high, value);
-    }
+    const widen = (rows: Iterable<number>, least: number, most: number) => {
+      for (const row of rows) {
+        if (low <= least && high >= most) return;
+        const value = raw(row);
+        if ((value >= low && value <= high) || !search.passes(row)) continue;
+        low = Math.min(low, value);
+        high = Math.max(high, value);
+      }
+    };
+    widen(bottom.rows, sparse.least, -Infinity);
+    widen(top.rows, Infinity, sparse.most);
+    const [least, most] = [Math.max(sparse.least, bottom.rest), Math.min(sparse.most, top.rest)];
+    widen(sparse.exceptions(), least, most);
     const range = high - low;
     if (range === 0) return;
 
     const index = this.forest.weighers.indexOf(weigher);
-    const favours = search.trees.some(({ multipliers }) =>
-      multipliers[index]! > 0 ? high > usual : low < usual,
-    );
-    const isListed = favours && hasUsual && sparse.count <= MOST_FAVOURED;
-    if (isListed) this.favoured.push(...sparse.exceptions());
-    const ofUsual = normalised(usual, low, range);
-    this.preferences.push({ weigher, raw, index, low, range, span: isListed ? [ofUsual, ofUsual] : [0, 1] });
+    if (search.trees.some(({ multipliers }) => multipliers[index]! > 0)) this.favoured.push(...top.rows);
+    if (search.trees.some(({ multipliers }) => multipliers[index]! < 0)) this.favoured.push(...bottom.rows);
+    const scaled = (value: number) => normalised(Math.min(high, Math.max(low, value)), low, range);
+    this.preferences.push({ weigher, raw, index, low, range, span: [scaled(bottom.rest), scaled(top.rest)] });
   }
 
   private aim(tree: ScoreTree): void {
