@@ -37,7 +37,7 @@ aggregate_image_properties_isolation_separator: '.'
 # ImagePropertiesFilter: the architecture of an image that names none.
 # image_properties_default_architecture: x86_64
 
-# Only CoreFilter, RamFilter and DiskFilter read these. Capacity follows each inventory's allocation_ratio.
+# These count only where CoreFilter, RamFilter or DiskFilter is on. Prefer each inventory's allocation_ratio.
 # cpu_allocation_ratio: 16
 # ram_allocation_ratio: 1.5
 # disk_allocation_ratio: 1

@@ -1,14 +1,17 @@
-// RamFilter, CoreFilter and DiskFilter, from before Placement: a flavor's size against total × ratio. They
-// can only narrow what the inventory allows.
+// RamFilter, CoreFilter and DiskFilter, from before Placement: a flavor's size against total × ratio. Their
+// ratio also stands in for one that an inventory leaves out; one that it states, they can only narrow.
 import { diskMbOf } from '../fleet/charge.js';
 import { freeDiskMb, freeRamMb, vcpusUsed } from '../fleet/host-state.js';
 import type { HostTable } from '../fleet/host-table.js';
+import type { HostDefaults } from '../fleet/hosts.js';
 import { smallestValue } from '../fleet/metadata.js';
+import type { Policy } from '../model/policy.js';
 import type { GuestSpec } from '../model/records.js';
 import type { GuestFilter } from './filter.js';
 
 interface Measure {
   name: string;
+  resource: string;
   option: 'ram_allocation_ratio' | 'cpu_allocation_ratio' | 'disk_allocation_ratio';
   inventory: 'memory' | 'vcpu' | 'disk';
   unit: string;
@@ -21,6 +24,7 @@ interface Measure {
 const MEASURES: Measure[] = [
   {
     name: 'RamFilter',
+    resource: 'MEMORY_MB',
     option: 'ram_allocation_ratio',
     inventory: 'memory',
     unit: 'MiB of memory',
@@ -30,6 +34,7 @@ const MEASURES: Measure[] = [
   },
   {
     name: 'CoreFilter',
+    resource: 'VCPU',
     option: 'cpu_allocation_ratio',
     inventory: 'vcpu',
     unit: 'vCPUs',
@@ -39,6 +44,7 @@ const MEASURES: Measure[] = [
   },
   {
     name: 'DiskFilter',
+    resource: 'DISK_GB',
     option: 'disk_allocation_ratio',
     inventory: 'disk',
     unit: 'MiB of disk',
@@ -74,3 +80,16 @@ export const overcommitFilters = MEASURES.flatMap((measure) => [
   filterOf(measure, false),
   filterOf(measure, true),
 ]);
+
+export function fallbackRatios(policy: Policy): HostDefaults['ratios'] {
+  const isOn = (name: string) => policy.enabled_filters.includes(name);
+  return new Map(
+    MEASURES.filter(({ name }) => isOn(name) || isOn(`Aggregate${name}`)).map(
+      ({ name, resource, option }) => [
+        resource,
+        (membership) =>
+          (isOn(`Aggregate${name}`) ? smallestValue(membership, option) : undefined) ?? policy[option] ?? 1,
+      ],
+    ),
+  );
+}

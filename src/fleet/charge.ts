@@ -82,12 +82,15 @@ function chargeNodes(
   }
 }
 
-/** A device's place in its host's list, or -1. Addresses are hexadecimal, in either case. */
+/** One spelling of a PCI address: they are hexadecimal, and `lspci` leaves out domain 0. */
+export function addressKey(address: string): string {
+  return address.toLowerCase().replace(/^0000:/, '');
+}
+
+/** A device's place in its host's list, or -1. */
 export function deviceIndex(hosts: HostTable, row: number, address: string): number {
-  const wanted = address.toLowerCase();
-  return (hosts.document('devices', row) ?? []).findIndex(
-    (device) => device.address.toLowerCase() === wanted,
-  );
+  const wanted = addressKey(address);
+  return (hosts.document('devices', row) ?? []).findIndex((device) => addressKey(device.address) === wanted);
 }
 
 export function isDeviceTaken(hosts: HostTable, row: number, index: number): boolean {

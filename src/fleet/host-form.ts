@@ -5,6 +5,7 @@ import type { Device, Host, Inventory, NumaNode } from '../model/host.js';
 import { checkIpAddress } from '../model/ip-address.js';
 import { compact, parseDecimal, textMap } from '../model/primitives.js';
 import { withoutNil } from '../model/validate.js';
+import { addressKey } from './charge.js';
 import { deepFreeze } from './dictionary.js';
 import type { HostTable } from './host-table.js';
 import { Flag } from './layout.js';
@@ -93,10 +94,10 @@ function normalInventories(inventories: Host['inventory'] = {}): Record<string, 
 }
 
 function withoutDefaults(given: Inventory): Inventory {
-  const { total, reserved = 0, allocation_ratio = 1, min_unit = 1, max_unit = total, step_size = 1 } = given;
+  const { total, reserved = 0, allocation_ratio, min_unit = 1, max_unit = total, step_size = 1 } = given;
   const inventory: Inventory = { total };
   if (reserved !== 0) inventory.reserved = reserved;
-  if (allocation_ratio !== 1) inventory.allocation_ratio = allocation_ratio;
+  if (allocation_ratio !== undefined) inventory.allocation_ratio = allocation_ratio;
   if (min_unit !== 1) inventory.min_unit = min_unit;
   if (max_unit !== total) inventory.max_unit = max_unit;
   if (step_size !== 1) inventory.step_size = step_size;
@@ -116,22 +117,22 @@ function normalDevices(devices: Device[]): Device[] {
   const seen = new Set<string>();
   return devices.map((device, at) => {
     const { address } = device;
-    if (seen.has(address.toLowerCase())) {
+    if (seen.has(addressKey(address))) {
       throw invalid(`devices[${at}].address`, `two devices have the address ${quote(address)}`);
     }
-    seen.add(address.toLowerCase());
+    seen.add(addressKey(address));
     return compact({ ...device, tags: unlessEmpty(textMap(device.tags)) });
   });
 }
 
 export function describeHost(hosts: HostTable, row: number): Host {
   const inventory: Record<string, Inventory> = {};
-  for (const [name, { total, reserved, ratio, minUnit, maxUnit, stepSize }] of hosts.resources) {
+  for (const [name, { total, reserved, statedRatio, minUnit, maxUnit, stepSize }] of hosts.resources) {
     if (stepSize[row] === 0) continue;
     inventory[name] = withoutDefaults({
       total: total[row]!,
       reserved: reserved[row],
-      allocation_ratio: ratio[row],
+      allocation_ratio: Number.isNaN(statedRatio[row]) ? undefined : statedRatio[row],
       min_unit: minUnit[row],
       max_unit: maxUnit[row],
       step_size: stepSize[row],

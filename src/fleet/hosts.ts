@@ -4,9 +4,16 @@ import type { ObjectRecord } from '../model/records.js';
 import { ChangeLog } from './change-log.js';
 import { describeHost, unlessEmpty } from './host-form.js';
 import { deviceBlockSize, type HostTable } from './host-table.js';
-import { Flag, INVENTORY_COLUMNS, type Documents } from './layout.js';
+import { Flag, INVENTORY_COLUMNS, type Documents, type Membership } from './layout.js';
 import { MultiMap } from './multi-map.js';
 import { SharedMemory } from './shared-memory.js';
+
+/** What the policy says for hosts that do not say it themselves. */
+export interface HostDefaults {
+  readonly isolateCores: boolean;
+  /** By resource class. Any other class has the ratio 1. */
+  readonly ratios: ReadonlyMap<string, (membership: Membership) => number>;
+}
 
 /** The hosts' descriptions, by name. Only the main thread has this; it writes, and every thread reads. */
 export class Hosts {
@@ -25,8 +32,10 @@ export class Hosts {
   nextRank = 0;
   /** How many hosts have ever been added. */
   joined = 0;
+  /** Rises when a host comes, goes, or changes its labels or service. */
+  relabellings = 0;
 
-  constructor(private readonly isolateCores: boolean) {}
+  constructor(private readonly defaults: HostDefaults) {}
 
   get table(): HostTable {
     return this.memory.table;
@@ -75,6 +84,7 @@ export class Hosts {
       this.names[row] = host.name;
       this.ranked?.push(row);
       this.joined++;
+      this.relabellings++;
       this.nextRank = Math.max(this.nextRank, rank! + 1);
     } else {
       this.index(row, this.table.identity(row), 'delete');
@@ -92,7 +102,7 @@ export class Hosts {
       (host.forced_down ? Flag.ForcedDown : 0) |
       (reporting ? Flag.Reporting : 0) |
       (this.table.topology(row)?.nodes.some((node) => node.threadsPerCore > 1) ? Flag.Threaded : 0) |
-      ((host.isolate_cores ?? this.isolateCores) ? Flag.IsolatesCores : 0) |
+      ((host.isolate_cores ?? this.defaults.isolateCores) ? Flag.IsolatesCores : 0) |
       (host.isolate_cores === undefined ? 0 : Flag.StatesIsolation);
     this.touch(row);
     return { row, recount };
@@ -105,13 +115,16 @@ export class Hosts {
     this.table.words.flags[row] = 0;
     this.rows.delete(name);
     this.ranked = undefined;
+    this.relabellings++;
     this.memory.giveBackRow(row);
     this.touch(row);
   }
 
   /** Writes what other objects say of a host. */
   annotate<D extends 'membership' | 'cacheLabels'>(column: D, row: number, value?: Documents[D]): void {
-    if (this.memory.putDocument(column, row, value)) this.touch(row);
+    if (!this.memory.putDocument(column, row, value)) return;
+    for (const name of this.defaults.ratios.keys()) this.writeLimit(row, name);
+    this.touch(row);
   }
 
   private touch(row: number): void {
@@ -130,7 +143,14 @@ export class Hosts {
     const { memory } = this;
     const { name, uuid, service, cell, host_ip, disabled_reason } = host;
     const { hypervisor_type, supported_instances, cpu_info } = host;
-    memory.putDocument('identity', row, { name, uuid, service, cell, host_ip, disabled_reason });
+    const renamed = memory.putDocument('identity', row, {
+      name,
+      uuid,
+      service,
+      cell,
+      host_ip,
+      disabled_reason,
+    });
     memory.putDocument(
       'platform',
       row,
@@ -138,7 +158,7 @@ export class Hosts {
     );
     memory.putDocument('stats', row, host.stats as Documents['stats']);
     memory.putDocument('metrics', row, host.metrics);
-    memory.putDocument('labels', row, host.labels as Documents['labels']);
+    if (memory.putDocument('labels', row, host.labels as Documents['labels']) || renamed) this.relabellings++;
     memory.putDocument('taints', row, host.taints);
     memory.putTraits(row, host.traits ?? []);
     this.writeInventory(row, host.inventory ?? {});
@@ -157,15 +177,22 @@ export class Hosts {
         if (columns.stepSize[row] !== 0) for (const column of INVENTORY_COLUMNS) columns[column][row] = 0;
         continue;
       }
-      const { total, reserved = 0, allocation_ratio: ratio = 1 } = given;
+      const { total, reserved = 0 } = given;
       columns.total[row] = total;
       columns.reserved[row] = reserved;
-      columns.ratio[row] = ratio;
+      columns.statedRatio[row] = given.allocation_ratio ?? NaN;
       columns.minUnit[row] = given.min_unit ?? 1;
       columns.maxUnit[row] = given.max_unit ?? total;
       columns.stepSize[row] = given.step_size ?? 1;
-      columns.limit[row] = Math.floor(Math.max(0, total - reserved) * ratio);
+      this.writeLimit(row, name);
     }
+  }
+
+  private writeLimit(row: number, name: string): void {
+    const { total, reserved, statedRatio, ratio, limit } = this.table.resources.get(name)!;
+    const fallback = () => this.defaults.ratios.get(name)?.(this.table.membership(row)) ?? 1;
+    ratio[row] = Number.isNaN(statedRatio[row]) ? fallback() : statedRatio[row]!;
+    limit[row] = Math.floor(Math.max(0, total[row]! - reserved[row]!) * ratio[row]);
   }
 
   private writeHardware(row: number, { numa, devices }: Host): boolean {

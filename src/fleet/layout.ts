@@ -24,11 +24,12 @@ export const USAGE_COLUMNS = [
   'devicesTaken',
 ] as const;
 
-/** A host that lacks the class has 0 in each, `stepSize` too. */
+/** A host that lacks the class has 0 in each, `stepSize` too. `statedRatio` is NaN where the policy gives it. */
 export const INVENTORY_COLUMNS = [
   'total',
   'reserved',
   'ratio',
+  'statedRatio',
   'minUnit',
   'maxUnit',
   'stepSize',

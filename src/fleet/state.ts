@@ -4,7 +4,7 @@ import type { SavedState } from '../model/saved-state.js';
 import { cacheLabelsOf, membershipOf } from './annotations.js';
 import { deepFreeze } from './dictionary.js';
 import { Domains } from './domains.js';
-import { Hosts } from './hosts.js';
+import { Hosts, type HostDefaults } from './hosts.js';
 import type { Membership } from './layout.js';
 import { Ledger } from './ledger.js';
 import { MultiMap } from './multi-map.js';
@@ -31,8 +31,8 @@ export class FleetState {
   private readonly domains = new Map<string | undefined, Domains>();
   private readonly sortedKeys = new Map<CatalogKind, string[]>();
 
-  constructor(isolateCores: boolean, saved?: SavedState) {
-    this.hosts = new Hosts(isolateCores);
+  constructor(defaults: HostDefaults, saved?: SavedState) {
+    this.hosts = new Hosts(defaults);
     this.ledger = new Ledger(this.hosts, saved?.claims);
     if (saved) this.restore(saved);
   }
@@ -110,6 +110,7 @@ export class FleetState {
       memberships.set(together, membershipOf(aggregates.map((key) => this.get('aggregates', key)!)));
     }
     this.hosts.annotate('membership', row, memberships.get(together));
+    this.ledger.suspect(row); // An aggregate can lower a ratio.
     this.hosts.annotate(
       'cacheLabels',
       row,

@@ -1,7 +1,7 @@
 // Where a host and its claims disagree. The scheduler never causes this; a host that shrinks or a guest that
 // is adopted can.
 import type { Claim } from '../model/records.js';
-import { cpusOf, deviceIndex, poolOf } from './charge.js';
+import { addressKey, cpusOf, deviceIndex, poolOf } from './charge.js';
 import type { HostTable } from './host-table.js';
 import { FIRST_POOL, VCPUS_FLOATING } from './topology.js';
 
@@ -34,7 +34,7 @@ export function findTroubles(hosts: HostTable, row: number, claims: readonly Cla
       if (!topology?.nodeOfDedicated.has(cpu)) flag(instance, 'missing_cpu');
     }
     for (const address of seat.devices) {
-      hold(address.toLowerCase(), instance, 'device_clash');
+      hold(addressKey(address), instance, 'device_clash');
       if (deviceIndex(hosts, row, address) < 0) flag(instance, 'missing_device');
     }
   }

@@ -65,6 +65,15 @@ const UNHONOURED: { places: Place[]; when(value: string): boolean; because: stri
     when: isOff,
     because: 'billet gives pinned guests only hosts with PCPU',
   },
+  {
+    places: [
+      ...['vcpu_pin_set', 'reserved_huge_pages'].map((name): Place => `DEFAULT.${name}`),
+      ...['cpus', 'memory_mb', 'disk_mb'].map((name): Place => `DEFAULT.reserved_host_${name}`),
+      ...['cpu_dedicated_set', 'cpu_shared_set'].map((name): Place => `compute.${name}`),
+    ],
+    when: (value) => !['0', '512', '""'].includes(value), // Nova's defaults, which many files repeat.
+    because: "it describes one machine; give it in that host's inventory or numa",
+  },
 ];
 
 const nameAt = (place: Place) => place.slice(place.indexOf('.') + 1);

@@ -11,7 +11,8 @@ export const PROTOCOL_VERSION = 1;
 
 const batch = { maxItems: LIMITS.requests_per_batch };
 const Ids = Type.Array(Name, { minItems: 1 });
-const IdBatch = Type.Array(Name, { minItems: 1, ...batch });
+// Each id is checked alone, so that a bad one does not leave the others' holds to lapse.
+const IdBatch = Type.Array(Type.String(), { minItems: 1, ...batch });
 const page = { after: Type.String(), limit: Type.Integer({ minimum: 1, maximum: LIMITS.page_items }) };
 
 export const PatchControls = Type.Object({
@@ -69,6 +70,7 @@ export const ENGINE_CALLS = {
       image: ImageReference,
       among: Names,
       force_hosts: Names,
+      force_nodes: Names,
       ignore_hosts: Names,
       destination: Destination,
       alternates: Alternates,

@@ -79,7 +79,7 @@ export const Policy = Strict({
     aggregate_image_properties_isolation_namespace: Name,
     image_properties_default_architecture: Name,
     default_schedule_zone: Name,
-    /** Read only by CoreFilter, RamFilter and DiskFilter, in place of the inventory's own ratio. */
+    /** These count only where CoreFilter, RamFilter or DiskFilter is on. */
     cpu_allocation_ratio: Ratio,
     ram_allocation_ratio: Ratio,
     disk_allocation_ratio: Ratio,

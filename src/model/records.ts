@@ -57,6 +57,8 @@ export interface ClaimDetails {
   readonly move?: OpenMove;
   /** How the last hold or move ended, so that a resent `confirm` or `revert` gets the same answer. */
   readonly ended?: 'confirmed' | 'reverted';
+  /** It was adopted or has begun a move, so it is past the boot that `retry` is for. */
+  readonly hasRun?: true;
   readonly retried?: { readonly attempt: number; readonly hosts: readonly string[] };
 }
 

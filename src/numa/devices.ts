@@ -33,12 +33,23 @@ export function readDeviceNeeds(settings: Settings, aliases: readonly PciAlias[]
     if ((total += count) > LIMITS.devices_per_host)
       throw setting.invalid('asks for more devices than a host can have');
     const kinds = aliases.filter(({ name }) => name === alias.trim());
-    if (kinds[0] === undefined) {
-      const known = aliases.map(({ name }) => name);
-      throw setting.invalid(`names the unknown alias ${quote(alias)}${didYouMean(alias, known)}`);
-    }
-    return { alias: kinds[0].name, count, policy: policy ?? kinds[0].numa_policy ?? 'legacy', kinds };
+    return { alias: alias.trim(), count, policy: policy ?? kinds[0]?.numa_policy ?? 'legacy', kinds };
   });
+}
+
+/** A guest that names an unknown alias can be adopted, but not placed. */
+export function checkAliases(
+  needs: readonly DeviceNeed[],
+  settings: Settings,
+  aliases: readonly PciAlias[],
+): void {
+  const alias = needs.find(({ kinds }) => kinds.length === 0)?.alias;
+  if (alias === undefined) return;
+  const hint = didYouMean(
+    alias,
+    aliases.map(({ name }) => name),
+  );
+  throw settings.ofFlavor('pci_passthrough:alias')!.invalid(`names the unknown alias ${quote(alias)}${hint}`);
 }
 
 export function freeDevices(hosts: HostTable, row: number): Device[] {

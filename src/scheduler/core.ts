@@ -2,6 +2,7 @@ import type { Hosts } from '../fleet/hosts.js';
 import { Flag } from '../fleet/layout.js';
 import { FleetState } from '../fleet/state.js';
 import { isForced } from '../filters/named-hosts.js';
+import { fallbackRatios } from '../filters/overcommit.js';
 import { notFound } from '../model/errors.js';
 import type { Plugin } from '../model/plugin.js';
 import type { Policy } from '../model/policy.js';
@@ -70,7 +71,10 @@ export class Core {
     this.random = options.random;
     this.rules = new Rulebook(policy, plugins);
     this.compiler = new JobCompiler(plugins, options.guard);
-    this.state = new FleetState(policy.isolate_cores, saved);
+    this.state = new FleetState(
+      { isolateCores: policy.isolate_cores, ratios: fallbackRatios(policy) },
+      saved,
+    );
     this.hosts = this.state.hosts;
     this.revision = saved?.revision ?? 0;
     this.scanner = runner && new Scanner(this.hosts, runner, options.poolMinHosts);

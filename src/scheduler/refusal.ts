@@ -2,6 +2,7 @@
 import { Flag, isStandardClass } from '../fleet/layout.js';
 import { compute } from '../filters/compute.js';
 import { enabled } from '../filters/enabled.js';
+import { affinity } from '../filters/server-groups.js';
 import type { ErrorBody, FilterCount } from '../model/errors.js';
 import type { Plan } from './classes/plan.js';
 import type { Core } from './core.js';
@@ -13,6 +14,7 @@ const MEANING = {
   full: 'the hosts that could take it have no room now',
   hosts_unavailable: 'the hosts that could take it are disabled or down',
   never_fits: 'no host could take it, even empty',
+  bound_by_group: 'its affinity group keeps it with the other members',
   refused_by_plugin: 'a plug-in refused the hosts that could take it',
 };
 export type RefusalReason = keyof typeof MEANING;
@@ -22,9 +24,11 @@ export function refusal(core: Core, shortlist: Shortlist, wanted: number, placed
   const filters = core.funnels.of(shortlist);
   const reason = reasonFor(core, shortlist, filters, wanted);
   const which = wanted > 1 ? ` for instance ${placed + 1} of ${wanted}` : '';
+  const meaning =
+    reason === 'never_fits' && placed > 0 ? 'the fleet could not hold them all, even empty' : MEANING[reason];
   let counts = '';
   for (const { name, start, end } of filters) if (end < start) counts += `, ${name} removed ${start - end}`;
-  const message = `no valid host${which}: ${MEANING[reason]}. Of ${filters[0]!.start} hosts${counts}`;
+  const message = `no valid host${which}: ${meaning}. Of ${filters[0]!.start} hosts${counts}`;
   return { code: 'no_valid_host', reason, message, filters };
 }
 
@@ -51,6 +55,7 @@ export function reasonFor(
       ? last.reason
       : ifEmptied(core, shortlist, wanted);
   if (locals.length === 0) known.set(plan, { generation, wanted, reason });
+  if (shortlist.situation.own.length > 0 && lastStep(filters) === affinity.name) return 'bound_by_group';
   const isPlugin = plan.usage.some(({ job }) => job.plugin !== undefined && job.name === lastStep(filters));
   return reason === 'full' && isPlugin ? 'refused_by_plugin' : reason;
 }

@@ -104,7 +104,7 @@ export class Decoder {
   }
 
   private details(tuple: DetailsTuple): ClaimDetails {
-    const [owner, constraints, alternates, expiresAt, cohort, ended, move, retried] = tuple;
+    const [owner, constraints, alternates, expiresAt, cohort, ended, move, retried, hasRun] = tuple;
     return compact<ClaimDetails>({
       owner: this.texts[owner ?? 0],
       constraints: this.lines[constraints ?? 0] as Constraints | undefined,
@@ -114,6 +114,7 @@ export class Decoder {
       ended: ended ?? undefined,
       move: move ? this.move(move) : undefined,
       retried: retried ? { attempt: retried[0], hosts: this.list(retried[1]) } : undefined,
+      hasRun: hasRun ?? undefined,
     });
   }
 

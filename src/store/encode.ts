@@ -95,7 +95,8 @@ class Encoder {
   }
 
   private details(details: ClaimDetails): DetailsTuple {
-    const { owner, constraints, alternates, expiresAt, cohort, ended, move, retried, ...unstored } = details;
+    const { owner, constraints, alternates, expiresAt, cohort, ended, move, retried, hasRun, ...unstored } =
+      details;
     unstored satisfies Record<string, never>; // A new field must be given a place here.
     const tuple: DetailsTuple = [
       owner === undefined ? null : this.text(owner),
@@ -106,6 +107,7 @@ class Encoder {
       ended ?? null,
       move ? this.move(move) : null,
       retried ? [retried.attempt, this.list(retried.hosts)] : null,
+      hasRun ?? null,
     ];
     while (tuple.at(-1) === null) tuple.pop();
     return tuple;

@@ -55,6 +55,7 @@ export type DetailsTuple = [
   ended?: 'confirmed' | 'reverted' | null,
   move?: MoveTuple | null,
   retried?: readonly [attempt: number, hosts: readonly Text[]] | null,
+  hasRun?: true | null,
 ];
 
 export type ObjectTuple = readonly [

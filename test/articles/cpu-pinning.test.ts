@@ -22,7 +22,9 @@ vcpu_pin_set=^0,^1,^2,^3
 reserved_host_memory_mb=512
 scheduler_default_filters=NUMATopologyFilter,AggregateInstanceExtraSpecsFilter,ComputeFilter
 `;
-const policy = await policyOf(NOVA_CONF);
+// These describe the machine, which the fleet below does.
+const OF_THE_MACHINE = ['vcpu_pin_set'];
+const policy = await policyOf(NOVA_CONF, OF_THE_MACHINE);
 
 const MACHINE = [...Array(40).keys()];
 const usable = parseCpuset('0-39,^0,^1,^2,^3');
@@ -141,7 +143,7 @@ for (const [specs, topology] of shapes) {
 
 const threaded = server('threaded');
 const unthreaded = numaHostOf('unthreaded', [{ dedicated_cpus: '4-19' }]);
-const wholeCores = await policyOf(`${NOVA_CONF}[billet]\nisolate_cores = true\n`);
+const wholeCores = await policyOf(`${NOVA_CONF}[billet]\nisolate_cores = true\n`, OF_THE_MACHINE);
 const coresTaken = [
   ['prefer', threaded, 2],
   ['prefer', unthreaded, 4],

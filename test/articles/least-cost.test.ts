@@ -1,7 +1,7 @@
 // Folsom's scheduler: RamFilter, then the lowest weighted sum of costs.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { engineOf, fits, flavorOf, hostOf, place, placeAll, verdictOn } from '../support/fixtures.js';
+import { engineOf, fits, flavorOf, hostOf, listed, place, placeAll, verdictOn } from '../support/fixtures.js';
 import { policyOf } from './support.js';
 
 const folsom = (more = '') =>
@@ -16,7 +16,7 @@ ram_allocation_ratio=1.5
 ${more}`);
 
 const withRam = (name, total, fields = {}) =>
-  hostOf(name, { inventory: { MEMORY_MB: { total, allocation_ratio: 10 } }, ...fields });
+  hostOf(name, { inventory: { MEMORY_MB: { total } }, ...fields });
 const hosts = [
   withRam('small', 4096, { labels: { rack: 'r1' } }),
   withRam('large', 16_384),
@@ -30,8 +30,27 @@ test('RamFilter allows the total times the ratio, less what is used', async () =
   assert.equal(verdictOn(engine, 'h1', { flavor: flavorOf(1, 2048) }), 'passes');
   assert.equal(
     verdictOn(engine, 'h1', { flavor: flavorOf(1, 2049) }),
-    'RamFilter: has 2048 MiB of memory free, needs 2049',
+    'resources:MEMORY_MB: has 2048 MEMORY_MB free, needs 2049; RamFilter: has 2048 MiB of memory free, needs 2049',
   );
+});
+
+test('a ratio that an inventory states is narrowed by RamFilter, and never widened', async () => {
+  const stating = (allocation_ratio) =>
+    hostOf('h1', { inventory: { MEMORY_MB: { total: 4096, allocation_ratio } } });
+  assert.equal(fits(engineOf({ hosts: [stating(10)] }, await folsom())), 6);
+  assert.equal(fits(engineOf({ hosts: [stating(1)] }, await folsom())), 4);
+});
+
+test("an aggregate's ratio overcommits its hosts, and lowering it flags one that is then too full", () => {
+  const aggregates = [{ name: 'dense', hosts: ['h1'], metadata: { ram_allocation_ratio: 2 } }];
+  const engine = engineOf(
+    { hosts: [withRam('h1', 4096)], aggregates },
+    { enabled_filters: ['AggregateRamFilter'] },
+  );
+  assert.equal(fits(engine), 8);
+  for (const ram of [4096, 1024]) place(engine, { flavor: flavorOf(1, ram) });
+  engine.call('remove', { aggregates: ['dense'] });
+  assert.deepEqual([fits(engine), listed(engine, 'hosts', 'h1').flags], [0, ['overfilled']]);
 });
 
 const costs = [

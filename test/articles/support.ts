@@ -4,10 +4,13 @@ import { readConfig } from '../../src/formats/config-file.js';
 import { renderDomain } from '../../src/formats/libvirt.js';
 import { fileOf } from '../formats/support.js';
 
-/** The policy of a nova.conf that must draw no warning. */
-export async function policyOf(novaConf) {
+/** The policy of a nova.conf that must draw a warning for the `ignored` options alone. */
+export async function policyOf(novaConf, ignored = []) {
   const { config, warnings } = await readConfig(fileOf('nova.conf', novaConf));
-  assert.deepEqual(warnings, []);
+  assert.deepEqual(
+    warnings.map((warning) => /\] (\w+) is ignored/.exec(warning)?.[1]),
+    ignored,
+  );
   return config.policy;
 }
 

@@ -8,6 +8,7 @@ import { multiplierOf } from '../../weighers/weigher.js';
 import { Forest } from '../ranking/forest.js';
 import type { Mode, Rulebook } from '../rulebook.js';
 import type { SurveyContext } from '../scans/survey.js';
+import { DatasetTerms } from './dataset-terms.js';
 import { Guests, type KnownGuest } from './guests.js';
 import { Plan } from './plan.js';
 import { particularsOf, steeringOf, type Wish } from './profile.js';
@@ -26,6 +27,7 @@ export class Planner {
   readonly weighers: readonly Weigher[];
   readonly localWeighers: readonly LocalWeigher[];
   private readonly profileWeighers: readonly ProfileWeigher[];
+  private readonly datasetTerms: DatasetTerms;
   private fencedProjects: ReadonlySet<string> = new Set();
   private aggregateEdits: number;
   private spentBytes = 0;
@@ -42,6 +44,7 @@ export class Planner {
     const spend = (bytes: number) => void (this.spentBytes += bytes);
     this.table = state.hosts.table;
     this.guests = new Guests(state, rules.policy, spend);
+    this.datasetTerms = new DatasetTerms(state, rules.policy, spend);
     this.surveys = new Surveys(context, poolMinHosts, spend);
     this.aggregateEdits = state.aggregateEdits;
     this.weighers = this.readAggregates();
@@ -85,12 +88,19 @@ export class Planner {
     const rest = {
       zone,
       ...particularsOf(needs, guest, wish, this.fencedProjects),
-      ...(constraints && steeringOf(constraints, this.state, policy)),
+      ...(constraints && steeringOf(constraints)),
     };
-    const key = mode + JSON.stringify(rest);
+    const terms = constraints?.datasets?.length ? this.datasetTerms.of(constraints.datasets) : undefined;
+    const key = `${mode} ${terms?.serial} ${JSON.stringify(rest)}`;
     let sieve = blueprint.otherSieves.get(key);
     if (sieve === undefined) {
-      sieve = new Sieve({ ...rest, blueprint }, pipelines[mode], this.profileWeighers, policy, this.surveys);
+      sieve = new Sieve(
+        { ...rest, blueprint, data: terms?.data },
+        pipelines[mode],
+        this.profileWeighers,
+        policy,
+        this.surveys,
+      );
       blueprint.otherSieves.set(key, sieve);
       this.spentBytes += key.length * 2;
     }

@@ -3,6 +3,7 @@ import { UNSEEN } from '../../fleet/change-log.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import type { Profile } from '../../filters/demand.js';
 import type { Policy } from '../../model/policy.js';
+import { checkAliases } from '../../numa/devices.js';
 import type { Preference, ProfileWeigher } from '../../weighers/weigher.js';
 import type { Forest } from '../ranking/forest.js';
 import type { ScoreTree } from '../ranking/score-tree.js';
@@ -40,6 +41,7 @@ export class Sieve {
     surveys: Surveys,
   ) {
     this.hosts = surveys.context.hosts;
+    checkAliases(profile.blueprint.devices, profile.blueprint.settings, policy.pci_aliases);
     for (const filter of pipeline.ofProfile) {
       const ask = filter.ask(profile, policy);
       if (ask === undefined) continue;

@@ -17,10 +17,13 @@ import { eachAlone, UncheckedBatch } from './batches.js';
 import { checkRoomForNames } from './edit-checks.js';
 import { settled } from './endings.js';
 import { zoneOf } from './list.js';
+import { unaskedFor } from './relocation.js';
 import { checkId, hasSameTerms, wishOf } from './terms.js';
 
 const validCall = validator(Strict({ allocations: UncheckedBatch }));
 const validAdoption = validator(Adoption);
+
+const HAS_RUN = { hasRun: true } as const;
 
 /** Of one core. */
 const MOST_THREADS = 8;
@@ -52,10 +55,16 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     .guests.of(earlier ? { ...adoption, flavor: earlier.spec.flavor, image: earlier.spec.image } : adoption);
   const seat = seatOf(adoption, guest, hosts.table, row);
   if (earlier) {
-    if (seat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat))) throw differs();
+    const addsSeat = seat !== undefined && earlier.seat === undefined && !earlier.details?.move;
+    if (seat && !addsSeat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat)))
+      throw differs();
     // It runs, so its hold must not lapse.
     const isHeld = earlier.details?.expiresAt !== undefined;
-    if (isHeld) core.replaceClaim(earlier, earlier.with({ details: settled(earlier, 'confirmed') }));
+    if (addsSeat || !earlier.details?.hasRun) {
+      const details = { ...(isHeld ? settled(earlier, 'confirmed') : earlier.details), ...HAS_RUN };
+      core.replaceClaim(earlier, earlier.with({ seat: earlier.seat ?? seat, details }));
+      ledger.suspect(row);
+    }
     return outcomeOf(core, ledger.claims.get(instance)!, guest);
   }
 
@@ -64,7 +73,8 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
   const classes = Object.keys(guest.spec.resources);
   checkRoomForNames(core, classes, [], 0);
   hosts.memory.addClasses(classes);
-  const details = (constraints ?? owner) === undefined ? undefined : compact({ constraints, owner });
+  const details =
+    (constraints ?? owner) === undefined ? HAS_RUN : compact({ constraints, owner, ...HAS_RUN });
   const claim = new Claim(
     instance,
     hosts.names[row]!,
@@ -115,7 +125,9 @@ function gapsIn(seat: Seat | undefined, { hardware }: Guest): string[] {
   if ((seat?.devices.length ?? 0) < devices.reduce((sum, { count }) => sum + count, 0)) {
     gaps.push('the guest has devices, but not all their addresses were given: those are not protected');
   }
-  return gaps;
+  if (devices.some(({ kinds }) => kinds.length === 0))
+    gaps.push('the flavor names an unknown alias, so the guest cannot move');
+  return [...gaps, ...unaskedFor(seat, hardware)];
 }
 
 function seatOf(adoption: Adoption, guest: Guest, hosts: HostTable, row: number): Seat | undefined {

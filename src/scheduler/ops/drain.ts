@@ -97,10 +97,14 @@ function chosenRows(
       'missing_field',
     );
   }
-  const rows = names.length > 0 ? rowsNamed(core, names) : core.hosts.inOrder();
-  return rows
+  const all = names.length > 0 ? rowsNamed(core, names) : core.hosts.inOrder();
+  const rows = all
     .filter(labelTest(core, selector))
     .filter((row) => zone === undefined || zoneOf(core, row) === zone);
+  // An empty plan would read as "nothing would be stranded".
+  if (rows.length > 0) return rows;
+  const path = zone === undefined ? 'selector' : 'availability_zone';
+  throw new BilletError({ code: 'not_found', reason: 'unknown_host', message: 'no host matches', path });
 }
 
 /** The guests on these hosts, or on their way there. Those hardest to place come first. */

@@ -35,7 +35,7 @@ export function checkEdits(core: Core, edits: readonly Edit[]): void {
   );
   for (const { key, value, path } of hosts.values()) {
     const guests = value ? 0 : core.state.ledger.on(core.hosts.rows.get(key)!).length;
-    if (guests > 0) throw conflict('host_in_use', `${quote(key)} still has ${guests} guests`, path);
+    if (guests > 0) throw conflict('host_in_use', `${quote(key)} still has guests: ${guests}`, path);
   }
   checkAggregates(core, hosts, ofKind('aggregates'));
   checkGroups(core, hosts, ofKind('server_groups'));

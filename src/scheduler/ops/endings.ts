@@ -7,7 +7,7 @@ import type { Acknowledgement, Result } from '../../model/results.js';
 import type { Core } from '../core.js';
 import type { Work } from '../work.js';
 import { eachAlone } from './batches.js';
-import { checkIds } from './terms.js';
+import { checkDistinct, checkId, checkIds } from './terms.js';
 
 export function release(
   core: Core,
@@ -41,8 +41,9 @@ function forEachClaim(
   ids: readonly string[],
   end: (claim: Claim) => void,
 ): Work<Acknowledgement[]> {
-  checkIds(ids);
+  checkDistinct(ids);
   return eachAlone('instances', ids, (id) => {
+    checkId(id, '');
     end(claimOf(core, id, ''));
     return {};
   });
@@ -58,7 +59,7 @@ export function confirm(core: Core, { instances }: Arguments<'confirm'>): Work<A
     const details = settled(claim, 'confirmed');
     if (move) {
       const { host, weight, spec, seat, alternates } = move;
-      const arrived = compact({ ...details, alternates, retried: undefined });
+      const arrived = compact({ ...details, alternates });
       core.replaceClaim(claim, claim.with({ host, weight, spec, seat, details: arrived }));
     } else if (expiresAt !== undefined) {
       core.replaceClaim(claim, claim.with({ details }));

@@ -117,8 +117,10 @@ export function listed(core: Core, kind: Kind, key: string): Listed {
 /** An image may supply what a flavor lacks, so a flavor that fails this is flagged and not refused. */
 function isUsableAlone(core: Core, flavor: string): boolean {
   try {
-    core.planner().guests.of({ flavor });
-    return true;
+    return core
+      .planner()
+      .guests.of({ flavor })
+      .blueprint.devices.every(({ kinds }) => kinds.length > 0);
   } catch (error) {
     if (error instanceof BilletError) return false;
     throw error;

@@ -17,6 +17,7 @@ import {
   guestAfter,
   moving,
   specAfter,
+  unaskedFor,
   wishOnMove,
   type Directions,
 } from './relocation.js';
@@ -57,25 +58,27 @@ export function* move(core: Core, args: Move, scanner: Scanner | undefined): Wor
   const next = moving(core, claim, kind, spec, chooseOrRefuse(core, shortlist, args.alternates));
   if (!isDry) core.replaceClaim(claim, next);
   const arrival = arrivalOf(next, next.details!.move!);
-  return { placement: placementOf(arrival), ...warningsFor([arrival], shortlist) };
+  const dropped = unaskedFor(claim.seat, guestAfter(shortlist.planner, claim, {}).hardware);
+  const warnings = [...(warningsFor([arrival], shortlist)?.warnings ?? []), ...dropped];
+  return { placement: placementOf(arrival), ...(warnings.length > 0 && { warnings }) };
 }
 
-function checkArguments({ kind, flavor, image, among, force_hosts, ignore_hosts, destination }: Move): void {
+function checkArguments(args: Move): void {
+  const { kind, flavor, image } = args;
   if (kind === 'resize' && flavor === undefined)
     throw invalid('flavor', 'a resize needs a flavor', 'missing_field');
   if (kind !== 'resize' && flavor !== undefined) throw invalid('flavor', 'only a resize changes the flavor');
   if (kind !== 'rebuild' && image !== undefined) throw invalid('image', 'only a rebuild changes the image');
-  const [directed] = Object.keys(compact({ among, force_hosts, ignore_hosts, destination }));
+  const [directed] = Object.keys(directionsIn(args));
   if (kind === 'rebuild' && directed) throw invalid(directed, 'a rebuild stays on its host');
 }
 
-function directionsOf(
-  { host }: Claim,
-  { kind, among, force_hosts, ignore_hosts, destination }: Move,
-): Directions {
-  return kind === 'rebuild'
-    ? { destination: { node: host } }
-    : { among, force_hosts, ignore_hosts, destination };
+function directionsIn({ among, force_hosts, force_nodes, ignore_hosts, destination }: Move): Directions {
+  return compact({ among, force_hosts, force_nodes, ignore_hosts, destination });
+}
+
+function directionsOf({ host }: Claim, args: Move): Directions {
+  return args.kind === 'rebuild' ? { destination: { node: host } } : directionsIn(args);
 }
 
 function shortlistFor(core: Core, claim: Claim, args: Move, own = [claim]): Shortlist {

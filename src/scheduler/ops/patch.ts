@@ -2,7 +2,7 @@ import { checkStatedHost } from '../../fleet/host-form.js';
 import { PatchControls } from '../../model/calls.js';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { KINDS, OBJECT_SCHEMAS, type FleetObject, type Kind } from '../../model/fleet.js';
-import type { Host } from '../../model/host.js';
+import { Inventory, type Host } from '../../model/host.js';
 import { own } from '../../model/primitives.js';
 import type { Result } from '../../model/results.js';
 import { didYouMean } from '../../model/suggest.js';
@@ -22,6 +22,8 @@ const MEMBER_LISTS: Partial<Record<Kind, Record<string, string>>> = {
   aggregates: { hosts: 'hosts' },
   datasets: { hosts: 'cached_on' },
 };
+
+const INVENTORY_FIELDS = Object.keys(Inventory.properties);
 
 const isMap = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
@@ -82,6 +84,13 @@ function without(kind: Kind, old: object, unset: readonly string[]): Fields {
     if (keys.length > 0 && object[field] !== undefined && !isMap(object[field])) {
       throw invalid(`unset[${at}]`, `${field} is not a map`);
     }
+    const [, detail] = field === 'inventory' ? keys : [];
+    if (detail !== undefined && !INVENTORY_FIELDS.includes(detail)) {
+      throw invalid(
+        `unset[${at}]`,
+        `an inventory has no ${quote(detail)}${didYouMean(detail, INVENTORY_FIELDS)}`,
+      );
+    }
     deleteAt(object, path);
   }
   return object;
@@ -105,7 +114,7 @@ function changeMembers(
   if ((added ?? removed) === undefined) return;
   const field = MEMBER_LISTS[kind]?.[members];
   if (field === undefined)
-    throw invalid(`${added ? 'add' : 'remove'}_${members}`, `${kind} have no ${members}`);
+    throw invalid(`${added ? 'add' : 'remove'}_${members}`, `this does not apply to ${kind}`);
   const current = object[field] ?? [];
   const leaving = new Set<unknown>(removed);
   if (Array.isArray(current))

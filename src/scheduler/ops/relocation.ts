@@ -3,8 +3,9 @@ import { BilletError, conflict, quote } from '../../model/errors.js';
 import { datasetKey } from '../../model/fleet.js';
 import type { MoveKind } from '../../model/placement.js';
 import { compact } from '../../model/primitives.js';
-import type { Claim, GuestSpec, OpenMove } from '../../model/records.js';
+import type { Claim, GuestSpec, OpenMove, Seat } from '../../model/records.js';
 import type { Constraints, Terms } from '../../model/request.js';
+import type { Hardware } from '../../numa/fit.js';
 import { choose, type Choice } from '../choose.js';
 import type { KnownGuest } from '../classes/guests.js';
 import type { Planner } from '../classes/planner.js';
@@ -14,7 +15,10 @@ import { refusal } from '../refusal.js';
 import type { Shortlist } from '../shortlist.js';
 
 export type Change = Partial<Pick<Terms, 'flavor' | 'image'>>;
-export type Directions = Pick<Constraints, 'among' | 'force_hosts' | 'ignore_hosts' | 'destination'>;
+export type Directions = Pick<
+  Constraints,
+  'among' | 'force_hosts' | 'force_nodes' | 'ignore_hosts' | 'destination'
+>;
 
 /** The guest as it was placed, but for the change: later edits to its named flavor do not reach it. */
 export function guestAfter(planner: Planner, { spec }: Claim, { flavor, image }: Change): KnownGuest {
@@ -34,14 +38,16 @@ export function specAfter({ spec }: Claim, { flavor, image }: Change, fresh: Gue
   };
 }
 
-/** A dataset that the guest merely preferred may have been removed since. */
+/** The guest's constraints, less a preferred dataset that has since been removed and peers that have gone. */
 export function constraintsNow({ state }: Core, { details }: Claim): Constraints | undefined {
-  const constraints = details?.constraints;
-  if (constraints?.datasets === undefined) return constraints;
-  const datasets = constraints.datasets.filter(
-    (use) => use.required || state.get('datasets', datasetKey(use)),
-  );
-  return { ...constraints, datasets };
+  if (details?.constraints === undefined) return undefined;
+  const { datasets, hints } = details.constraints;
+  const peers = hints?.same_host && [hints.same_host].flat().filter((id) => state.ledger.claims.has(id));
+  return compact({
+    ...details.constraints,
+    datasets: datasets?.filter((use) => use.required || state.get('datasets', datasetKey(use))),
+    hints: hints && compact({ ...hints, same_host: peers }),
+  });
 }
 
 /** A move keeps the guest's zone, group, hints and selectors, but not the hosts that it first asked for. */
@@ -82,5 +88,19 @@ export function chooseOrRefuse(core: Core, shortlist: Shortlist, alternates = 0)
 export function moving(core: Core, claim: Claim, kind: MoveKind, spec: GuestSpec, choice: Choice): Claim {
   const { host, seat, weight, alternates } = choice;
   const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt: core.now() });
-  return claim.with({ details: compact({ ...claim.details, move, ended: undefined }) });
+  return claim.with({
+    details: compact({ ...claim.details, move, ended: undefined, hasRun: true as const }),
+  });
+}
+
+/** A warning about what an adopted guest holds beyond its flavor, since a move claims by the flavor alone. */
+export function unaskedFor(seat: Seat | undefined, hardware: Hardware | undefined): string[] {
+  const asked = (hardware?.devices ?? []).reduce((sum, { count }) => sum + count, 0);
+  const extras = [
+    ...(seat && seat.devices.length > asked ? ['devices'] : []),
+    ...(seat?.cells.some(({ pins }) => pins.length > 0) && !hardware?.topology?.pins ? ['pins'] : []),
+  ];
+  return extras.map(
+    (what) => `the guest holds ${what} that its flavor does not ask for; a move claims none for it`,
+  );
 }

@@ -31,6 +31,8 @@ export function* retry(
   if (attempt < last)
     throw conflict('stale_attempt', `attempt ${last} of ${quote(instance)} has already been made`, 'attempt');
   if (claim.details?.move) checkIsSettled(claim);
+  if (claim.details?.hasRun)
+    throw conflict('has_run', `${quote(instance)} has already run; move it instead`, 'instance');
   const hosts = triedBy(claim);
   if (hosts.length >= core.policy.max_attempts) {
     const message = `${quote(instance)} has been tried on ${hosts.length} hosts, which is max_attempts`;

@@ -1,6 +1,7 @@
 // What ops read from a request in the same way: its ids, its wishes, and whether it repeats an earlier one.
 import { Buffer } from 'node:buffer';
 import { isDeepStrictEqual } from 'node:util';
+import { unlessEmpty } from '../../fleet/host-form.js';
 import { invalid, quote } from '../../model/errors.js';
 import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
 import { LIMITS } from '../../model/limits.js';
@@ -16,14 +17,18 @@ import type { Wish } from '../classes/profile.js';
 const SURELY_SHORT = LIMITS.id_bytes / 3;
 
 export function checkId(id: string, path: string): void {
-  if (id.length > SURELY_SHORT && Buffer.byteLength(id) > LIMITS.id_bytes) {
-    throw invalid(path, `an id may have at most ${LIMITS.id_bytes} bytes`);
+  if (id === '' || (id.length > SURELY_SHORT && Buffer.byteLength(id) > LIMITS.id_bytes)) {
+    throw invalid(path, `an id must have 1 to ${LIMITS.id_bytes} bytes`);
   }
 }
 
 export function checkIds(ids: readonly string[]): void {
   for (let at = 0; at < ids.length; at++)
     if (ids[at]!.length > SURELY_SHORT) checkId(ids[at]!, `instances[${at}]`);
+  checkDistinct(ids);
+}
+
+export function checkDistinct(ids: readonly string[]): void {
   if (ids.length === 1 || new Set(ids).size === ids.length) return;
   const seen = new Set<string>();
   const at = ids.findIndex((id) => seen.size === seen.add(id).size);
@@ -41,10 +46,21 @@ function constraintsOf(terms: Constraints): Constraints | undefined {
   const named = hints ?? among ?? force_hosts ?? force_nodes ?? ignore_hosts ?? destination;
   if ((named ?? node_selector ?? affinity ?? tolerations ?? datasets) === undefined) return undefined;
   const given = { hints, among, force_hosts, force_nodes, ignore_hosts, destination };
-  const all = Object.entries({ ...given, node_selector, affinity, tolerations, datasets });
-  const stated = all.filter(([, value]) => value !== undefined && Object.keys(value).length > 0);
   // A copy, since the claim keeps it.
-  return stated.length > 0 ? (withoutNil(Object.fromEntries(stated)) as Constraints) : undefined;
+  const all = withoutNil({ ...given, node_selector, affinity, tolerations, datasets }) as Constraints;
+  return withoutEmpties({
+    ...all,
+    hints: withoutEmpties(all.hints),
+    affinity: withoutEmpties({ nodeAffinity: withoutEmpties(all.affinity?.nodeAffinity) }),
+  });
+}
+
+/** An empty list or map says nothing, so a resend may have it or not. */
+function withoutEmpties<T extends object>(fields: T | undefined): T | undefined {
+  const stated = Object.entries<object | string | undefined>({ ...fields }).filter(
+    ([, value]) => (typeof value === 'object' ? unlessEmpty(value) : value) !== undefined,
+  );
+  return unlessEmpty(Object.fromEntries(stated) as T);
 }
 
 /** A name matches a name, whatever has become of the flavor since. */

@@ -66,7 +66,6 @@ function withClash() {
 
 const departures = {
   released: (cloud) => cloud.call('release', { instances: ['a'] }),
-  retried: (cloud) => cloud.call('retry', { instance: 'a', attempt: 1 }),
   moved(cloud) {
     cloud.call('move', { instance: 'a', kind: 'migrate' });
     cloud.call('confirm', { instances: ['a'] });
@@ -184,3 +183,35 @@ for (const [name, fields, expected] of badEntries) {
     assert.deepEqual(cloud.ids(), ['good']);
   });
 }
+
+test('adopt: a device is protected under the short address that lspci gives', () => {
+  const cloud = new Cloud({ hosts: hostsOf(1, { devices: [GPU] }) }, GPU_POLICY);
+  assert.equal(
+    cloud.adopt('a', 'h1', { flavor: GPU_FLAVOR, devices: [{ address: '3B:00.0' }] }).warnings,
+    undefined,
+  );
+  assert.equal(fits(cloud, { flavor: GPU_FLAVOR }), 0);
+});
+
+test('adopt: records a guest whose alias is unknown, which could not be placed', () => {
+  const cloud = new Cloud({ hosts: hostsOf(1, { devices: [GPU] }) });
+  const { warnings } = cloud.adopt('a', 'h1', { flavor: GPU_FLAVOR, devices: [{ address: GPU.address }] });
+  assert.match(warnings.join(), /unknown alias/);
+  assert.deepEqual(cloud.host('h1').use.devices, [GPU.address]);
+});
+
+test('adopt: what the flavor does not ask for draws a warning, and another when a move leaves it behind', () => {
+  const cloud = new Cloud({ hosts: hostsOf(2, { devices: [GPU] }) });
+  assert.match(
+    cloud.adopt('a', 'h1', { devices: [{ address: GPU.address }] }).warnings.join(),
+    /holds devices/,
+  );
+  assert.match(cloud.call('move', { instance: 'a', kind: 'migrate' }).warnings.join(), /holds devices/);
+});
+
+test('adopt: pins that were left out can be given later', () => {
+  const cloud = new Cloud({ hosts: [pinnedHostOf('h1', '0-1')] });
+  cloud.adopt('a', 'h1', { flavor: pinnedFlavorOf() });
+  cloud.adopt('a', 'h1', pinnedTo(0));
+  assert.deepEqual(cloud.boot('b', { flavor: pinnedFlavorOf() }).numa[0].pinning, [[0, 1]]);
+});

@@ -35,7 +35,7 @@ for (const choice of [{ hosts }, { selector: { rack: 'r1' } }, { availability_zo
 test('plan: takes the hosts that meet all its terms, and needs at least one term', () => {
   const cloud = twoRacks();
   assert.deepEqual(cloud.call('plan', { hosts: ['h1', 'h3'], selector: { rack: 'r1' } }).hosts, ['h1']);
-  assert.deepEqual(cloud.call('plan', { selector: { rack: 'r9' } }), { hosts: [], moves: [], stranded: [] });
+  assert.equal(gist(cloud.error('plan', { selector: { rack: 'r9' } })), 'not_found unknown_host selector');
   assert.equal(gist(cloud.error('plan', { hosts: [], selector: {} })), 'invalid missing_field hosts');
   assert.equal(gist(cloud.error('plan', { hosts: ['h1', 'nobody'] })), 'not_found unknown_host hosts[1]');
 });

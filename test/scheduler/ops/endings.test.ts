@@ -127,3 +127,10 @@ for (const [first, second, reason] of [
     });
   });
 }
+
+test('confirm: a malformed id fails alone', () => {
+  const cloud = new Cloud({ hosts: hostsOf(1) });
+  cloud.boot('a', { hold_ms: 1000 });
+  const [bad, good] = cloud.call('confirm', { instances: ['', 'a'] });
+  assert.deepEqual([bad.error.path, good, cloud.allocation('a').state], ['instances[0]', {}, 'active']);
+});

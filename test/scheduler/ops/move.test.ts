@@ -192,3 +192,20 @@ for (const [name, args, expected] of refusals) {
     assert.equal(gist(cloud.error('move', args)), expected);
   });
 }
+
+test('move: a same_host peer that has gone no longer binds the guest', () => {
+  const cloud = withGuest({ hosts: hostsOf(3) });
+  cloud.boot('b', { hints: { same_host: ['a'] } });
+  cloud.call('release', { instances: ['a'] });
+  assert.equal(move(cloud, { instance: 'b', kind: 'evacuate' }).host, 'h2');
+});
+
+test('move: force_nodes takes a member away from the affinity group that otherwise keeps it', () => {
+  const cloud = withGuest(
+    { hosts: hostsOf(3), server_groups: [{ name: 'g', policy: 'affinity' }] },
+    { group: 'g' },
+  );
+  cloud.boot('b', { group: 'g' });
+  assert.equal(cloud.error('move', migrate).reason, 'bound_by_group');
+  assert.equal(move(cloud, { ...migrate, force_nodes: ['h3'] }).host, 'h3');
+});

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { flavorOf, hostOf } from '../../support/fixtures.js';
-import { Cloud, gist } from './support.js';
+import { Cloud, gist, hostsOf } from './support.js';
 
 const inventory = { VCPU: { total: 8, reserved: 1, allocation_ratio: 4 }, MEMORY_MB: { total: 4096 } };
 const FLEET = {
@@ -113,4 +113,10 @@ test("patch: claims do not spoil a host's generation", () => {
   const { generation } = cloud.host('h2');
   cloud.boot('a');
   assert.equal(cloud.patchHost('h2', { if_generation: generation, enabled: false }).generation, 3);
+});
+
+test('patch: a misspelt field of an inventory cannot be unset', () => {
+  const cloud = new Cloud({ hosts: hostsOf(1) });
+  const error = cloud.error('patch', { kind: 'hosts', name: 'h1', unset: ['inventory.VCPU.reservd'] });
+  assert.match(error.message, /did you mean "reserved"/);
 });

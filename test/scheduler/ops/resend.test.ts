@@ -127,3 +127,9 @@ for (const [op, argumentsFor] of resendable) {
     assert.deepEqual({ ...send(), warnings }, { warnings, ...placed });
   });
 }
+
+test('resend: empty lists and maps within the constraints make no difference', () => {
+  const cloud = new Cloud({ hosts: hostsOf(2) });
+  const first = cloud.boot('a');
+  assert.deepEqual(cloud.boot('a', { hints: { same_host: [] }, affinity: { nodeAffinity: {} } }), first);
+});

@@ -59,3 +59,17 @@ test('retry: refuses a guest that is unknown or moving', () => {
   cloud.call('move', { instance: 'a', kind: 'migrate' });
   assert.equal(failure(cloud, 1), 'conflict move_open instance');
 });
+
+test('retry: leaves alone a guest that has run, also after a restart', () => {
+  const cloud = new Cloud({ hosts: hostsOf(4) });
+  cloud.adopt('adopted', 'h1');
+  cloud.boot('moved');
+  cloud.call('retry', { instance: 'moved', attempt: 1 });
+  const { host } = cloud.call('move', { instance: 'moved', kind: 'migrate' }).placement;
+  cloud.call('confirm', { instances: ['moved'] });
+  cloud.restart();
+  assert.equal(cloud.call('retry', { instance: 'moved', attempt: 1 }).placement.host, host);
+  for (const instance of ['adopted', 'moved']) {
+    assert.equal(gist(cloud.error('retry', { instance, attempt: 2 })), 'conflict has_run instance');
+  }
+});
