@@ -87,7 +87,9 @@ export class ClusterSource implements DatasetSource {
     const label = keys.includes(byName) ? byName : (keys[0] ?? byName);
 
     const nodes = this.cacheNodes.objects!.list().map(labelsOf);
-    return { name, cacheLabel: label, cacheNodes: nodes.filter((node) => node[label] === 'true') };
+    const cacheNodes = nodes.filter((node) => node[label] === 'true');
+    if (!own && cacheNodes.length === 0) return 'ordinary'; // Its label names a dataset that does not exist.
+    return { name, cacheLabel: label, cacheNodes };
   }
 
   /** A pod may come before its claim's event does, so only the API server can say that a claim is missing. */

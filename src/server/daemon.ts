@@ -10,7 +10,7 @@ import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
 import { Router, type Route } from './router.js';
 import { metricsRoute, opRoutes, probeRoutes, webhookRoute } from './routes.js';
-import { startServer, type Address } from './server.js';
+import { startServer, type Address, type Server } from './server.js';
 import { checkTls, type TlsFiles } from './tls.js';
 import { VERSION } from './version.js';
 
@@ -48,9 +48,13 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   let onFatal: (error: Error) => void = () => {};
   const failed = new Promise<Error>((resolve) => (onFatal = resolve));
   const store = await openLmdbStore(data);
-  const service = await Service.open({ store, config, workers, version: VERSION, seed, log, onFatal });
+  const service = await Service.open({ store, config, workers, version: VERSION, log, onFatal });
 
   let webhook: Webhook | undefined;
+  let server: Server | undefined;
+  let closing: Promise<void> | undefined;
+  // A server closes its service.
+  const close = () => (closing ??= (server ?? service).close().finally(() => webhook?.close()));
   try {
     webhook = await Webhook.open({ service, cluster, tiers: config.policy.locality_tiers, log });
     const routes = [
@@ -60,14 +64,14 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       metricsRoute(new Metrics(service, VERSION)),
       ...(options.routes?.(service) ?? []),
     ];
-    const server = await startServer({ transport, listen, tls, service, router: new Router(routes, log) });
+    server = await startServer({ transport, listen, tls, service, router: new Router(routes, log) });
+    // Once the port is ours, so that a failed start leaves the store empty; no request has been read yet.
+    if (seed) await service.seed(seed);
     const { url } = server;
     log.info({ url, transport: transport.name, version: VERSION, workers, data }, 'listening');
-    let closing: Promise<void> | undefined;
-    const close = () => (closing ??= server.close().finally(() => webhook?.close()));
     return { url, service, failed, close };
   } catch (error) {
-    await Promise.all([webhook?.close(), service.close()]);
+    await close();
     throw error;
   }
 }

@@ -3,6 +3,7 @@ import { BilletError, invalid, quote, tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { didYouMean } from '../model/suggest.js';
 import { errorResponse, jsonResponse } from './json.js';
+import { hasForeignOrigin } from './origin.js';
 import type { HttpHead, HttpResponse } from './transport.js';
 
 export interface HttpRequest extends HttpHead {
@@ -43,6 +44,7 @@ export class Router {
 
   /** Never rejects. */
   async answer(head: HttpHead, body: Body): Promise<HttpResponse> {
+    if (hasForeignOrigin(head.headers)) return refuseOrigin(head);
     const method = head.method === 'HEAD' ? 'GET' : head.method;
     const route = this.routes.find((each) => each.path === head.path && each.method === method);
     if (!route) return this.#refuse(head);
@@ -69,4 +71,9 @@ export class Router {
     const error = invalid('', `${path} takes ${methods.join(' or ')}, not ${method}`, 'wrong_method').body;
     return jsonResponse({ error }, 405, { allow: methods.join(', ').replace('GET', 'GET, HEAD') });
   }
+}
+
+function refuseOrigin({ headers: { origin = '', host = '' } }: HttpHead): HttpResponse {
+  const message = `a page from ${quote(origin)} may not call ${quote(host)}: Origin and Host must agree`;
+  return jsonResponse({ error: { code: 'unauthorized', reason: 'foreign_origin', message } }, 403);
 }

@@ -12,8 +12,8 @@ export function opRoutes(service: Service): Route[] {
   const routes = Object.keys(CALLS).map((op): Route => ({
     method: 'POST',
     path: `${SOCKET_PATH}/${op}`,
-    async handle({ body }) {
-      const reply = await service.call(op, readJson(body), body.length);
+    async handle({ body, gone }) {
+      const reply = await service.call(op, readJson(body), body.length, gone);
       return 'error' in reply ? errorResponse(reply.error) : jsonResponse(reply);
     },
   }));

@@ -1,4 +1,5 @@
-// What the server needs of a socket library. A transport moves bytes and decides nothing.
+// What the server needs of a socket library. A transport moves bytes. An upgrade from a foreign origin it
+// passes on as a plain request, which the router refuses.
 import type { IncomingHttpHeaders } from 'node:http';
 import { LIMITS } from '../model/limits.js';
 import type { TlsFiles } from './tls.js';
@@ -16,6 +17,8 @@ export interface HttpHead {
   /** Without the query string. */
   path: string;
   headers: IncomingHttpHeaders;
+  /** Fires if the client goes before it has been answered. It may outlive the request. */
+  gone: AbortSignal;
 }
 
 export interface HttpResponse {

@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import { createServer } from 'node:net';
+import { hasForeignOrigin } from './origin.js';
 import { CLOSE_GRACE_MS, LARGEST_FRAME_READ, SOCKET_PATH } from './transport.js';
 import type { Endpoint, Handlers, HttpResponse, Socket, SocketHandler, Transport } from './transport.js';
 import type { Behavior, Request, Response, Uws, WebSocket } from './uws.js';
@@ -48,6 +49,11 @@ function behavior(handlers: Handlers): Behavior<Attached> {
     maxBackpressure: 0, // No limit: past one, the library discards frames. Connection keeps the budget.
     idleTimeout: 0,
     sendPingsAutomatically: false,
+    upgrade(response, request, context) {
+      if (hasForeignOrigin(headersOf(request))) return serveRequest(response, request, handlers);
+      const offered = (name: string) => request.getHeader(`sec-websocket-${name}`);
+      response.upgrade({}, offered('key'), offered('protocol'), offered('extensions'), context);
+    },
     open: (socket) => (socket.getUserData().link = new Link(socket, handlers)),
     message: (socket, frame, isBinary) =>
       socket.getUserData().link.handler.message(Buffer.from(frame), isBinary),
@@ -104,21 +110,26 @@ class Link implements Socket {
   }
 }
 
-function serveRequest(response: Response, request: Request, handlers: Handlers): void {
-  const method = request.getCaseSensitiveMethod();
+function headersOf(request: Request): Record<string, string> {
   const headers: Record<string, string> = {};
   request.forEach((name, value) => (headers[name] = value));
+  return headers;
+}
 
-  let isAborted = false;
+function serveRequest(response: Response, request: Request, handlers: Handlers): void {
+  const method = request.getCaseSensitiveMethod();
+  const client = new AbortController();
+  const head = { method, path: request.getUrl(), headers: headersOf(request), gone: client.signal };
+
   let settle = () => {};
   response.onAborted(() => {
-    isAborted = true;
+    client.abort();
     settle();
   });
-  const reader = handlers.request({ method, path: request.getUrl(), headers }, (reply) => {
+  const reader = handlers.request(head, (reply) => {
     return new Promise((resolve) => {
       settle = resolve;
-      if (isAborted) resolve();
+      if (head.gone.aborted) resolve();
       else response.cork(() => write(response, reply, method !== 'HEAD', resolve));
     });
   });

@@ -22,6 +22,7 @@ export interface Behavior<Data> {
   maxBackpressure: number;
   idleTimeout: number;
   sendPingsAutomatically: boolean;
+  upgrade(response: Response, request: Request, context: object): void;
   open(socket: WebSocket<Data>): void;
   message(socket: WebSocket<Data>, frame: ArrayBuffer, isBinary: boolean): void;
   drain(socket: WebSocket<Data>): void;
@@ -41,6 +42,8 @@ export interface WebSocket<Data> {
 export interface Request {
   getCaseSensitiveMethod(): string;
   getUrl(): string;
+  /** Empty if there is none. */
+  getHeader(name: string): string;
   forEach(header: (name: string, value: string) => void): void;
 }
 
@@ -48,6 +51,7 @@ export interface Response {
   onAborted(handler: () => void): void;
   onData(handler: (chunk: ArrayBuffer, isLast: boolean) => void): void;
   onWritable(handler: (offset: number) => boolean): void;
+  upgrade(data: object, key: string, protocol: string, extensions: string, context: object): void;
   cork(writes: () => void): void;
   writeStatus(status: string): void;
   writeHeader(name: string, value: string): void;

@@ -1,5 +1,5 @@
 // The transport that runs on any Node: `ws` over node:http.
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import * as http from 'node:http';
 import * as https from 'node:https';
@@ -7,6 +7,7 @@ import { Server as NetServer, type AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { WebSocketServer, type WebSocket } from 'ws';
+import { hasForeignOrigin } from './origin.js';
 import {
   CLOSE_GRACE_MS,
   LARGEST_FRAME_READ,
@@ -67,12 +68,27 @@ class Request extends http.IncomingMessage {
 
   get upgrade(): boolean {
     const isOurs = this.method === 'GET' && this.path === SOCKET_PATH;
-    return Boolean(this.offersUpgrade) && isOurs && this.headers.upgrade?.toLowerCase() === 'websocket';
+    if (!this.offersUpgrade || !isOurs) return false;
+    return this.headers.upgrade?.toLowerCase() === 'websocket' && !hasForeignOrigin(this.headers);
   }
 }
 
+const closings = new WeakMap<Duplex, AbortSignal>();
+
+/** One signal for a connection, since a response that waits behind another is not told of the close. */
+function closingOf(stream: Duplex): AbortSignal {
+  const known = closings.get(stream);
+  if (known) return known;
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal); // Each pipelined call listens.
+  stream.once('close', () => closing.abort());
+  closings.set(stream, closing.signal);
+  return closing.signal;
+}
+
 function serveRequest(request: Request, response: http.ServerResponse, handlers: Handlers): void {
-  const head = { method: request.method!, path: request.path, headers: request.headers };
+  const gone = closingOf(request.socket);
+  const head = { method: request.method!, path: request.path, headers: request.headers, gone };
   const reader = handlers.request(head, async ({ status, headers, body }) => {
     response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) }).end(body);
     await finished(response).catch(() => {}); // The peer has gone, so there is nobody to tell.

@@ -3,6 +3,7 @@
 // should not, the two can no longer be reconciled: the service fails for good, and a restart reads the store.
 import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
+import type { ErrorBody } from '../model/errors.js';
 import type { Fleet } from '../model/fleet.js';
 import type { Plugin } from '../model/plugin.js';
 import type { Reply } from '../model/results.js';
@@ -19,14 +20,19 @@ import { NODE_RUNTIME, type Runtime } from './runtime.js';
 
 const TICK_MS = 100;
 
+const CALLER_GONE: ErrorBody = {
+  code: 'unavailable',
+  reason: 'caller_gone',
+  message: 'the caller went away before the call was answered',
+  outcome_unknown: true,
+};
+
 export interface ServiceOptions {
   /** The service takes it over, and closes it when it is closed or cannot open. */
   store: Store;
   config: Config;
   workers: number;
   version: string;
-  /** Applied only if the store has never had a change. */
-  seed?: Fleet;
   log: Logger;
   /** Called once, after every call in flight has been answered. The process should then exit. */
   onFatal(error: Error): void;
@@ -138,19 +144,31 @@ export class Service {
     return this.journal.durableRevision;
   }
 
+  /** Applies and commits `fleet`, if the store has never had a change. */
+  async seed(fleet: Fleet): Promise<void> {
+    if (this.engine.revision === 0) this.engine.call('apply', { fleet });
+    else this.options.log.info('the store is not empty, so the fleet given as a seed was not applied');
+    await this.journal.settled();
+    if (this.failure) throw this.failure;
+  }
+
   connect(peer: Peer): Session {
     const connection = new Connection(this.hub, peer, true);
     this.hub.connections.add(connection);
     return connection;
   }
 
-  /** One call with no connection, as over HTTP. It never rejects. */
-  call(op: string, args: unknown, bytes = 0): Promise<Reply> {
+  /** One call with no connection, as over HTTP. `gone` ends it as closing a connection would. It never rejects. */
+  call(op: string, args: unknown, bytes = 0, gone?: AbortSignal): Promise<Reply> {
+    if (gone?.aborted) return Promise.resolve({ error: CALLER_GONE });
     return new Promise((resolve) => {
       const send = (reply: object) => {
+        gone?.removeEventListener('abort', drop);
         connection.closed();
         resolve(reply as Reply);
       };
+      const drop = () => send({ error: CALLER_GONE });
+      gone?.addEventListener('abort', drop);
       const connection = new Connection(this.hub, { send, close() {}, congested: false }, false);
       this.hub.connections.add(connection);
       connection.accept(new Job(bytes, this.runtime.now()).readBody(op, args));
@@ -163,9 +181,6 @@ export class Service {
   }
 
   private async begin(): Promise<void> {
-    const { seed, log } = this.options;
-    if (seed && this.engine.revision === 0) this.engine.call('apply', { fleet: seed });
-    else if (seed) log.info('the store is not empty, so the fleet given as a seed was not applied');
     await this.journal.settled();
     if (this.failure) throw this.failure;
     this.isOpen = true;

@@ -211,6 +211,8 @@ const claims = [
   { name: LONG, labels: { [BY_UID.key]: 'true' }, expected: prefer(100, BY_UID) },
   { name: 'managed', labels: { 'fluid.io/managed-by': LONG }, expected: prefer(100, BY_UID) },
   { name: 'wrapped', labels: { 'fluid.io/wrapped-by': 'hbase' }, expected: prefer(100, cacheOf('hbase')) },
+  { name: 'orphan', labels: { 'fluid.io/managed-by': 'gone' }, expected: OFF_CACHES },
+  { name: 'later', labels: { [cacheOf('later').key]: 'true' }, expected: prefer(100, cacheOf('later')) },
   { name: 'early', labels: { 'fluid.io/managed-by': 'later' }, expected: prefer(100, cacheOf('later')) },
 ];
 

@@ -8,9 +8,9 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findCluster } from '../../src/kubernetes/cluster-access.js';
 import { daemonFor } from '../server/in-process.js';
-import { until } from '../server/support.js';
+import { TRANSPORTS, until } from '../server/support.js';
 import { scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
-import { podOf, reviewOf } from './support.js';
+import { cacheOf, OFF_CACHES, patched, podOf, prefer, preferred, requiring, reviewOf } from './support.js';
 
 const root = scratchFolder();
 const account = join(root, 'var/run/secrets/kubernetes.io/serviceaccount');
@@ -61,16 +61,17 @@ test('the client is not loaded without a cluster', async (t) => {
   await assert.rejects(spawnDaemon({ wrapper, flags }), /the client was loaded/);
 });
 
-/** A daemon on a stand-in for the API server that has no objects, and whose watches the test ends. */
-async function daemonOnStub(t) {
+/** A daemon on a stand-in for the API server whose watches the test ends. */
+async function daemonOnStub(t, { claims = [], nodes = [], readStatus = 500, transport } = {}) {
   const seen = { lists: 0, watches: new Set(), isSlow: false };
   const server = createServer((request, response) => {
+    const items = request.url.includes('/nodes') ? nodes : claims;
     response.setHeader('content-type', 'application/json');
     if (request.url.includes('watch=true')) {
       seen.watches.add(response.on('close', () => seen.watches.delete(response)));
       if (!seen.isSlow) response.flushHeaders();
-    } else if (request.url.includes('/namespaces/')) response.writeHead(500).end('{}');
-    else response.end(JSON.stringify({ metadata: { resourceVersion: String(++seen.lists) }, items: [] }));
+    } else if (request.url.includes('/namespaces/')) response.writeHead(readStatus).end('{}');
+    else response.end(JSON.stringify({ metadata: { resourceVersion: String(++seen.lists) }, items }));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const cluster = { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true };
@@ -82,6 +83,7 @@ async function daemonOnStub(t) {
     users: [{ name: 'u', user: {} }],
   };
   const daemon = await daemonFor(t, {
+    transport,
     cluster: { kubeconfig: scratchFile('kubeconfig', JSON.stringify(config)) },
   });
   t.after(() => server.close().closeAllConnections());
@@ -138,3 +140,35 @@ test('a claim that cannot be read gives 503, not a guess', async (t) => {
     [503, 'cannot read the claim "default/hbase"'],
   );
 });
+
+const objectOf = (name, labels, namespace) => ({ metadata: { name, namespace, labels } });
+const managed = objectOf('data', { 'fluid.io/managed-by': 'gone' }, 'default');
+const cached = { [cacheOf('gone').key]: 'true' };
+const managers = [
+  {
+    name: 'does not exist',
+    claims: [managed],
+    refusal: /the dataset "default\/gone", which does not exist$/,
+  },
+  { name: 'has only a claim', claims: [managed, objectOf('gone', cached, 'default')] },
+  { name: 'has only a node', claims: [managed], nodes: [objectOf('n', cached)] },
+];
+
+for (const transport of TRANSPORTS) {
+  for (const { name, refusal, ...objects } of managers) {
+    test(`a claim whose dataset ${name}, on ${transport}`, async (t) => {
+      const { daemon } = await daemonOnStub(t, { ...objects, readStatus: 404, transport });
+      const review = async (pod) => {
+        const body = JSON.stringify(reviewOf(pod));
+        const reply = await fetch(`${daemon.http}/kubernetes/mutate`, { method: 'POST', body });
+        return (await reply.json()).response;
+      };
+      const pod = podOf({ claims: ['data'] });
+      const { nodeAffinity } = patched(pod, await review(pod)).spec.affinity;
+      assert.deepEqual(nodeAffinity, preferred(refusal ? OFF_CACHES : prefer(100, cacheOf('gone'))));
+      const { allowed, status } = await review(podOf({ claims: ['data'], labels: requiring('gone') }));
+      assert.equal(allowed, !refusal);
+      if (refusal) assert.match(status.message, refusal);
+    });
+  }
+}

@@ -1,11 +1,15 @@
 // The whole daemon, over each transport.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { json as readJson } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
+import { WebSocket } from 'ws';
 import { LIMITS } from '../../src/model/limits.js';
 import { errorResponse, jsonResponse } from '../../src/server/json.js';
 import { scratchFolder } from '../support/daemon.js';
 import { daemonFor } from './in-process.js';
-import { guests, LOOPBACK, rawSocket, TRANSPORTS } from './support.js';
+import { FLEET, guests, LOOPBACK, rawSocket, TRANSPORTS, until } from './support.js';
 
 const json = JSON.stringify;
 const nested = (depth) => `${'['.repeat(depth)}0${']'.repeat(depth)}`;
@@ -115,6 +119,19 @@ const emptyBodies = [
   },
 ];
 
+// These are only headers: every request goes to the test's own daemon.
+const origins = [
+  { name: 'none', host: 'billet.test:7000', passes: true },
+  { name: 'the same', origin: 'http://billet.test:7000', host: 'billet.test:7000', passes: true },
+  { name: 'the same, spelt otherwise', origin: 'https://billet.test', host: 'Billet.test:443', passes: true },
+  { name: 'the same IPv6 address', origin: 'http://[::1]:7000', host: '[::1]:7000', passes: true },
+  { name: 'another host', origin: 'http://other.test:7000', host: 'billet.test:7000' },
+  { name: 'another port', origin: 'http://billet.test', host: 'billet.test:7000' },
+  { name: 'a sandboxed page', origin: 'null', host: 'billet.test:7000' },
+];
+
+const post = (url, args, headers) => request(url, { method: 'POST', headers, agent: false }).end(json(args));
+
 for (const transport of TRANSPORTS) {
   describe(`daemon on ${transport}`, () => {
     test('a claim made over the socket is seen over HTTP', async (t) => {
@@ -152,6 +169,66 @@ for (const transport of TRANSPORTS) {
       }
     });
 
+    test('origins', async (t) => {
+      const { url, http, service } = await daemonFor(t, { transport });
+      for (const { name, passes = false, ...headers } of origins) {
+        await t.test(name, async () => {
+          const before = service.engine.revision;
+          const [response] = await once(post(`${http}/v1/schedule`, guests(name), headers), 'response');
+          assert.equal(service.engine.revision > before, passes);
+          const socket = new WebSocket(url, { headers });
+          if (passes) {
+            assert.equal(response.resume().statusCode, 200);
+            return void (await once(socket, 'open'));
+          }
+          const [, upgrade] = await once(socket, 'unexpected-response');
+          for (const refusal of [response, upgrade]) {
+            const { code, reason } = (await readJson(refusal)).error;
+            assert.deepEqual([refusal.statusCode, code, reason], [403, 'unauthorized', 'foreign_origin']);
+          }
+        });
+      }
+    });
+
+    test('a long poll ends when its client goes', async (t) => {
+      const { http, service } = await daemonFor(t, { transport });
+      const poll = post(`${http}/v1/watch`, { wait_ms: 60_000 }).on('error', () => {});
+      await until(() => service.queueDepth === 1);
+      poll.destroy();
+      await until(() => service.queueDepth === 0);
+    });
+
+    test('a call that has not started is dropped when its client goes', async (t) => {
+      const { http, service } = await daemonFor(t, { transport });
+      const busy = t.mock.method(service.hub.turns, 'offer', () => {}); // No call gets its turn.
+      const call = post(`${http}/v1/schedule`, guests('late')).on('error', () => {});
+      await until(() => service.queueDepth === 1);
+      call.destroy();
+      await until(() => service.queueDepth === 0);
+      busy.mock.restore();
+      service.hub.turns.offer(busy.mock.calls[0].arguments[0]);
+      assert.deepEqual((await service.call('allocations', {})).result.allocations, []);
+    });
+
+    test('a daemon that cannot listen leaves its store free and unseeded', async (t) => {
+      const data = scratchFolder();
+      const listen = { ...LOOPBACK, port: Number(new URL((await daemonFor(t, { transport })).url).port) };
+      await assert.rejects(daemonFor(t, { transport, data, listen }), { reason: 'cannot_listen' });
+      const { service } = await daemonFor(t, { transport, data, seed: { hosts: FLEET.hosts.slice(1) } });
+      const { items } = (await service.call('list', { kind: 'hosts' })).result;
+      assert.deepEqual(
+        items.map(({ name }) => name),
+        ['b'],
+      );
+    });
+
+    test('a bad seed stops the start, and leaves the store free and empty', async (t) => {
+      const data = scratchFolder();
+      const seed = { hosts: [{ nam: 'h1' }] };
+      await assert.rejects(daemonFor(t, { transport, data, seed }), { name: 'BilletError' });
+      assert.equal((await daemonFor(t, { transport, data })).service.durableRevision, 1);
+    });
+
     test('HTTP bodies that mean no arguments', async (t) => {
       const { http } = await daemonFor(t, { transport });
       for (const { name, ...request } of emptyBodies) {
@@ -182,13 +259,6 @@ test('another layer can add a route', async (t) => {
   ];
   const { http } = await daemonFor(t, { routes });
   assert.deepEqual(await (await fetch(`${http}/more`, { method: 'POST' })).json(), { ready: true });
-});
-
-test('a daemon that cannot listen lets go of its store', async (t) => {
-  const data = scratchFolder();
-  const listen = { ...LOOPBACK, port: Number(new URL((await daemonFor(t)).url).port) };
-  await assert.rejects(daemonFor(t, { data, listen }), { reason: 'cannot_listen' });
-  assert.equal((await daemonFor(t, { data })).service.ready, true);
 });
 
 test('Retry-After rounds up to whole seconds', () => {

@@ -20,12 +20,12 @@ export async function serve(t, { store = new MemoryStore(), config = {}, ...opti
     config: { ...DEFAULT_CONFIG, ...config },
     workers: 0,
     version: '1.2.3',
-    seed: FLEET,
     log: pino({ enabled: false }),
     onFatal: assert.ifError,
     ...options,
   });
   t.after(() => service.close());
+  await service.seed(FLEET);
   return { service, store, connect: () => new Client(service) };
 }
 

@@ -56,19 +56,10 @@ test('service: a seed is on disk at once, and is not applied to a used store, ev
   assert.deepEqual((await again.service.call('list', { kind: 'hosts' })).result.items, []);
 });
 
-test('service: a bad seed stops the start, and leaves the store free and empty', async (t) => {
-  const directory = scratchDirectory(t);
-  const seed = { hosts: [{ nam: 'h1' }] };
-  await assert.rejects(serve(t, { store: await openLmdbStore(directory), seed }), { name: 'BilletError' });
-  const { service } = await serve(t, { store: await openLmdbStore(directory) });
-  assert.equal(service.durableRevision, 1);
-  await service.close();
-});
-
 test('service: a seed that cannot be committed stops the start', async (t) => {
   const store = new MemoryStore();
   store.onWritten = () => assert.ok(store.writes.length < 2, 'disk full');
-  await assert.rejects(serve(t, { store }), /disk full/);
+  await assert.rejects(serve(t, { store, onFatal() {} }), /disk full/);
 });
 
 test('service: after a failed commit, outcomes are unknown and nothing more is served or written', async (t) => {
