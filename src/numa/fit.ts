@@ -69,7 +69,8 @@ function inOrder(
   { topology, devices: needs, packing }: Hardware,
   free: readonly Device[],
 ): HostNode[] {
-  const devicesOn = (node: HostNode) => free.filter((device) => device.numa_node === node.id).length;
+  const devicesOn = ({ id }: HostNode) =>
+    free.reduce((count, device) => count + Number(device.numa_node === id), 0);
   const cpusOn = (node: HostNode) =>
     topology!.pins ? state.freeDedicated(node) : -state.floatingVcpus(node);
   const sign = packing ? 1 : -1;
@@ -148,7 +149,7 @@ function furnish(
   let idleCpus: readonly number[] = NONE;
   const cells = guest.cells.map(({ vcpus, pinned, floating, memoryMb }, index): SeatedCell => {
     const node = nodes[index]!;
-    const chosen = guest.pins ? state.pins(index, node)! : undefined;
+    const chosen = guest.pins ? state.pins(index, node) : undefined;
     if (chosen?.emulator.length) emulatorCpus = chosen.emulator;
     if (chosen?.idle.length) idleCpus = idleCpus.concat(chosen.idle);
     const pins = new Array<number>(pinned.length * 2);

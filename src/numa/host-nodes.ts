@@ -9,7 +9,7 @@ import {
   type Topology,
 } from '../fleet/topology.js';
 import type { GuestTopology } from './guest-topology.js';
-import { choosePins, type Pins } from './pinning.js';
+import { NodeCores, type Pins } from './pinning.js';
 
 /** What a node lacks for a cell. */
 export type Lack = 'pages' | 'memory' | 'shared CPUs' | 'dedicated CPUs' | 'sibling threads' | 'whole cores';
@@ -57,7 +57,7 @@ export class HostNodes {
     }
     if (this.pool(index, node) === NO_POOL) return 'pages';
     // Enough free CPUs are all that `prefer` needs.
-    if (!guest.pins || guest.threads === 'prefer' || this.pins(index, node)) return undefined;
+    if (!guest.pins || guest.threads === 'prefer' || this.canPin(index, node)) return undefined;
     return guest.threads === 'require' ? 'sibling threads' : 'whole cores';
   }
 
@@ -81,14 +81,21 @@ export class HostNodes {
     return NO_POOL;
   }
 
-  pins(index: number, node: HostNode): Pins | undefined {
-    const { guest, hosts } = this;
-    if (guest.threads === 'isolate' && node.threadsPerCore > 1 && !hosts.has(this.row, Flag.IsolatesCores)) {
-      return undefined;
-    }
-    const firstWord = (this.block + this.topology.bitmapOffset) * 2;
-    const count = guest.cells[index]!.pinned.length;
-    return choosePins(node, hosts.bitmaps, firstWord, count, this.emulators(index), guest.threads);
+  /** For a cell that the node can take. */
+  pins(index: number, node: HostNode): Pins {
+    const { cells, threads } = this.guest;
+    return this.cores(node).pin(cells[index]!.pinned.length, this.emulators(index), threads);
+  }
+
+  private canPin(index: number, node: HostNode): boolean {
+    const { cells, threads } = this.guest;
+    if (threads === 'isolate' && node.threadsPerCore > 1 && !this.hosts.has(this.row, Flag.IsolatesCores))
+      return false;
+    return this.cores(node).canPin(cells[index]!.pinned.length, this.emulators(index), threads);
+  }
+
+  private cores(node: HostNode): NodeCores {
+    return new NodeCores(node, this.hosts.bitmaps, (this.block + this.topology.bitmapOffset) * 2);
   }
 
   private emulators(index: number): number {

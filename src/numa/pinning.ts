@@ -1,6 +1,6 @@
-// Choosing dedicated CPUs within one host node.
+// Choosing dedicated CPUs within one host node. Searches ask this of many hosts, so it counts before it lists.
 import { hasBit, type Bitmap } from '../fleet/bitmap.js';
-import type { HostNode } from '../fleet/topology.js';
+import type { Core, HostNode } from '../fleet/topology.js';
 import type { ThreadPolicy } from './cpu-policy.js';
 
 export interface Pins {
@@ -10,56 +10,73 @@ export interface Pins {
   readonly idle: readonly number[];
 }
 
-/** `taken` from `firstWord` is the host's bitmap of CPUs; `emulators` is 0 or 1. */
-export function choosePins(
-  node: HostNode,
-  taken: Bitmap,
-  firstWord: number,
-  count: number,
-  emulators: number,
-  policy: ThreadPolicy,
-): Pins | undefined {
-  const cores: number[][] = [];
-  for (const { threads, exclusive } of node.cores) {
-    const free = threads.filter((cpu) => !hasBit(taken, cpu, firstWord));
-    const usable =
-      policy === 'isolate'
-        ? (exclusive || node.threadsPerCore === 1) && free.length === threads.length
-        : free.length > 0;
-    if (usable) cores.push(free);
+const NONE: readonly never[] = Object.freeze([]);
+
+/** One node's cores as they are now. The caller has seen that it has enough free CPUs in all. */
+export class NodeCores {
+  /** `taken` from `firstWord` is the host's bitmap of CPUs. */
+  constructor(
+    private readonly node: HostNode,
+    private readonly taken: Bitmap,
+    private readonly firstWord: number,
+  ) {}
+
+  /** `emulators` is 0 or 1. */
+  canPin(count: number, emulators: number, policy: ThreadPolicy): boolean {
+    if (policy === 'isolate') return this.wholeCores().length >= count + emulators;
+    return policy === 'prefer' || count === 0 || this.threadsFromEach(count) >= 2;
   }
-  if (policy === 'isolate') return onWholeCores(cores, count, emulators);
 
-  const cpus =
-    onFewestCores(cores, count, policy === 'require' ? 2 : 1) ?? (policy === 'prefer' && cores.flat());
-  if (!cpus || cpus.length < count) return undefined;
-  cpus.length = count;
-  if (emulators === 0) return { cpus, emulator: [], idle: [] };
-  const emulator = cores.flat().find((cpu) => !cpus.includes(cpu));
-  return emulator === undefined ? undefined : { cpus, emulator: [emulator], idle: [] };
-}
+  pin(count: number, emulators: number, policy: ThreadPolicy): Pins {
+    if (policy === 'isolate') return this.onWholeCores(count, emulators);
+    const threads = this.threadsFromEach(count);
+    const cpus = threads > 0 ? this.deal(count, threads, threads) : this.deal(count, 1, Infinity);
+    if (emulators === 0) return { cpus, emulator: NONE, idle: NONE };
+    const emulator = this.deal(count + 1, 1, Infinity).find((cpu) => !cpus.includes(cpu))!;
+    return { cpus, emulator: [emulator], idle: NONE };
+  }
 
-/** The same number of threads from each core, as many as will still cover `count`. */
-function onFewestCores(cores: number[][], count: number, fewestThreads: number): number[] | undefined {
-  let threads = cores.reduce((most, free) => Math.max(most, free.length), 0);
-  for (; threads >= fewestThreads; threads--) {
-    const cpus: number[] = [];
-    for (const free of cores) {
-      if (free.length < threads) continue;
-      for (let thread = 0; thread < threads; thread++) cpus.push(free[thread]!);
-      if (cpus.length >= count) return cpus;
+  private freeThreads({ threads }: Core): number {
+    let free = 0;
+    for (const cpu of threads) if (!hasBit(this.taken, cpu, this.firstWord)) free++;
+    return free;
+  }
+
+  /** The most threads that can be taken from each core alike and still cover `count`, or 0. */
+  private threadsFromEach(count: number): number {
+    for (let threads = this.node.threadsPerCore; threads > 0; threads--) {
+      let covered = 0;
+      for (const core of this.node.cores) {
+        if (this.freeThreads(core) >= threads && (covered += threads) >= count) return threads;
+      }
     }
+    return 0;
   }
-  return count === 0 ? [] : undefined;
-}
 
-function onWholeCores(cores: number[][], count: number, emulators: number): Pins | undefined {
-  if (cores.length < count + emulators) return undefined;
-  const used = cores.slice(0, count + emulators);
-  const first = used.map((threads) => threads[0]!);
-  return {
-    cpus: first.slice(0, count),
-    emulator: first.slice(count),
-    idle: used.flatMap((threads) => threads.slice(1)),
-  };
+  /** The first `count` free CPUs, taking up to `most` from each core that has `least`. */
+  private deal(count: number, least: number, most: number): number[] {
+    const cpus: number[] = [];
+    for (const core of this.node.cores) {
+      if (cpus.length === count) break;
+      if (this.freeThreads(core) < least) continue;
+      const end = Math.min(count, cpus.length + most);
+      for (const cpu of core.threads)
+        if (cpus.length < end && !hasBit(this.taken, cpu, this.firstWord)) cpus.push(cpu);
+    }
+    return cpus;
+  }
+
+  private wholeCores(): Core[] {
+    const { cores, threadsPerCore } = this.node;
+    return cores.filter(
+      (core) => (core.exclusive || threadsPerCore === 1) && this.freeThreads(core) === core.threads.length,
+    );
+  }
+
+  private onWholeCores(count: number, emulators: number): Pins {
+    const used = this.wholeCores().slice(0, count + emulators);
+    const first = used.map(({ threads }) => threads[0]!);
+    const idle = used.flatMap(({ threads }) => threads.slice(1));
+    return { cpus: first.slice(0, count), emulator: first.slice(count), idle };
+  }
 }
