@@ -10,15 +10,19 @@ import { PROFILES } from '../workload.js';
 export const defaults = { hosts: 100_000, perHost: 10, seconds: 0.5, rounds: 3 };
 
 const SIZES = [100, 300, 1000, 3000, 10_000, 30_000, 100_000, 300_000];
-/** In a smaller fleet, the traits of many a `unique` request are on no host of its zone. */
-const LEAST_HOSTS = { unique: 1000 };
+/**
+ * In a smaller fleet, the traits of many a `unique` request are on no host of its zone. A larger one takes
+ * minutes to fill with them.
+ */
+const HOSTS = { unique: [1000, 30_000] };
 
 export async function run(options) {
   const { perHost, seconds, rounds, svg } = options;
   const sizes = [...SIZES.filter((size) => size < options.hosts), options.hosts];
   const rows = [];
   for (const profile of PROFILES.filter(options.wants)) {
-    const fleets = sizes.filter((hosts) => hosts >= (LEAST_HOSTS[profile] ?? 0));
+    const [least, most] = HOSTS[profile] ?? [0, Infinity];
+    const fleets = sizes.filter((hosts) => hosts >= least && hosts <= most);
     // A batch must not add much to the fill of a small fleet.
     const loads = fleets.map((hosts) =>
       churn(Site.filled(profile, { ...options, hosts }), Math.min(BATCH, hosts)),
