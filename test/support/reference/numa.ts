@@ -82,7 +82,7 @@ function inOrder(nodes, guest, free, packs) {
     packs,
   );
   const devicesOn = (node) => free.filter((device) => device.numa_node === node.id).length;
-  return mostFirst(byCpus, devicesOn, packs || guest.deviceCount === 0);
+  return mostFirst(byCpus, devicesOn, guest.deviceCount === 0);
 }
 
 function devicesFor({ deviceCount, devicePolicy }, free, nodes) {
