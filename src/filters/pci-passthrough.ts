@@ -1,6 +1,6 @@
 import { freeDeviceCount } from '../fleet/host-state.js';
 import { quote } from '../model/errors.js';
-import { chooseDevices, freeDevices, serves, type DeviceNeed } from '../numa/devices.js';
+import { chooseDevices, devicesNeeded, freeDevices, serves, type DeviceNeed } from '../numa/devices.js';
 import type { GuestFilter } from './filter.js';
 
 /** Whether the devices are also near the guest's nodes is NUMATopologyFilter's question. */
@@ -10,7 +10,7 @@ export const pciPassthrough: GuestFilter<readonly DeviceNeed[]> = {
   costly: true,
   ask: ({ blueprint: { devices } }) => (devices.length > 0 ? devices : undefined),
   compile(needs, hosts) {
-    const total = needs.reduce((sum, { count }) => sum + count, 0);
+    const total = devicesNeeded(needs);
     return {
       passes: (row) =>
         freeDeviceCount(hosts, row) >= total && chooseDevices(freeDevices(hosts, row), needs) !== undefined,

@@ -52,6 +52,10 @@ export function checkAliases(
   throw settings.ofFlavor('pci_passthrough:alias')!.invalid(`names the unknown alias ${quote(alias)}${hint}`);
 }
 
+export function devicesNeeded(needs: readonly DeviceNeed[] = []): number {
+  return needs.reduce((sum, { count }) => sum + count, 0);
+}
+
 export function freeDevices(hosts: HostTable, row: number): Device[] {
   return (hosts.document('devices', row) ?? []).filter((_, index) => !isDeviceTaken(hosts, row, index));
 }

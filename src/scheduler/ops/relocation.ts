@@ -5,6 +5,7 @@ import type { MoveKind } from '../../model/placement.js';
 import { compact } from '../../model/primitives.js';
 import type { Claim, GuestSpec, OpenMove, Seat } from '../../model/records.js';
 import type { Constraints, Terms } from '../../model/request.js';
+import { devicesNeeded } from '../../numa/devices.js';
 import type { Hardware } from '../../numa/fit.js';
 import { choose, type Choice } from '../choose.js';
 import type { KnownGuest } from '../classes/guests.js';
@@ -95,7 +96,7 @@ export function moving(core: Core, claim: Claim, kind: MoveKind, spec: GuestSpec
 
 /** A warning about what an adopted guest holds beyond its flavor, since a move claims by the flavor alone. */
 export function unaskedFor(seat: Seat | undefined, hardware: Hardware | undefined): string[] {
-  const asked = (hardware?.devices ?? []).reduce((sum, { count }) => sum + count, 0);
+  const asked = devicesNeeded(hardware?.devices);
   const extras = [
     ...(seat && seat.devices.length > asked ? ['devices'] : []),
     ...(seat?.cells.some(({ pins }) => pins.length > 0) && !hardware?.topology?.pins ? ['pins'] : []),

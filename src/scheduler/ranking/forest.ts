@@ -3,7 +3,7 @@
 import { UNSEEN } from '../../fleet/change-log.js';
 import type { HostTable, ResourceColumns } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
-import { Flag, STANDARD_CLASSES } from '../../fleet/layout.js';
+import { Flag, STANDARD_CLASSES, type Membership } from '../../fleet/layout.js';
 import type { Policy } from '../../model/policy.js';
 import { multiplierOf, type ColumnWeigher, type RawValue, type Weigher } from '../../weighers/weigher.js';
 import { countIn } from '../stats.js';
@@ -59,12 +59,10 @@ export class Forest {
       const raw = weigher.of === 'host' && weigher.compile(table, policy);
       return raw ? [{ weigher, raw }] : [];
     });
-    this.multipliersOf = table.oncePerMembership((each) =>
-      weighers.map((weigher) => multiplierOf(weigher, policy, each)),
-    );
-    this.multiplierText = table.oncePerMembership((each) =>
-      weighers.map((weigher) => multiplierOf(weigher, policy, each)).join(),
-    );
+    const multipliersIn = (membership: Membership) =>
+      weighers.map((weigher) => multiplierOf(weigher, policy, membership));
+    this.multipliersOf = table.oncePerMembership(multipliersIn);
+    this.multiplierText = table.oncePerMembership((membership) => multipliersIn(membership).join());
     this.free = STANDARD_CLASSES.map((name) => table.resources.get(name)!);
     this.limits = new Float64Array(rows * 2 * FREE_SLOTS);
     this.verdicts = new Float64Array(rows);
