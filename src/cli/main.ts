@@ -3,6 +3,10 @@
 import { Command } from 'commander';
 import { VERSION } from '../server/version.js';
 import { registerApply } from './apply.js';
+import { registerBackup } from './backup.js';
+import { registerCheck } from './check.js';
+import { registerImport } from './import.js';
+import { registerToken } from './token.js';
 import { registerDemo } from './demo.js';
 import { registerExplain } from './explain.js';
 import { registerRelease } from './release.js';
@@ -24,6 +28,10 @@ registerRelease(program);
 registerXml(program);
 registerReplay(program);
 registerDemo(program);
+registerImport(program);
+registerCheck(program);
+registerToken(program);
+registerBackup(program);
 
 try {
   await program.parseAsync();

@@ -3,11 +3,14 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { findCluster } from '../kubernetes/cluster-access.js';
 import type { TransportChoice } from '../server/load-transport.js';
 import type { Address } from '../server/server.js';
+import { postgresUrl } from './store-flags.js';
 import { nonEmpty, workerCount } from './flag-values.js';
 
 interface Flags {
   listen: Address;
   data: string;
+  store?: string;
+  advertise?: string;
   config?: string;
   fleet?: string;
   workers: number;
@@ -38,6 +41,13 @@ export function registerServe(program: Command): void {
         .default(parseAddress(DEFAULT_LISTEN), DEFAULT_LISTEN),
     )
     .option('--data <dir>', "the store's folder, made if missing", nonEmpty, './billet-data')
+    .addOption(
+      new Option('--store <url>', 'keep the journal in PostgreSQL: postgres://USER@HOST/DATABASE')
+        .env('BILLET_STORE')
+        .argParser(postgresUrl)
+        .conflicts('data'),
+    )
+    .option('--advertise <url>', 'where other daemons send callers while this one leads', nonEmpty)
     .option('--config <file>', "a nova.conf, or billet's own YAML", nonEmpty)
     .option('--fleet <file>', 'a fleet to start with, if the store is empty', nonEmpty)
     .option(
@@ -65,7 +75,8 @@ export function registerServe(program: Command): void {
 }
 
 async function serve(flags: Flags, command: Command): Promise<void> {
-  const { listen, data, workers, transport, tlsCert: cert, tlsKey: key } = flags;
+  const data = flags.store ?? flags.data;
+  const { listen, advertise, workers, transport, tlsCert: cert, tlsKey: key } = flags;
   const tls = cert && key ? { cert, key } : undefined;
   if (!tls && (cert || key)) command.error('error: --tls-cert and --tls-key must be given together');
 
@@ -77,7 +88,18 @@ async function serve(flags: Flags, command: Command): Promise<void> {
 
   const { startDaemon } = await import('../server/daemon.js');
   const cluster = findCluster(flags);
-  const daemon = await startDaemon({ listen, data, config, seed, workers, transport, tls, cluster, log });
+  const daemon = await startDaemon({
+    listen,
+    advertise,
+    data,
+    config,
+    seed,
+    workers,
+    transport,
+    tls,
+    cluster,
+    log,
+  });
   // The handlers stay, since npm passes on a Ctrl-C that the terminal has sent already.
   const signalled = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   const failed = daemon.failed.then((error) => {

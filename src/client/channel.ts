@@ -12,6 +12,8 @@ import { decode, encode } from './wire.js';
 export interface ChannelOptions {
   /** The authorities to trust for `wss://`, in PEM, in place of Node's. */
   ca?: SecureContextOptions['ca'];
+  /** A bearer token, for a daemon that asks for one. */
+  token?: string;
   /** How long connecting may take. By default 10 seconds. */
   connectTimeoutMs?: number;
 }
@@ -46,12 +48,13 @@ export class Channel {
 
   static async open(
     url: URL,
-    { ca, connectTimeoutMs = CONNECT_TIMEOUT_MS }: ChannelOptions,
+    { ca, token, connectTimeoutMs = CONNECT_TIMEOUT_MS }: ChannelOptions,
   ): Promise<Channel> {
     const signal = AbortSignal.timeout(connectTimeoutMs);
     // A reply may be many times the size of the largest call, so its size has no limit.
     const options = { ca, perMessageDeflate: false, maxPayload: 0, closeTimeout: CLOSE_TIMEOUT_MS };
-    const socket = new WebSocket(url, options);
+    const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
+    const socket = new WebSocket(url, { ...options, headers });
     socket.once('upgrade', (response) => response.socket.setKeepAlive(true, KEEP_ALIVE_MS));
     const channel = new Channel(socket);
     try {

@@ -1,5 +1,5 @@
 import { KINDS, type FleetObject, type Kind } from '../model/fleet.js';
-import type { ObjectRecord } from '../model/records.js';
+import type { Claim, ObjectRecord, Records } from '../model/records.js';
 import type { SavedState } from '../model/saved-state.js';
 import { cacheLabelsOf, membershipOf } from './annotations.js';
 import { deepFreeze } from './dictionary.js';
@@ -72,6 +72,21 @@ export class FleetState {
     }
   }
 
+  /** Makes changes that were decided elsewhere. */
+  replay({ objects, released, lapsed, claims }: Records): void {
+    const { ledger } = this;
+    if (objects.length > 0) this.put(objects);
+    for (const id of released.concat(lapsed)) ledger.remove(ledger.claims.get(id)!);
+    this.addClassesOf(claims);
+    for (const claim of claims) {
+      const old = ledger.claims.get(claim.instance);
+      if (old) ledger.replace(old, claim);
+      else ledger.add(claim);
+      // Only a guest that was adopted can be at odds with its host.
+      if (claim.details?.hasRun) ledger.suspect(claim.row);
+    }
+  }
+
   private putHost(record: ObjectRecord<'hosts'>, affected: Set<string>): void {
     if (record.value === undefined) return this.hosts.remove(record.key);
     const { row, recount } = this.hosts.put(record.value, record);
@@ -121,16 +136,20 @@ export class FleetState {
   private restore({ objects, claims }: SavedState): void {
     const hosts = [...objects.get('hosts')!.values()].sort((a, b) => a.rank! - b.rank!);
     this.put([hosts, ...KINDS.slice(1).map((kind) => [...objects.get(kind)!.values()])].flat());
-    // A guest may hold a class that no host offers any more.
+    this.addClassesOf(claims.values());
+    this.ledger.restore();
+  }
+
+  /** A guest may hold a class that no host offers. */
+  private addClassesOf(claims: Iterable<Claim>): void {
     const classes = new Set<string>();
     const specs = new Set<object>();
-    for (const { spec, details } of claims.values()) {
+    for (const { spec, details } of claims) {
       specs.add(spec.resources);
       if (details?.move) specs.add(details.move.spec.resources);
     }
     for (const resources of specs) for (const name in resources) classes.add(name);
     this.hosts.memory.addClasses([...classes]);
-    this.ledger.restore();
   }
 }
 

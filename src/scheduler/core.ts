@@ -79,7 +79,23 @@ export class Core {
     this.revision = saved?.revision ?? 0;
     this.scanner = runner && new Scanner(this.hosts, runner, options.poolMinHosts);
     this.holds = new HoldDeadlines(this.state.ledger);
-    for (const name of this.hosts.rows.keys()) this.expectHeartbeat(name);
+    this.awaitHeartbeats();
+  }
+
+  awaitHeartbeats(): void {
+    for (const name of this.hosts.rows.keys()) {
+      this.heartbeats.forget(name);
+      this.expectHeartbeat(name);
+    }
+  }
+
+  follow(entry: Entry): void {
+    if (entry.revision !== this.nextRevision) {
+      throw new Error(`the journal has a gap: revision ${entry.revision} follows ${this.revision}`);
+    }
+    this.state.replay(entry);
+    for (const claim of entry.claims) this.holds.note(claim);
+    this.revision = entry.revision;
   }
 
   /** Good until the next edit or pause. */

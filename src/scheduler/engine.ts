@@ -49,6 +49,8 @@ export interface EngineOptions {
   poolMinHosts?: number;
   /** Stops a plug-in that hangs. */
   guard?: Guard;
+  /** Until `lead` is called, it changes nothing by itself and takes another engine's entries by `follow`. */
+  following?: boolean;
 }
 
 type Handler<O extends EngineOp, A = unknown> = (
@@ -91,9 +93,11 @@ const validPolicy = validator(Policy);
 /** The scheduler itself: the daemon's ops, with no I/O and no native addon. */
 export class Engine {
   private readonly core: Core;
+  private isFollowing: boolean;
 
   constructor(options: EngineOptions = {}) {
     const { now } = options;
+    this.isFollowing = options.following ?? false;
     this.core = new Core({
       ...options,
       policy: validPolicy({ ...DEFAULT_POLICY, ...compact(options.policy ?? {}) }),
@@ -142,10 +146,24 @@ export class Engine {
 
   /** Lets holds lapse and marks silent hosts down. Call it a few times a second. */
   tick(): void {
-    lapseHolds(this.core);
-    markSilentHostsDown(this.core);
+    if (!this.isFollowing) {
+      lapseHolds(this.core);
+      markSilentHostsDown(this.core);
+    }
     this.core.state.ledger.audit();
     this.core.seal();
+  }
+
+  /** Takes in the next entry of the engine that this one follows. `onEntry` is not called. */
+  follow(entry: Entry): void {
+    if (!this.isFollowing) throw new Error('an engine that leads cannot follow');
+    this.core.follow(entry);
+  }
+
+  /** Stops following. Every host that reports gets one whole timeout. */
+  lead(): void {
+    this.isFollowing = false;
+    this.core.awaitHeartbeats();
   }
 
   /** The whole state in small parts. With the entries from the present revision on, they fold into a `SavedState`. */
@@ -167,7 +185,7 @@ export class Engine {
         `there is no op ${quote(op)}${didYouMean(op, Object.keys(HANDLERS))}`,
         'unknown_op',
       );
-    lapseHolds(core);
+    if (!this.isFollowing) lapseHolds(core);
     core.seal();
     const work = handler(core, args, scanner);
     return isWork<Result<O>>(work) ? yield* work : work;

@@ -5,7 +5,8 @@ import { Webhook } from '../kubernetes/webhook.js';
 import type { Config } from '../model/config.js';
 import type { Fleet } from '../model/fleet.js';
 import { Service } from '../service/index.js';
-import { openLmdbStore } from '../store/index.js';
+import { openStore } from '../store/index.js';
+import { consoleRoutes } from './console-routes.js';
 import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
 import { Router, type Route } from './router.js';
@@ -16,8 +17,10 @@ import { VERSION } from './version.js';
 
 export interface DaemonOptions {
   listen: Address;
-  /** The store's folder. */
+  /** The store: a folder, or a postgres:// URL. */
   data: string;
+  /** The address that followers send callers to, if not the one listened on. */
+  advertise?: string;
   config: Config;
   /** Applied only if the store is empty. */
   seed?: Fleet;
@@ -47,7 +50,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
 
   let onFatal: (error: Error) => void = () => {};
   const failed = new Promise<Error>((resolve) => (onFatal = resolve));
-  const store = await openLmdbStore(data);
+  const store = await openStore(data);
   const service = await Service.open({ store, config, workers, version: VERSION, log, onFatal });
 
   let webhook: Webhook | undefined;
@@ -61,14 +64,16 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       ...opRoutes(service),
       ...probeRoutes(service, webhook),
       webhookRoute(webhook),
-      metricsRoute(new Metrics(service, VERSION)),
+      metricsRoute(new Metrics(service, VERSION, config)),
+      ...(await consoleRoutes()),
       ...(options.routes?.(service) ?? []),
     ];
     server = await startServer({ transport, listen, tls, service, router: new Router(routes, log) });
     // Once the port is ours, so that a failed start leaves the store empty; no request has been read yet.
-    if (seed) await service.seed(seed);
     const { url } = server;
-    log.info({ url, transport: transport.name, version: VERSION, workers, data }, 'listening');
+    await service.serveAt(options.advertise ?? url);
+    if (seed) await service.seed(seed);
+    log.info({ url, transport: transport.name, version: VERSION, workers, store: store.name }, 'listening');
     return { url, service, failed, close };
   } catch (error) {
     await close();

@@ -1,6 +1,7 @@
 // The daemon's metrics, described in docs/metrics.md. Only calls are observed as they happen; the rest is
 // read from the engine's plain counters at a scrape, so that a placement pays nothing for being counted.
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Config } from '../model/config.js';
 import { ErrorCode } from '../model/errors.js';
 import type { Service } from '../service/index.js';
 
@@ -30,6 +31,7 @@ export class Metrics {
   constructor(
     private readonly service: Service,
     version: string,
+    private readonly config?: Config,
   ) {
     this.#observeCalls();
     this.#readEngine();

@@ -15,6 +15,8 @@ export interface Route {
   method: 'GET' | 'POST';
   /** Matched exactly, whatever the query string. */
   path: string;
+  /** It shows nothing of the fleet, and takes no token. */
+  isPublic?: true;
   /** A BilletError that it throws becomes the response. */
   handle(request: HttpRequest): HttpResponse | Promise<HttpResponse>;
 }

@@ -9,6 +9,7 @@
 //
 // Closing drops the whole list at once, and abandons `current` at a yield, where the state is consistent.
 // Nothing of a closed connection can therefore land after a call from the one that replaces it.
+import type { Op } from '../model/calls.js';
 import { BilletError, type ErrorBody } from '../model/errors.js';
 import { Backlog } from './backlog.js';
 import type { Hub } from './hub.js';
@@ -59,6 +60,8 @@ export class Connection implements Session, Runner {
   accept(job: Job): void {
     if (this.isClosed) return;
     const { hub, backlog } = this;
+    const forbidden = job.op === 'unknown' ? undefined : this.peer.gate?.refusal(job.op, job.args);
+    if (forbidden) job.refuse(forbidden);
     const isModest = this.persists && backlog.isEmpty && job.bytes <= SMALL_CALL_BYTES;
     const hasRoom = backlog.hasRoomFor(job) && (isModest || hub.backlog.hasRoomFor(job));
     job.admitted = hasRoom && !hub.refusal;
@@ -204,14 +207,21 @@ export class Connection implements Session, Runner {
     const { hub } = this;
     for (let job; (job = this.first) && job !== this.current && !this.isBackedUp;) {
       if (job.revision > hub.journal.durableRevision) return void hub.awaitingCommit.add(this);
-      const { id, revision, result, error } = job;
+      const { error } = job;
       this.remove(job);
       this.finished--;
-      if (this.persists) this.send(error ? { id, error } : { id, revision, result });
-      else this.send(error ? { error } : { revision, result });
+      this.send(this.replyTo(job));
       hub.observer?.call(job.op, error?.code ?? 'ok', hub.runtime.now() - job.receivedAt);
       if (!error) job.afterReply?.();
     }
+  }
+
+  private replyTo({ id, op, revision, result, error }: Job): object {
+    const { gate } = this.peer;
+    if (gate && error) error = gate.screenError(error);
+    else if (gate) result = gate.screenResult(op as Op, result);
+    if (this.persists) return error ? { id, error } : { id, revision, result };
+    return error ? { error } : { revision, result };
   }
 
   private remove(first: Job): void {

@@ -1,9 +1,21 @@
 // What the service and a transport know of each other.
 import type { Op } from '../model/calls.js';
-import type { BilletError, ErrorCode } from '../model/errors.js';
+import type { BilletError, ErrorBody, ErrorCode } from '../model/errors.js';
+
+/** What one caller may do and see. */
+export interface Gate {
+  /** Callers of different identities cannot take each other's client names. */
+  readonly identity: string;
+  /** Why it may not make this call, if it may not. The arguments have not been validated. */
+  refusal(op: Op, args: unknown): ErrorBody | undefined;
+  screenResult(op: Op, result: unknown): unknown;
+  screenError(error: ErrorBody): ErrorBody;
+}
 
 /** A transport's side of one connection. */
 export interface Peer {
+  /** Without one, the caller may do and see everything. */
+  readonly gate?: Gate;
   /** A reply or a Push, in order. The transport encodes it. */
   send(message: object): void;
   close(code: number, reason: string): void;

@@ -15,7 +15,7 @@ import { QUEUE_LIMITS, type QueueLimits } from './backlog.js';
 import { Connection } from './connection.js';
 import { Hub } from './hub.js';
 import { Job } from './job.js';
-import type { Observer, Peer, Session } from './peer.js';
+import type { Gate, Observer, Peer, Session } from './peer.js';
 import { NODE_RUNTIME, type Runtime } from './runtime.js';
 
 const TICK_MS = 100;
@@ -121,6 +121,20 @@ export class Service {
     this.hub.observer = observer;
   }
 
+  get role(): 'leader' | 'follower' {
+    return 'leader';
+  }
+
+  /** Whether this daemon leads, or knows of one that does. */
+  get hasLeader(): boolean {
+    return true;
+  }
+
+  /** How long it is since this daemon last knew that it had every committed change; 0 for a leader. */
+  get lagMs(): number {
+    return 0;
+  }
+
   get ready(): boolean {
     return this.hub.refusal === undefined;
   }
@@ -144,6 +158,11 @@ export class Service {
     return this.journal.durableRevision;
   }
 
+  /** Says where callers reach this daemon. */
+  async serveAt(address: string): Promise<void> {
+    void address;
+  }
+
   /** Applies and commits `fleet`, if the store has never had a change. */
   async seed(fleet: Fleet): Promise<void> {
     if (this.engine.revision === 0) this.engine.call('apply', { fleet });
@@ -159,7 +178,7 @@ export class Service {
   }
 
   /** One call with no connection, as over HTTP. `gone` ends it as closing a connection would. It never rejects. */
-  call(op: string, args: unknown, bytes = 0, gone?: AbortSignal): Promise<Reply> {
+  call(op: string, args: unknown, bytes = 0, gone?: AbortSignal, gate?: Gate): Promise<Reply> {
     if (gone?.aborted) return Promise.resolve({ error: CALLER_GONE });
     return new Promise((resolve) => {
       const send = (reply: object) => {
@@ -169,7 +188,7 @@ export class Service {
       };
       const drop = () => send({ error: CALLER_GONE });
       gone?.addEventListener('abort', drop);
-      const connection = new Connection(this.hub, { send, close() {}, congested: false }, false);
+      const connection = new Connection(this.hub, { send, close() {}, congested: false, gate }, false);
       this.hub.connections.add(connection);
       connection.accept(new Job(bytes, this.runtime.now()).readBody(op, args));
     });

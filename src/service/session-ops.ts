@@ -37,12 +37,13 @@ export function* startSessionOp(op: SessionOp, job: Job, connection: Connection,
 
 function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'> {
   const { client } = validHello(args);
-  if (client !== undefined && client !== connection.name) {
+  const name = JSON.stringify([connection.peer.gate?.identity, client]);
+  if (client !== undefined && name !== connection.name) {
     if (!connection.persists) throw needsConnection('client', 'a client name');
-    hub.named.get(client)?.close(CLOSE_CODES.replaced, 'another connection took this client name');
+    hub.named.get(name)?.close(CLOSE_CODES.replaced, 'another connection took this client name');
     if (connection.name !== undefined) hub.named.delete(connection.name);
-    connection.name = client;
-    hub.named.set(client, connection);
+    connection.name = name;
+    hub.named.set(name, connection);
   }
   return {
     version: hub.version,

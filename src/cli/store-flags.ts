@@ -1,0 +1,3 @@
+export function postgresUrl(text: string): string {
+  return text;
+}

@@ -1,0 +1,5 @@
+import type { Route } from './router.js';
+
+export async function consoleRoutes(): Promise<Route[]> {
+  return [];
+}
