@@ -1,6 +1,7 @@
 // What commands share: their help, the flags that reach a daemon, and how they fail.
 import { Option, type Command } from 'commander';
 import type { Client } from '../client/index.js';
+import { nonEmpty } from './flag-values.js';
 import { fail, printable, printJson } from './terminal.js';
 
 export interface Help {
@@ -10,6 +11,8 @@ export interface Help {
 
 export interface ClientFlags {
   url: string;
+  tokenFile?: string;
+  ca?: string;
   json?: boolean;
 }
 
@@ -25,7 +28,20 @@ export function addCommand(program: Command, name: string, { description, exampl
 
 /** A command that calls a running daemon and prints its answer. */
 export function addClientCommand(program: Command, name: string, help: Help): Command {
-  return addCommand(program, name, help).addOption(urlOption()).addOption(jsonOption());
+  return addConnectionFlags(addCommand(program, name, help)).addOption(jsonOption());
+}
+
+/** The flags that `withClient` reads. */
+export function addConnectionFlags(command: Command, url = urlOption()): Command {
+  const options = [
+    url,
+    new Option('--token-file <file>', 'a file that holds your token, in place of BILLET_TOKEN').argParser(
+      nonEmpty,
+    ),
+    new Option('--ca <file>', 'the PEM certificates to trust, for a daemon with TLS').argParser(nonEmpty),
+  ];
+  for (const option of options) command.addOption(option.helpGroup('Connection:'));
+  return command;
 }
 
 export function urlOption(): Option {
@@ -52,9 +68,10 @@ export function reporting<A extends unknown[]>(action: (...args: A) => Promise<v
   };
 }
 
-export async function withClient<T>({ url }: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
+export async function withClient<T>(flags: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
   const { Client } = await import('../client/index.js');
-  const client = await Client.connect(url);
+  const { credentialsOf } = await import('./credentials.js');
+  const client = await Client.connect(flags.url, await credentialsOf(flags));
   try {
     return await use(client);
   } finally {

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { Client } from '../client/index.js';
-import { addCommand, reporting, urlOption, withClient, type ClientFlags } from './command.js';
+import { addCommand, addConnectionFlags, reporting, withClient, type ClientFlags } from './command.js';
 import { print, UNPRINTABLE } from './terminal.js';
 
 interface Flags extends ClientFlags {
@@ -9,12 +9,12 @@ interface Flags extends ClientFlags {
 }
 
 export function registerXml(program: Command): void {
-  addCommand(program, 'xml', {
+  const command = addCommand(program, 'xml', {
     description: "print a guest's claim as a libvirt domain",
     examples: ['billet xml db-1 > db-1.xml', 'billet xml db-1 --side destination'],
-  })
+  });
+  addConnectionFlags(command)
     .argument('<instance>', "the guest's id")
-    .addOption(urlOption())
     .addOption(
       new Option('--side <side>', 'which claim of a moving guest')
         .choices(['source', 'destination'])
