@@ -39,13 +39,12 @@ function parseNovaConf(source: Source): Ini {
 }
 
 function configOf(options: Options, defaults: Policy, directory: string): Config {
-  const {
-    plugins = DEFAULT_CONFIG.plugins,
-    plugin_timeout_ms = DEFAULT_CONFIG.plugin_timeout_ms,
-    pool_min_hosts = DEFAULT_CONFIG.pool_min_hosts,
-    snapshot_after_bytes = DEFAULT_CONFIG.snapshot_after_bytes,
-    ...policy
-  } = { ...defaults, ...options };
+  const { policy: _, ...daemonDefaults } = DEFAULT_CONFIG;
+  const { plugins, plugin_timeout_ms, pool_min_hosts, snapshot_after_bytes, capacity_flavors, ...policy } = {
+    ...daemonDefaults,
+    ...defaults,
+    ...options,
+  };
   // Nova wrote "not set" as a ratio of 0.0 for several releases.
   for (const ratio of Object.keys(RATIO_FILTERS) as (keyof typeof RATIO_FILTERS)[]) {
     if (policy[ratio] === 0) delete policy[ratio];
@@ -60,5 +59,6 @@ function configOf(options: Options, defaults: Policy, directory: string): Config
     plugin_timeout_ms,
     pool_min_hosts,
     snapshot_after_bytes,
+    capacity_flavors,
   };
 }

@@ -11,6 +11,8 @@ export interface Config {
   pool_min_hosts: number;
   /** A snapshot is due once the journal has grown by this much, and by the size of the last snapshot. */
   snapshot_after_bytes: number;
+  /** The metrics say how many more guests of each of these flavors fit. */
+  capacity_flavors: string[];
 }
 
 export const DEFAULT_CONFIG: Readonly<Config> = {
@@ -19,4 +21,5 @@ export const DEFAULT_CONFIG: Readonly<Config> = {
   plugin_timeout_ms: 1000,
   pool_min_hosts: 4096,
   snapshot_after_bytes: 32 * 1024 * 1024,
+  capacity_flavors: [],
 };
