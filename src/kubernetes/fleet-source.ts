@@ -30,7 +30,7 @@ export class FleetSource implements DatasetSource {
     if (names.length === 0) return items;
     let after: string | undefined;
     do {
-      const reply = (await this.service.call('list', { kind, names, after })) as Reply<'list'>;
+      const reply = (await this.service.call('list', { kind, names, after, stale: true })) as Reply<'list'>;
       if ('error' in reply) throw new BilletError(reply.error);
       items.push(...(reply.result.items as Listed<K>[]));
       after = reply.result.next;

@@ -104,6 +104,16 @@ export const CALLS = { ...ENGINE_CALLS, ...SESSION_CALLS };
 export type EngineOp = keyof typeof ENGINE_CALLS;
 export type Op = keyof typeof CALLS;
 
+/** Ops that change nothing. A follower answers them if the call is marked `stale`. */
+export const READ_OPS: ReadonlySet<string> = new Set<Op>([
+  'list',
+  'allocations',
+  'explain',
+  'capacity',
+  'plan',
+  'watch',
+]);
+
 /** Beside its controls, a patch has the fields to change. Maps are merged key by key. */
 export type Patch = {
   [K in Kind]: Static<typeof PatchControls> & { kind: K } & {
@@ -118,4 +128,9 @@ export type Arguments<O extends Op> = O extends 'patch' ? Patch : Static<(typeof
 export type CallId = number | bigint | string;
 
 /** A call as it travels. It fails, and changes nothing, if it has not started within `budget_ms`. */
-export type Call<O extends Op = Op> = { id: CallId; op: O; budget_ms?: number } & Arguments<O>;
+export type Call<O extends Op = Op> = {
+  id: CallId;
+  op: O;
+  budget_ms?: number;
+  stale?: boolean;
+} & Arguments<O>;

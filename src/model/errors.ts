@@ -25,6 +25,7 @@ export const ErrorBody = Strict({
   filters: Type.Optional(Type.Array(FilterCount)),
   outcome_unknown: Type.Optional(Type.Boolean({ description: 'The call may have taken effect.' })),
   retry_after_ms: Type.Optional(Count),
+  leader: Type.Optional(Type.String({ description: 'The address of the daemon that leads.' })),
 });
 export type ErrorBody = Static<typeof ErrorBody>;
 

@@ -126,6 +126,7 @@ export const RESULTS = {
     version: Type.String(),
     protocol: Count,
     role: OneOf(['leader', 'follower']),
+    leader: Type.Optional(Type.String()),
     features: Texts,
     limits: MapOf(Count),
   }),

@@ -15,7 +15,7 @@ import { Backlog } from './backlog.js';
 import type { Hub } from './hub.js';
 import { Job } from './job.js';
 import { CLOSE_CODES, type Peer, type Session } from './peer.js';
-import { budgetSpent, FAILED, FAILED_MIDWAY, QUEUE_FULL } from './refusals.js';
+import { budgetSpent, QUEUE_FULL } from './refusals.js';
 import type { Runner } from './turns.js';
 import type { Watch } from './watch.js';
 
@@ -108,12 +108,12 @@ export class Connection implements Session, Runner {
   }
 
   /** Answers every call now, from what is known without the engine. */
-  fail(): void {
+  interrupt(unstarted: ErrorBody, midway: ErrorBody): void {
     for (let job = this.first, isFinished = true; job; job = job.next) {
       isFinished &&= job !== this.current;
-      if (isFinished && job.revision <= this.hub.journal.durableRevision) continue;
-      job.refuse(job.started ? FAILED_MIDWAY : FAILED);
-      job.revision = 0;
+      if (!isFinished || !this.hub.mayAnswer(job)) job.refuse(job.started ? midway : unstarted);
+      job.revision = job.fence = 0;
+      job.work = undefined;
       if (!isFinished) this.finished++;
     }
     this.current = undefined;
@@ -160,6 +160,8 @@ export class Connection implements Session, Runner {
     const waitedMs = this.hub.runtime.now() - job.receivedAt;
     this.hub.observer?.stage('queue', waitedMs);
     if (waitedMs >= job.budgetMs) return budgetSpent(job.budgetMs);
+    const redirection = this.hub.redirection(job);
+    if (redirection) return redirection;
     job.started = true;
     job.work = this.hub.start(job, this);
     return undefined;
@@ -174,7 +176,7 @@ export class Connection implements Session, Runner {
     try {
       const { done, value } = job.work!.next();
       if (done) job.result = value;
-      else if (value) this.suspendUntil(value);
+      else if (value) this.suspend(job, value);
       return done === true;
     } finally {
       journal.patient = false;
@@ -184,18 +186,18 @@ export class Connection implements Session, Runner {
     }
   }
 
-  private suspendUntil(promise: Promise<void>): void {
+  private suspend(job: Job, until: Promise<void>): void {
     this.suspended = true;
-    void promise.then(() => {
+    void until.then(() => {
+      if (this.current !== job) return;
       this.suspended = false;
       this.hub.turns.offer(this);
     });
   }
 
   private finish(job: Job): void {
-    const { engine, journal, observer } = this.hub;
-    job.revision = engine.revision;
-    journal.hasten();
+    const { observer } = this.hub;
+    this.hub.stamp(job);
     job.work = job.args = undefined;
     if (job.filterMs > 0) observer?.stage('filter', job.filterMs);
     if (job.weighMs > 0) observer?.stage('weigh', job.weighMs);
@@ -206,13 +208,13 @@ export class Connection implements Session, Runner {
   private deliver(): void {
     const { hub } = this;
     for (let job; (job = this.first) && job !== this.current && !this.isBackedUp;) {
-      if (job.revision > hub.journal.durableRevision) return void hub.awaitingCommit.add(this);
+      if (!hub.mayAnswer(job)) return void hub.awaitingCommit.add(this);
       const { error } = job;
       this.remove(job);
       this.finished--;
       this.send(this.replyTo(job));
       hub.observer?.call(job.op, error?.code ?? 'ok', hub.runtime.now() - job.receivedAt);
-      if (!error) job.afterReply?.();
+      job.afterReply?.();
     }
   }
 

@@ -14,16 +14,22 @@ export class Cursor {
   private unread: Entry[] = [];
 
   constructor(
-    private readonly journal: Journal,
+    private readonly source: { readonly journal: Journal; readonly leads: boolean },
     /** All events up to this revision have been given out. */
     public revision: number,
     private readonly kinds: readonly WatchEvent['kind'][] | undefined,
   ) {
-    if (revision > journal.revision) {
+    const { journal, leads } = source;
+    // A follower may not have reached a revision that the leader gave out.
+    if (leads && revision > journal.revision) {
       const message = `revision ${revision} is in the future: the latest is ${journal.revision}`;
       throw invalid('after', message, 'future_revision');
     }
     if (revision < journal.floor) throw this.trimmed();
+  }
+
+  private get journal(): Journal {
+    return this.source.journal;
   }
 
   get isBehind(): boolean {

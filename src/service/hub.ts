@@ -2,21 +2,24 @@
 import type { Logger } from 'pino';
 import type { EngineOp } from '../model/calls.js';
 import type { ErrorBody } from '../model/errors.js';
-import type { Engine } from '../scheduler/index.js';
-import type { Journal } from '../store/index.js';
 import { Backlog, type QueueLimits } from './backlog.js';
 import type { Connection } from './connection.js';
+import type { Election } from './election.js';
 import type { Job, Work } from './job.js';
 import type { Observer } from './peer.js';
-import { FAILED, SHUTTING_DOWN } from './refusals.js';
+import { notLeader, SHUTTING_DOWN } from './refusals.js';
+import type { Replica } from './replica.js';
 import type { Runtime } from './runtime.js';
 import { isSessionOp, startSessionOp } from './session-ops.js';
 import { Turns } from './turns.js';
 
 export class Hub {
   observer: Observer | undefined;
-  /** Once set, it is the answer to every new call. */
+  /** While it is set, it is the answer to every new call. */
   refusal: ErrorBody | undefined;
+  leads = false;
+  /** Only if the store is shared. */
+  election: Election | undefined;
 
   readonly connections = new Set<Connection>();
   readonly named = new Map<string, Connection>();
@@ -29,8 +32,7 @@ export class Hub {
   private onIdle: (() => void) | undefined;
 
   constructor(
-    readonly engine: Engine,
-    readonly journal: Journal,
+    public replica: Replica,
     readonly runtime: Runtime,
     readonly limits: QueueLimits,
     readonly version: string,
@@ -39,6 +41,32 @@ export class Hub {
   ) {
     this.backlog = new Backlog(limits.queued_calls, limits.queued_bytes);
     this.turns = new Turns(runtime, onBug);
+  }
+
+  get engine() {
+    return this.replica.engine;
+  }
+
+  get journal() {
+    return this.replica.journal;
+  }
+
+  /** Why a follower may not start this call. */
+  redirection({ op, stale }: Job): ErrorBody | undefined {
+    if (this.leads || stale || op === 'hello' || op === 'unwatch') return undefined;
+    return notLeader(this.election?.leader);
+  }
+
+  /** Notes what must be so before a call that has just finished is answered. */
+  stamp(job: Job): void {
+    job.revision = this.engine.revision;
+    if (this.election && this.leads && !job.stale) job.fence = this.journal.fence();
+    this.journal.hasten();
+  }
+
+  mayAnswer({ revision, fence }: Job): boolean {
+    const { journal } = this;
+    return revision <= journal.durableRevision && fence <= journal.writesDone;
   }
 
   start(job: Job, connection: Connection): Work {
@@ -78,10 +106,10 @@ export class Hub {
     });
   }
 
-  /** Answers everything at once. The engine is not run again. */
-  fail(): void {
-    this.refusal = FAILED;
-    for (const connection of this.connections) connection.fail();
+  /** Answers everything at once, the calls that had started with `midway`. This engine is not run again. */
+  interrupt(refusal: ErrorBody, midway: ErrorBody): void {
+    this.refusal = refusal;
+    for (const connection of this.connections) connection.interrupt(refusal, midway);
     this.tellListeners();
   }
 

@@ -1,6 +1,6 @@
 // A call, from its envelope to its reply.
 import { Type } from '@sinclair/typebox';
-import { CALLS, type CallId, type Op } from '../model/calls.js';
+import { CALLS, READ_OPS, type CallId, type Op } from '../model/calls.js';
 import { BilletError, invalid, quote, type ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { Count } from '../model/primitives.js';
@@ -15,6 +15,8 @@ export class Job {
   op: Op | 'unknown' = 'unknown';
   args: unknown;
   budgetMs = Infinity;
+  /** Whether it only reads, and an answer that is out of date will do. */
+  stale = false;
   /** Whether it counts against the budgets of queued calls, or as a refusal. */
   admitted = false;
 
@@ -29,6 +31,8 @@ export class Job {
   error: ErrorBody | undefined;
   /** The revision that its outcome reflects, which must be durable before it is told. */
   revision = 0;
+  /** The write that must be done before it is told, to show that this daemon still led. */
+  fence = 0;
   afterReply: (() => void) | undefined;
 
   next: Job | undefined;
@@ -44,22 +48,22 @@ export class Job {
     this.args = undefined;
   }
 
-  /** Takes in a whole frame: `{id, op, budget_ms?, ...arguments}`. */
+  /** Takes in a whole frame: `{id, op, budget_ms?, stale?, ...arguments}`. */
   readFrame(frame: unknown): this {
     if (!isMap(frame)) return this.fault(invalid('', 'a call must be a map with an id and an op'));
-    const { id, op, budget_ms, ...args } = frame;
+    const { id, op, budget_ms, stale, ...args } = frame;
     const problem = idProblem(id);
     if (problem) return this.fault(problem);
     this.id = id as CallId;
-    return this.read(op, budget_ms, args);
+    return this.read(op, budget_ms, stale, args);
   }
 
   /** Takes in a call whose op came apart from its body. */
   readBody(op: string, body: unknown): this {
     const map = body ?? {};
     if (!isMap(map)) return this.fault(invalid('', 'the arguments must be a map'));
-    const { budget_ms, ...args } = map;
-    return this.read(op, budget_ms, args);
+    const { budget_ms, stale, ...args } = map;
+    return this.read(op, budget_ms, stale, args);
   }
 
   fault(error: BilletError): this {
@@ -67,12 +71,13 @@ export class Job {
     return this;
   }
 
-  private read(op: unknown, budget_ms: unknown, args: object): this {
+  private read(op: unknown, budget_ms: unknown, stale: unknown, args: object): this {
     if (typeof op !== 'string' || !Object.hasOwn(CALLS, op)) return this.fault(opProblem(op));
     this.op = op as Op;
     this.args = args;
     try {
       if (!isNil(budget_ms)) this.budgetMs = validBudget({ budget_ms }).budget_ms;
+      if (!isNil(stale)) this.stale = validStale({ stale }).stale && READ_OPS.has(op);
       return this;
     } catch (error) {
       if (error instanceof BilletError) return this.fault(error);
@@ -82,6 +87,7 @@ export class Job {
 }
 
 const validBudget = validator(Type.Object({ budget_ms: Count }));
+const validStale = validator(Type.Object({ stale: Type.Boolean() }));
 
 const isNil = (value: unknown) => value === undefined || value === null;
 

@@ -41,6 +41,8 @@ export const CLOSE_CODES = {
   unsendable: 1011,
   /** Another connection took its client name. */
   replaced: 4000,
+  /** It has a client name, and the daemon stopped leading. */
+  deposed: 4001,
 } as const;
 
 export type Stage = 'queue' | 'filter' | 'weigh' | 'claim' | 'commit';

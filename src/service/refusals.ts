@@ -20,6 +20,34 @@ export const FAILED_MIDWAY: ErrorBody = {
   outcome_unknown: true,
 };
 
+const RETRY_MS = 100;
+
+export const RELOADING: ErrorBody = {
+  code: 'unavailable',
+  reason: 'reloading',
+  message: 'the daemon does not lead, and is reading its store again; this call changed nothing',
+  retry_after_ms: RETRY_MS,
+};
+
+export const DEPOSED_MIDWAY: ErrorBody = {
+  code: 'unavailable',
+  reason: 'leadership_lost',
+  message: 'the daemon stopped leading before this call was committed; it may or may not have taken effect',
+  outcome_unknown: true,
+  retry_after_ms: RETRY_MS,
+};
+
+export function notLeader(leader: string | undefined): ErrorBody {
+  const refusal = { code: 'unavailable', reason: 'not_leader' } as const;
+  return leader === undefined
+    ? {
+        ...refusal,
+        message: 'this daemon does not lead, and knows of none that does',
+        retry_after_ms: RETRY_MS,
+      }
+    : { ...refusal, message: `this daemon follows ${leader}; send the call there`, leader };
+}
+
 export const QUEUE_FULL: ErrorBody = {
   code: 'overloaded',
   reason: 'queue_full',

@@ -1,21 +1,23 @@
 // Joins the engine, which is synchronous and keeps nothing, to the journal and to connections. Memory runs
-// ahead of the store between a decision and its commit. If that commit fails, or the engine throws what it
-// should not, the two can no longer be reconciled: the service fails for good, and a restart reads the store.
+// ahead of the store between a decision and its commit. If that commit fails, the two can no longer be
+// reconciled: on a shared store the service steps down and loads it again, and otherwise it fails for good, and
+// a restart reads the store. It also fails if the engine throws what it should not.
 import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
 import type { ErrorBody } from '../model/errors.js';
 import type { Fleet } from '../model/fleet.js';
-import type { Plugin } from '../model/plugin.js';
 import type { Reply } from '../model/results.js';
-import type { SavedState } from '../model/saved-state.js';
-import { loadPlugins, ScanPool, timeoutGuard } from '../pool/index.js';
-import { Engine } from '../scheduler/index.js';
-import { formatChanges, Journal, load, Snapshots, type Position, type Store } from '../store/index.js';
+import { loadPlugins } from '../pool/index.js';
+import type { Engine, ScanRunner } from '../scheduler/index.js';
+import { load, RENEW_MS, type Loaded, type Store } from '../store/index.js';
 import { QUEUE_LIMITS, type QueueLimits } from './backlog.js';
 import { Connection } from './connection.js';
+import { Election, type Candidate } from './election.js';
 import { Hub } from './hub.js';
 import { Job } from './job.js';
-import type { Gate, Observer, Peer, Session } from './peer.js';
+import { CLOSE_CODES, type Gate, type Observer, type Peer, type Session } from './peer.js';
+import { DEPOSED_MIDWAY, FAILED, FAILED_MIDWAY, RELOADING } from './refusals.js';
+import { Replica, type ReplicaOptions } from './replica.js';
 import { NODE_RUNTIME, type Runtime } from './runtime.js';
 
 const TICK_MS = 100;
@@ -38,79 +40,59 @@ export interface ServiceOptions {
   onFatal(error: Error): void;
   limits?: Partial<QueueLimits>;
   runtime?: Runtime;
+  /** Runs scans in place of a pool of `workers`. */
+  runner?: ScanRunner;
 }
 
 export class Service {
-  readonly engine: Engine;
   private readonly runtime: Runtime;
-  private readonly journal: Journal;
-  private readonly snapshots: Snapshots;
   private readonly hub: Hub;
   private isOpen = false;
   private failure: Error | undefined;
   private closing: Promise<void> | undefined;
   private cancelTick: (() => void) | undefined;
+  private renewedAt = 0;
+  /** Kept for as long as the store is empty, since this daemon may come to lead it. */
+  private seedFleet: Fleet | undefined;
 
+  /** On a shared store it opens as a follower, and takes part in elections from `serveAt` on. */
   static async open(options: ServiceOptions): Promise<Service> {
-    const { store, config, workers, log } = options;
-    let pool: ScanPool | undefined;
+    const { store, config, runtime = NODE_RUNTIME } = options;
+    let service: Service | undefined;
     try {
       const plugins = await loadPlugins(config.plugins);
-      const { saved, position } = await load(store);
-      if (position.blank) await store.write(formatChanges());
-      if (workers > 0) {
-        const onError = (error: unknown) => log.error({ err: error }, 'a filter worker failed');
-        pool = new ScanPool({
-          workers,
-          plugins: config.plugins,
-          pluginTimeoutMs: config.plugin_timeout_ms,
-          onError,
-        });
-      }
-      const service = new Service(options, pool, plugins, saved, position);
-      await service.begin();
+      service = new Service({ ...options, plugins, runtime }, await load(store));
+      if (!store.lease) await service.lead();
+      service.isOpen = true;
+      service.scheduleTick();
       return service;
     } catch (error) {
-      await Promise.all([pool?.close(), store.close()]);
+      await (service ?? store).close();
       throw error;
     }
   }
 
   private constructor(
-    private readonly options: ServiceOptions,
-    private readonly pool: ScanPool | undefined,
-    plugins: Plugin[],
-    saved: SavedState,
-    position: Position,
+    private readonly options: ServiceOptions & ReplicaOptions,
+    loaded: Loaded,
   ) {
-    const { store, config, version, log, runtime = NODE_RUNTIME } = options;
+    const { store, version, log, runtime } = options;
     const fail = (error: unknown) => this.fail(error);
-    this.runtime = runtime;
-    this.journal = new Journal(store, position, {
-      defer: (task) => runtime.defer(task),
-      now: () => runtime.now(),
-      committed: (ms) => this.committed(ms),
-      failed: fail,
-    });
-    this.engine = new Engine({
-      policy: config.policy,
-      plugins,
-      saved,
-      onEntry: (entry) => this.journal.append(entry),
-      now: () => runtime.wallClock(),
-      random: () => runtime.random(),
-      runner: pool,
-      guard: timeoutGuard(config.plugin_timeout_ms),
-      poolMinHosts: config.pool_min_hosts,
-    });
-    this.snapshots = new Snapshots(this.journal, position, {
-      afterBytes: config.snapshot_after_bytes,
-      records: () => this.engine.snapshot(),
-      published: ({ began }, bytes) => log.info({ revision: began, bytes }, 'wrote a snapshot'),
-      failed: fail,
-    });
     const limits = { ...QUEUE_LIMITS, ...options.limits };
-    this.hub = new Hub(this.engine, this.journal, runtime, limits, version, log, fail);
+    this.runtime = runtime;
+    this.hub = new Hub(this.replicaOf(loaded), runtime, limits, version, log, fail);
+    const candidate: Candidate = {
+      reload: () => this.reload(),
+      catchUp: () => this.hub.replica.catchUp(),
+      lead: () => this.lead(),
+      fail,
+    };
+    this.hub.election = store.lease && new Election(store.lease, candidate, runtime, log);
+  }
+
+  /** It is replaced whenever a shared store is loaded again, so do not keep it. */
+  get engine(): Engine {
+    return this.hub.engine;
   }
 
   get observer(): Observer | undefined {
@@ -122,19 +104,21 @@ export class Service {
   }
 
   get role(): 'leader' | 'follower' {
-    return 'leader';
+    return this.hub.leads ? 'leader' : 'follower';
   }
 
   /** Whether this daemon leads, or knows of one that does. */
   get hasLeader(): boolean {
-    return true;
+    return this.hub.leads || this.hub.election?.leader !== undefined;
   }
 
   /** How long it is since this daemon last knew that it had every committed change; 0 for a leader. */
   get lagMs(): number {
-    return 0;
+    const { leads, election } = this.hub;
+    return leads || !election ? 0 : this.runtime.now() - election.currentAt;
   }
 
+  /** Whether it has a sound state and takes calls: all of them as a leader, stale reads as a follower. */
   get ready(): boolean {
     return this.hub.refusal === undefined;
   }
@@ -145,7 +129,7 @@ export class Service {
   }
 
   get poolDepth(): number {
-    return this.pool?.depth ?? 0;
+    return this.hub.replica.pool?.depth ?? 0;
   }
 
   get connections(): number {
@@ -155,19 +139,25 @@ export class Service {
   }
 
   get durableRevision(): number {
-    return this.journal.durableRevision;
+    return this.hub.journal.durableRevision;
   }
 
-  /** Says where callers reach this daemon. */
+  /** Says where callers reach this daemon. On a shared store, it then leads if no other does. Call it once. */
   async serveAt(address: string): Promise<void> {
-    void address;
+    await this.hub.election?.start(address);
+    if (this.failure) throw this.failure;
   }
 
-  /** Applies and commits `fleet`, if the store has never had a change. */
+  /** Applies and commits `fleet`, if the store has never had a change. A follower does so if it comes to lead. */
   async seed(fleet: Fleet): Promise<void> {
-    if (this.engine.revision === 0) this.engine.call('apply', { fleet });
-    else this.options.log.info('the store is not empty, so the fleet given as a seed was not applied');
-    await this.journal.settled();
+    const { engine, journal, leads, log } = this.hub;
+    if (engine.revision === 0) {
+      if (leads) engine.call('apply', { fleet });
+      this.seedFleet = fleet;
+    } else {
+      log.info('the store is not empty, so the fleet given as a seed was not applied');
+    }
+    await journal.settled();
     if (this.failure) throw this.failure;
   }
 
@@ -199,50 +189,91 @@ export class Service {
     return (this.closing ??= this.drain());
   }
 
-  private async begin(): Promise<void> {
-    await this.journal.settled();
-    if (this.failure) throw this.failure;
-    this.isOpen = true;
-    this.snapshots.start();
-    this.scheduleTick();
+  private get isEnding(): boolean {
+    return this.failure !== undefined || this.closing !== undefined;
   }
 
-  private committed(ms: number): void {
-    if (this.failure) return;
-    this.hub.observer?.stage('commit', ms);
-    this.hub.committed();
-    if (this.isOpen) this.snapshots.check();
+  private replicaOf(loaded: Loaded): Replica {
+    return new Replica(this.options, loaded, {
+      advanced: (commitMs) => {
+        if (commitMs !== undefined) this.hub.observer?.stage('commit', commitMs);
+        this.hub.committed();
+      },
+      failed: (error) => (this.hub.election ? this.stepDown(error) : this.fail(error)),
+    });
+  }
+
+  private async lead(): Promise<void> {
+    const { hub } = this;
+    await hub.replica.lead();
+    if (this.isEnding || hub.refusal) return;
+    hub.leads = true;
+    if (hub.election) hub.log.info({ revision: this.engine.revision }, 'leading');
+    if (this.seedFleet && this.engine.revision === 0) this.engine.call('apply', { fleet: this.seedFleet });
+  }
+
+  private stepDown(cause: Error): void {
+    const { hub } = this;
+    hub.log.warn({ cause: cause.message }, 'no longer leading');
+    hub.leads = false;
+    hub.replica.stop();
+    hub.election!.stepDown();
+    hub.interrupt(hub.refusal ?? RELOADING, DEPOSED_MIDWAY);
+    // Otherwise a call that is still on its way could take effect in a later term, before one just refused.
+    for (const named of hub.named.values()) named.close(CLOSE_CODES.deposed, 'the daemon stopped leading');
+  }
+
+  /** A follower serves the old state until the new one is there. */
+  private async reload(): Promise<void> {
+    const { hub } = this;
+    const loaded = await load(this.options.store);
+    if (this.isEnding) return;
+    const old = hub.replica;
+    old.stop();
+    hub.interrupt(RELOADING, RELOADING);
+    hub.replica = this.replicaOf(loaded);
+    hub.refusal = undefined;
+    await old.close();
   }
 
   private scheduleTick(): void {
     this.cancelTick = this.runtime.after(TICK_MS, () => {
       this.scheduleTick();
       try {
-        this.engine.tick();
-        // Watchers wait for what a long call, or an abandoned one, has done so far.
-        this.journal.hasten();
+        if (this.ready) this.tick();
       } catch (error) {
         this.fail(error);
       }
     });
   }
 
+  private tick(): void {
+    const { engine, journal, election, leads } = this.hub;
+    engine.tick();
+    // Watchers wait for what a long call, or an abandoned one, has done so far.
+    journal.hasten();
+    if (journal.durableRevision > 0) this.seedFleet = undefined;
+    if (election && leads && this.runtime.now() - this.renewedAt >= RENEW_MS) {
+      this.renewedAt = this.runtime.now();
+      journal.fence();
+    }
+  }
+
   private fail(cause: unknown): void {
     if (this.failure) return;
     const failure = (this.failure = cause instanceof Error ? cause : new Error(String(cause)));
     this.cancelTick?.();
-    this.snapshots.stop();
-    this.journal.stop();
-    this.hub.fail();
+    this.hub.election?.stop();
+    this.hub.replica.stop();
+    this.hub.interrupt(FAILED, FAILED_MIDWAY);
     if (this.isOpen) this.runtime.defer(() => this.options.onFatal(failure));
   }
 
   private async drain(): Promise<void> {
     this.cancelTick?.();
-    this.snapshots.stop();
+    this.hub.election?.stop();
     await this.hub.drain();
-    await this.snapshots.settled();
-    await this.journal.settled();
-    await Promise.all([this.pool?.close(), this.options.store.close()]);
+    await this.hub.replica.close();
+    await this.options.store.close();
   }
 }

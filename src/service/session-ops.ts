@@ -29,7 +29,7 @@ export function* startSessionOp(op: SessionOp, job: Job, connection: Connection,
       return unwatch(job, connection);
     case 'watch': {
       const { after = hub.engine.revision, kinds, wait_ms = 0 } = validWatch(job.args);
-      const cursor = new Cursor(hub.journal, after, kinds);
+      const cursor = new Cursor(hub, after, kinds);
       return connection.persists ? watch(job, connection, hub, cursor) : yield* poll(hub, cursor, wait_ms);
     }
   }
@@ -45,10 +45,12 @@ function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'>
     connection.name = name;
     hub.named.set(name, connection);
   }
+  const leader = hub.election?.leader;
   return {
     version: hub.version,
     protocol: PROTOCOL_VERSION,
-    role: 'leader',
+    role: hub.leads ? 'leader' : 'follower',
+    ...(leader !== undefined && { leader }),
     features: Object.keys(CALLS),
     limits: { ...LIMITS, ...hub.limits },
   };
@@ -63,7 +65,7 @@ function watch(job: Job, connection: Connection, hub: Hub, cursor: Cursor): Resu
   if (watches.size >= most) throw tooLarge('', `a connection may have at most ${most} watches`);
   const created = new Watch(id, cursor, connection, hub, () => watches.delete(key));
   watches.set(key, created);
-  job.afterReply = () => created.start();
+  job.afterReply = () => (job.error ? created.end() : created.start());
   return { events: [], next: cursor.revision };
 }
 

@@ -25,6 +25,8 @@ export interface JournalHooks {
   now(): number;
   /** `durableRevision` has moved, by a commit that took this long. */
   committed(ms: number): void;
+  /** `writesDone` has moved, by a write that had no entries. */
+  checked?(): void;
   /** Called at most once. */
   failed(error: Error): void;
 }
@@ -48,6 +50,7 @@ export class Journal {
   floor: number;
   /** The size of all that has been committed since the store was opened. */
   bytesWritten = 0;
+  writesDone = 0;
   /** While this is set, what is appended starts no commit of its own. A call to `hasten` must follow. */
   patient = false;
 
@@ -58,6 +61,8 @@ export class Journal {
   private stopped = false;
   /** Someone may be waiting for the revisions up to this one. */
   private wanted = 0;
+  private writesBegun = 0;
+  private writesWanted = 0;
 
   constructor(
     readonly store: Store,
@@ -81,6 +86,21 @@ export class Journal {
   hasten(): void {
     this.wanted = this.revision;
     if (this.queued.length > 0) this.wake();
+  }
+
+  /** Asks for a write that begins after now, even an empty one. It is done when `writesDone` has the result. */
+  fence(): number {
+    this.writesWanted = this.writesBegun + 1;
+    this.wake();
+    return this.writesWanted;
+  }
+
+  /** Takes note of what another process has committed and trimmed. */
+  follow(entries: readonly Entry[], floor: number): void {
+    this.floor = floor;
+    if (entries.length === 0) return;
+    this.revision = this.durableRevision = entries.at(-1)!.revision;
+    this.lastCommit = entries;
   }
 
   /** Writes other changes, no sooner than all that has been appended. False if the journal stopped first. */
@@ -153,13 +173,15 @@ export class Journal {
   }
 
   private startWrite(): Promise<() => void> | undefined {
-    const hasWork = (this.queued[0]?.revision ?? Infinity) <= this.wanted || this.riders.length > 0;
+    const hasEntries = (this.queued[0]?.revision ?? Infinity) <= this.wanted;
+    const hasWork = hasEntries || this.riders.length > 0 || this.writesBegun < this.writesWanted;
     return hasWork && !this.stopped ? this.write() : undefined;
   }
 
   /** Resolves, once the write is durable, to the step that tells those who wait for it. */
   private async write(): Promise<() => void> {
     const began = this.hooks.now();
+    this.writesBegun++;
     const entries = this.takeEntries();
     const last = entries.at(-1)?.revision ?? this.durableRevision;
     const record = entries.length > 0 ? seal({ key: last, bytes: encodeRecord(entries) }) : undefined;
@@ -168,6 +190,7 @@ export class Journal {
     await this.store.write(rider ? changes.concat(rider.changes) : changes);
 
     const ms = this.hooks.now() - began;
+    this.writesDone++;
     if (rider) this.riders.shift();
     if (record) {
       this.durableRevision = last;
@@ -177,6 +200,7 @@ export class Journal {
     return () => {
       rider?.settle(true);
       if (record) this.hooks.committed(ms);
+      else this.hooks.checked?.();
     };
   }
 

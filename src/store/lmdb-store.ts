@@ -1,12 +1,12 @@
 import { spawnSync } from 'node:child_process';
-import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { open, type RootDatabase } from 'lmdb';
-import { damaged, messageOf, SHELVES, StoreError } from './store.js';
-import type { Change, Row, Shelf, Store } from './store.js';
+import { damaged, messageOf, noStore, shelfNumber, StoreError } from './store.js';
+import type { Change, Row, Shelf, Store, StoreReader } from './store.js';
 
 const FILE_NAME = 'billet.mdb';
 
@@ -28,14 +28,29 @@ type Database = RootDatabase<Buffer, Buffer>;
 export async function openLmdbStore(directory: string): Promise<Store> {
   const path = join(resolve(directory), FILE_NAME);
   const lock = lockFile(path);
+  try {
+    return new LmdbStore(path, await openDatabase(path, false), lock);
+  } catch (error) {
+    closeSync(lock);
+    throw error;
+  }
+}
+
+/** Takes no lock, since lmdb lets other processes read beside the writer. */
+export async function readLmdbStore(directory: string): Promise<StoreReader> {
+  const path = join(resolve(directory), FILE_NAME);
+  if (!statSync(path, { throwIfNoEntry: false })?.size) throw noStore(path);
+  return new LmdbStore(path, await openDatabase(path, true));
+}
+
+async function openDatabase(path: string, readOnly: boolean): Promise<Database> {
   let database: Database | undefined;
   try {
-    database = open<Buffer, Buffer>({ path, ...OPTIONS });
-    checkLength(database, path, fstatSync(lock).size);
-    return new LmdbStore(path, database, lock);
+    database = open<Buffer, Buffer>({ path, ...OPTIONS, readOnly });
+    checkLength(database, path);
+    return database;
   } catch (error) {
     await database?.close();
-    closeSync(lock);
     throw unopenable(path, error);
   }
 }
@@ -61,7 +76,7 @@ function lockFile(path: string): number {
 }
 
 /** A new file survives a power cut only if the entries that lead to it do. */
-function syncDirectories(innermost: string, outermost: string): void {
+export function syncDirectories(innermost: string, outermost = innermost): void {
   const directory = openSync(innermost, 'r');
   try {
     fsyncSync(directory);
@@ -79,9 +94,10 @@ const READ_EVERYTHING = `
  * Reading a page past the end of a cut file kills the process with SIGBUS. A sound file may be short too,
  * if its last pages are free, so a child process finds out which this is.
  */
-function checkLength(database: Database, path: string, bytes: number): void {
+function checkLength(database: Database, path: string): void {
   const { lastPageNumber, pageSize } = database.getStats() as { lastPageNumber: number; pageSize: number };
   const expected = (lastPageNumber + 1) * pageSize;
+  const bytes = statSync(path).size;
   if (bytes >= expected) return;
   const lmdb = createRequire(import.meta.url).resolve('lmdb');
   const options = JSON.stringify({ path, ...OPTIONS, readOnly: true });
@@ -91,7 +107,7 @@ function checkLength(database: Database, path: string, bytes: number): void {
 
 function keyOf(shelf: Shelf, key: number): Buffer {
   const bytes = Buffer.allocUnsafe(9);
-  bytes[0] = SHELVES.indexOf(shelf) + 1;
+  bytes[0] = shelfNumber(shelf);
   bytes.writeBigUInt64BE(BigInt(key), 1);
   return bytes;
 }
@@ -107,7 +123,7 @@ class LmdbStore implements Store {
   constructor(
     readonly name: string,
     private readonly database: Database,
-    private readonly lock: number,
+    private readonly lock?: number,
   ) {}
 
   async read(shelf: Shelf, from: number, enoughBytes: number): Promise<Row[]> {
@@ -142,7 +158,9 @@ class LmdbStore implements Store {
   }
 
   close(): Promise<void> {
-    return (this.closing ??= this.database.close().finally(() => closeSync(this.lock)));
+    return (this.closing ??= this.database.close().finally(() => {
+      if (this.lock !== undefined) closeSync(this.lock);
+    }));
   }
 }
 

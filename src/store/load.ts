@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { SavedState } from '../model/saved-state.js';
 import { verify } from './checksum.js';
 import { Decoder } from './decode.js';
 import { NO_SNAPSHOT, readManifest, type Manifest } from './manifest.js';
-import { damaged, type Row, type Shelf, type Store } from './store.js';
+import { damaged, type Row, type Shelf, type StoreReader } from './store.js';
 
-const PAGE_BYTES = 1024 * 1024;
+export const PAGE_BYTES = 1024 * 1024;
 
 /** Where a store stands. */
 export interface Position {
@@ -17,23 +18,49 @@ export interface Position {
   readonly journalBytes: number;
 }
 
-/** Reads the snapshot and replays the journal over it. It writes nothing, whatever it finds. */
-export async function load(store: Store): Promise<{ saved: SavedState; position: Position }> {
+export interface Loaded {
+  readonly saved: SavedState;
+  readonly position: Position;
+}
+
+export const sizeOf = (rows: readonly Row[]) => rows.reduce((sum, { bytes }) => sum + bytes.length, 0);
+
+/**
+ * Reads the snapshot and replays the journal over it. It writes nothing, whatever it finds.
+ *
+ * Another process may be writing. It never changes a record that a manifest counts on, and deletes one only
+ * after replacing that manifest. So a missing record is damage only if the manifest is still the same.
+ */
+export async function load(store: StoreReader): Promise<Loaded> {
   try {
-    const found = await readManifest(store);
-    const manifest = found ?? NO_SNAPSHOT;
-    const saved = new SavedState(manifest.began);
-    const decoder = new Decoder();
-    const snapshotBytes = await loadSnapshot(store, manifest, decoder, saved);
-    const journalBytes = await replay(store, manifest, decoder, saved);
-    const position = { blank: !found, manifest, revision: saved.revision, snapshotBytes, journalBytes };
-    return { saved, position };
+    for (let manifest = await readManifest(store); ;) {
+      try {
+        return await loadFrom(store, manifest);
+      } catch (error) {
+        const tried = manifest;
+        manifest = await readManifest(store);
+        if (isDeepStrictEqual(manifest, tried)) throw error;
+      }
+    }
   } catch (error) {
     throw damaged(store.name, error);
   }
 }
 
-async function loadSnapshot(store: Store, manifest: Manifest, decoder: Decoder, saved: SavedState) {
+async function loadFrom(store: StoreReader, found: Manifest | undefined): Promise<Loaded> {
+  const manifest = found ?? NO_SNAPSHOT;
+  const saved = new SavedState(manifest.began);
+  const decoder = new Decoder();
+  const snapshotBytes = await loadSnapshot(store, manifest, decoder, saved);
+  const journalBytes = await replay(store, manifest, decoder, saved);
+  // A journal that was trimmed to nothing meanwhile shows no gap.
+  const { floor } = (await readManifest(store)) ?? NO_SNAPSHOT;
+  if (saved.revision < floor) throw new Error(`the journal has a gap after revision ${saved.revision}`);
+  const position = { blank: !found, manifest, revision: saved.revision, snapshotBytes, journalBytes };
+  return { saved, position };
+}
+
+async function loadSnapshot(store: StoreReader, manifest: Manifest, decoder: Decoder, saved: SavedState) {
   let expected = manifest.firstPiece;
   const bytes = await eachRow(store, 'snapshot', expected, manifest.endPiece, (row) => {
     if (row.key !== expected) throw new Error(`snapshot record ${expected} is missing`);
@@ -44,7 +71,7 @@ async function loadSnapshot(store: Store, manifest: Manifest, decoder: Decoder, 
   return bytes;
 }
 
-async function replay(store: Store, { began, ended }: Manifest, decoder: Decoder, saved: SavedState) {
+async function replay(store: StoreReader, { began, ended }: Manifest, decoder: Decoder, saved: SavedState) {
   const bytes = await eachRow(store, 'journal', began + 1, Infinity, (row) => {
     for (const entry of decoder.decode(verify('journal', row))) {
       if (entry.revision > began) saved.replay(entry);
@@ -59,15 +86,20 @@ async function replay(store: Store, { began, ended }: Manifest, decoder: Decoder
 }
 
 /** Visits the rows with keys from `from` up to, but not including, `end`, and returns their size. */
-async function eachRow(store: Store, shelf: Shelf, from: number, end: number, visit: (row: Row) => void) {
+async function eachRow(
+  store: StoreReader,
+  shelf: Shelf,
+  from: number,
+  end: number,
+  visit: (row: Row) => void,
+) {
   let bytes = 0;
   while (from < end) {
     const rows = (await store.read(shelf, from, PAGE_BYTES)).filter(({ key }) => key < end);
-    if (rows.length === 0) break;
-    for (const row of rows) {
-      visit(row);
-      bytes += row.bytes.length;
-    }
+    rows.forEach(visit);
+    bytes += sizeOf(rows);
+    // Waiting for an empty page could mean chasing a busy writer for ever.
+    if (sizeOf(rows) < PAGE_BYTES) break;
     from = rows.at(-1)!.key + 1;
   }
   return bytes;

@@ -1,6 +1,6 @@
 // The `meta` shelf: which format the store has, and which snapshot is the current one.
 import { seal, verify } from './checksum.js';
-import { SHELVES, StoreError, type Change, type Store } from './store.js';
+import { SHELVES, StoreError, type Change, type StoreReader } from './store.js';
 import { CHECKSUM_BYTES } from './tuples.js';
 
 export const FORMAT_VERSION = 1;
@@ -28,26 +28,31 @@ export function manifestChange({ firstPiece, endPiece, began, ended, floor }: Ma
 }
 
 /** The first write to a store. The format is plain text, so that every version can read every other's. */
-export function formatChanges(): Change[] {
+export function formatChanges(manifest = NO_SNAPSHOT): Change[] {
   const bytes = Buffer.from(`billet store ${FORMAT_VERSION}`);
-  return [{ shelf: 'meta', key: FORMAT_KEY, bytes }, manifestChange(NO_SNAPSHOT)];
+  return [{ shelf: 'meta', key: FORMAT_KEY, bytes }, manifestChange(manifest)];
+}
+
+export function checkFormat(what: string, version: number): void {
+  if (version <= FORMAT_VERSION) return;
+  const known = `this billet reads only up to format ${FORMAT_VERSION}`;
+  throw new StoreError(`${what} has format ${version}, and ${known}: run a newer billet`);
 }
 
 /** Undefined for a store that has never been written to. */
-export async function readManifest(store: Store): Promise<Manifest | undefined> {
-  const firstKeys = await Promise.all(SHELVES.map((shelf) => store.keys(shelf, 0, 1)));
-  if (firstKeys.flat().length === 0) return undefined;
+export async function readManifest(store: StoreReader): Promise<Manifest | undefined> {
+  let meta = await store.read('meta', 0, Infinity);
+  if (meta.length === 0) {
+    const firstKeys = await Promise.all(SHELVES.map((shelf) => store.keys(shelf, 0, 1)));
+    if (firstKeys.flat().length === 0) return undefined;
+    meta = await store.read('meta', 0, Infinity); // Another process may have just begun the store.
+  }
 
-  const [format, manifest] = await store.read('meta', 0, Infinity);
+  const [format, manifest] = meta;
   const version =
     format?.key === FORMAT_KEY && /^billet store ([1-9]\d*)$/.exec(format.bytes.toString())?.[1];
   if (!version) throw new Error('it does not say which format it has');
-  if (Number(version) > FORMAT_VERSION) {
-    throw new StoreError(
-      `the store at ${store.name} has format ${version}, and this billet reads only up to format ` +
-        `${FORMAT_VERSION}: run a newer billet`,
-    );
-  }
+  checkFormat(`the store at ${store.name}`, Number(version));
   if (manifest?.key !== MANIFEST_KEY) throw new Error('its manifest is missing');
   const text = verify('meta', manifest).toString('utf8', CHECKSUM_BYTES);
   const [firstPiece, endPiece, began, ended, floor] = JSON.parse(text) as [

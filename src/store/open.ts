@@ -1,6 +1,15 @@
-import { openLmdbStore } from './lmdb-store.js';
-import type { Store } from './store.js';
+import { openLmdbStore, readLmdbStore } from './lmdb-store.js';
+import { isUrl } from './location.js';
+import type { Store, StoreReader } from './store.js';
 
-export function openStore(location: string): Promise<Store> {
-  return openLmdbStore(location);
+/** `location` is a folder or a postgres:// URL. A store that is not there yet is made. */
+export async function openStore(location: string): Promise<Store> {
+  if (!isUrl(location)) return openLmdbStore(location);
+  return (await import('./postgres-store.js')).openPostgresStore(location);
+}
+
+/** Opens a store that a daemon may be using. Nothing is made or written. */
+export async function readStore(location: string): Promise<StoreReader> {
+  if (!isUrl(location)) return readLmdbStore(location);
+  return (await import('./postgres-store.js')).readPostgresStore(location);
 }

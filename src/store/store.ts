@@ -2,6 +2,9 @@
 export const SHELVES = ['meta', 'snapshot', 'journal'] as const;
 export type Shelf = (typeof SHELVES)[number];
 
+/** How a shelf is known on disk. */
+export const shelfNumber = (shelf: Shelf) => SHELVES.indexOf(shelf) + 1;
+
 export interface Row {
   readonly key: number;
   readonly bytes: Buffer;
@@ -14,26 +17,59 @@ export interface Change {
   readonly bytes?: Buffer;
 }
 
-/** Durable rows of bytes under whole-number keys. Whoever opened a store is its only writer. */
-export interface Store {
+/** Durable rows of bytes under whole-number keys. */
+export interface StoreReader {
   /** Where it is, for messages and logs; so never with a password. */
   readonly name: string;
   /** Rows from key `from` upwards, until they hold `enoughBytes` or there are no more. */
   read(shelf: Shelf, from: number, enoughBytes: number): Promise<Row[]>;
   /** The first `limit` keys from `from` upwards. */
   keys(shelf: Shelf, from: number, limit: number): Promise<number[]>;
+  /** May be called more than once. */
+  close(): Promise<void>;
+}
+
+/** Whoever opened a store is its only writer, unless it has a lease: then whoever claimed that last is. */
+export interface Store extends StoreReader {
+  readonly lease?: Lease;
   /**
    * Makes all the changes or none, and resolves once they would survive a power cut. If it rejects, they
    * may or may not have been made. The caller has one write in flight at a time.
+   *
+   * Under a lease, it rejects and changes nothing if another has claimed the lease since, even if there are no
+   * changes. Otherwise it renews the lease, though maybe not within `RENEW_MS` of the last renewal.
    */
   write(changes: readonly Change[]): Promise<void>;
-  /** May be called more than once. */
-  close(): Promise<void>;
+}
+
+/** How long a lease lasts from its last renewal, by the store's clock. */
+export const LEASE_MS = 5000;
+export const RENEW_MS = 500;
+
+export interface Standing {
+  readonly won: boolean;
+  /** The address of the other daemon that holds the lease, if there is one. */
+  readonly leader?: string;
+}
+
+/** The right to write to a store that several processes have open. */
+export interface Lease {
+  /** Takes it if it has run out or its holder has gone. No write of an earlier holder lands after that. */
+  claim(address: string): Promise<Standing>;
+  /** Gives it up, if it is held, without waiting for the store. */
+  resign(): void;
 }
 
 /** A store that cannot be used. The message is for the operator. */
 export class StoreError extends Error {
   override readonly name = 'StoreError';
+}
+
+/** A shared store is out of reach, or its lease was lost. Trying again may help. */
+export class StoreOutage extends StoreError {}
+
+export function noStore(name: string): StoreError {
+  return new StoreError(`there is no store at ${name}`);
 }
 
 export function damaged(storeName: string, cause: unknown): StoreError {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
 import { Service } from '../../src/service/index.js';
@@ -14,7 +15,10 @@ export const FLEET = {
 };
 
 /** A service on the real engine. Its seed is revision 1. */
-export async function serve(t, { store = new MemoryStore(), config = {}, ...options } = {}) {
+export async function serve(
+  t,
+  { store = new MemoryStore(), config = {}, address = 'ws://here', ...options } = {},
+) {
   const service = await Service.open({
     store,
     config: { ...DEFAULT_CONFIG, ...config },
@@ -25,8 +29,16 @@ export async function serve(t, { store = new MemoryStore(), config = {}, ...opti
     ...options,
   });
   t.after(() => service.close());
+  await service.serveAt(address);
   await service.seed(FLEET);
   return { service, store, connect: () => new Client(service) };
+}
+
+/** Waits, without spinning, for what a timer or another process brings about. */
+export async function eventually(isDone) {
+  for (const deadline = Date.now() + 30_000; !(await isDone()); await sleep(5)) {
+    assert.ok(Date.now() < deadline, `never happened: ${isDone}`);
+  }
 }
 
 /** A clock that moves a whole turn each time it is read, so that every step ends one. */

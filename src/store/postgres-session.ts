@@ -1,0 +1,97 @@
+import pg from 'pg';
+import { postgresName } from './location.js';
+import { LEASE_MS, messageOf, StoreOutage } from './store.js';
+
+export interface SessionOptions {
+  /** Runs on each new connection, before anything else. */
+  prepare?(client: pg.Client): Promise<void>;
+  /** Whether a connection that ends while idle is replaced unnoticed. Otherwise the next query fails. */
+  mends: boolean;
+}
+
+interface Connection {
+  readonly client: pg.Client;
+  readonly ready: Promise<void>;
+}
+
+/** One connection at a time, made on demand and dropped at any failure. Queries take turns. */
+export class PostgresSession {
+  readonly name: string;
+  private connection: Connection | undefined;
+  private last: Promise<unknown> = Promise.resolve();
+  private isClosed = false;
+
+  constructor(
+    private readonly url: string,
+    private readonly options: SessionOptions,
+  ) {
+    this.name = postgresName(url);
+  }
+
+  /** Rejects with a `StoreOutage`. A query that takes longer than a lease is given up, with its connection. */
+  query<R extends object>(query: pg.QueryConfig, extraMs = 0): Promise<R[]> {
+    const rows = this.last.then(() => this.run<R>(query, LEASE_MS + extraMs));
+    this.last = rows.catch(() => {});
+    return rows;
+  }
+
+  /** Never waits for the server, which may be out of reach. */
+  drop(cause?: Error): void {
+    const client = this.connection?.client;
+    this.connection = undefined;
+    if (!cause) void client?.end();
+    client?.connection.stream.destroy(cause);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.drop();
+  }
+
+  private async run<R extends object>(query: pg.QueryConfig, limitMs: number): Promise<R[]> {
+    let verdict: NodeJS.Immediate | undefined;
+    // If it is this process that was held up, the answer is waiting, and is read before the immediate runs.
+    const timer = setTimeout(() => {
+      verdict = setImmediate(() => this.drop(new Error(`no answer in ${limitMs} ms`)));
+    }, limitMs);
+    try {
+      if (this.isClosed) throw new Error('it has been closed');
+      const { client, ready } = (this.connection ??= this.connect());
+      await ready;
+      return (await client.query<R>(query)).rows;
+    } catch (error) {
+      this.drop();
+      // Only the message is kept: the driver's errors may refer to the client, and so to its password.
+      throw new StoreOutage(`cannot use the store at ${this.name}: ${describe(error)}`);
+    } finally {
+      clearTimeout(timer);
+      clearImmediate(verdict);
+    }
+  }
+
+  private connect(): Connection {
+    const client = new pg.Client({
+      connectionString: this.url.trim(),
+      fallback_application_name: 'billet',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+    });
+    const ready = new Promise<void>((resolve, reject) => {
+      // The driver does not settle `connect` if the client is ended meanwhile.
+      client.once('end', () => reject(new Error('the connection has ended')));
+      client
+        .connect()
+        .then(() => this.options.prepare?.(client))
+        .then(resolve, reject);
+    });
+    client.on('error', () => {
+      if (this.options.mends && this.connection?.client === client) this.drop();
+    });
+    return { client, ready };
+  }
+}
+
+/** A name with several addresses fails with an error for each, and no message of its own. */
+function describe(error: unknown): string {
+  return error instanceof AggregateError ? error.errors.map(messageOf).join('; ') : messageOf(error);
+}
