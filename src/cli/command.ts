@@ -1,8 +1,9 @@
 // What commands share: their help, the flags that reach a daemon, and how they fail.
 import { Option, type Command } from 'commander';
 import type { Client } from '../client/index.js';
+import type { Caller } from './caller.js';
 import { nonEmpty } from './flag-values.js';
-import { fail, printable, printJson } from './terminal.js';
+import { fail, printJson } from './terminal.js';
 
 export interface Help {
   description: string;
@@ -22,13 +23,12 @@ export function addCommand(program: Command, name: string, { description, exampl
   return program
     .command(name)
     .description(description)
-    .addHelpText('after', ['\nExamples:', ...examples.map((line) => `  ${line}`), '', EXIT_CODES].join('\n'))
-    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) });
+    .addHelpText('after', ['\nExamples:', ...examples.map((line) => `  ${line}`), '', EXIT_CODES].join('\n'));
 }
 
 /** A command that calls a running daemon and prints its answer. */
 export function addClientCommand(program: Command, name: string, help: Help): Command {
-  return addConnectionFlags(addCommand(program, name, help)).addOption(jsonOption());
+  return addConnectionFlags(addCommand(program, name, help).addOption(jsonOption()));
 }
 
 /** The flags that `withClient` reads. */
@@ -73,8 +73,19 @@ export async function withClient<T>(flags: ClientFlags, use: (client: Client) =>
   const { credentialsOf } = await import('./credentials.js');
   const client = await Client.connect(flags.url, await credentialsOf(flags));
   try {
-    return await use(client);
+    return await suggesting(client, use);
   } finally {
     await client.close();
+  }
+}
+
+/** Runs `use`. If it fails on an unknown name, the error names the closest one that the fleet has. */
+export async function suggesting<C extends Caller, T>(caller: C, use: (caller: C) => Promise<T>): Promise<T> {
+  try {
+    return await use(caller);
+  } catch (error) {
+    const { BilletError } = await import('../model/errors.js');
+    const { withSuggestion } = await import('./suggestions.js');
+    throw error instanceof BilletError ? new BilletError(await withSuggestion(caller, error.body)) : error;
   }
 }

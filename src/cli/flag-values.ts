@@ -39,3 +39,16 @@ export function nonEmpty(text: string): string {
   if (text === '') throw new InvalidArgumentError('It may not be empty.');
   return text;
 }
+
+/** Collects a flag that is repeated. */
+export function several(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, nonEmpty(text)];
+}
+
+/** As `pairs`, but a key alone maps to nothing, which stands for its removal. */
+export function keyChanges(text: string, earlier?: KeyChanges): KeyChanges {
+  const [key, value] = text.includes('=') ? [...pairs(text)][0]! : [nonEmpty(text.trim())];
+  if (earlier?.has(key)) throw new InvalidArgumentError('That key is given twice.');
+  return new Map(earlier).set(key, value);
+}
+export type KeyChanges = ReadonlyMap<string, string | undefined>;

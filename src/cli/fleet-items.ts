@@ -1,12 +1,11 @@
 // Sends fleet files to a daemon, in as few calls as fit in frames, and traces its errors back to the files.
-import type { Client } from '../client/index.js';
-import { encode } from '../client/wire.js';
 import { readFleet } from '../formats/fleet-file.js';
-import { BilletError, invalid, quote, tooLarge } from '../model/errors.js';
+import { BilletError, invalid, quote } from '../model/errors.js';
 import { datasetKey, KINDS, type Fleet, type Kind } from '../model/fleet.js';
-import { LIMITS } from '../model/limits.js';
 import type { Result } from '../model/results.js';
-import { warn } from './terminal.js';
+import type { Caller } from './caller.js';
+import { FRAME, inFrames } from './frames.js';
+import { nameOf, warn } from './terminal.js';
 
 export interface FleetItem {
   kind: Kind;
@@ -15,15 +14,12 @@ export interface FleetItem {
   origin: string;
 }
 
-const ENVELOPE_BYTES = 1024;
-const ROOM_BYTES = LIMITS.frame_bytes - ENVELOPE_BYTES;
-const FRAME = `${LIMITS.frame_bytes / 2 ** 20} MiB`;
+type Counts = Result<'apply'>;
 
 /** The objects of all the files, each after the kinds that it may refer to. */
 export async function readItems(files: readonly string[]): Promise<FleetItem[]> {
   const fleets = new Map<string, Fleet>();
-  for (const file of new Set(files))
-    fleets.set(file === '-' ? 'standard input' : file, await readFleet(file));
+  for (const file of new Set(files)) fleets.set(nameOf(file), await readFleet(file));
   const items = KINDS.flatMap((kind) =>
     [...fleets].flatMap(([file, fleet]) =>
       (fleet[kind] ?? []).map((object, at) => ({ kind, object, origin: `${file}: ${kind}[${at}]` })),
@@ -46,47 +42,36 @@ function checkNames(items: readonly FleetItem[]): void {
   }
 }
 
-export async function applyItems(client: Client, items: readonly FleetItem[]): Promise<Result<'apply'>> {
-  const parts = inFrames(items);
+export async function applyItems(caller: Caller, items: readonly FleetItem[]): Promise<Counts> {
+  const parts = inFrames(
+    items,
+    ({ object }) => object,
+    ({ origin }) => origin,
+  );
   if (parts.length > 1) {
     warn([`the fleet is over ${FRAME}, so it goes in ${parts.length} calls; each alone is all or nothing`]);
   }
-  const totals = Object.fromEntries(KINDS.map((kind) => [kind, 0])) as Result<'apply'>;
+  const totals = Object.fromEntries(KINDS.map((kind) => [kind, 0])) as Counts;
   for (const [done, part] of parts.entries()) {
-    const fleet = Object.fromEntries(
-      KINDS.map((kind) => [kind, ofKind(part, kind).map(({ object }) => object)]),
-    );
-    try {
-      const counts = await client.apply({ fleet });
-      for (const kind of KINDS) totals[kind] += counts[kind];
-    } catch (error) {
-      if (!(error instanceof BilletError)) throw error;
-      const progress = done > 0 ? ` (${done} of ${parts.length} calls had been applied)` : '';
-      const { message, path } = error.body;
-      throw new BilletError({
-        ...error.body,
-        message: message + progress,
-        path: path && inFiles(path, part),
-      });
-    }
+    const progress = done > 0 ? ` (${done} of ${parts.length} calls had been applied)` : '';
+    const counts = await applyAtOnce(caller, part, progress);
+    for (const kind of KINDS) totals[kind] += counts[kind];
   }
   return totals;
 }
 
-function inFrames(items: readonly FleetItem[]): FleetItem[][] {
-  const parts: FleetItem[][] = [[]];
-  let room = ROOM_BYTES;
-  for (const item of items) {
-    const bytes = encode(item.object).length;
-    if (bytes > ROOM_BYTES) throw tooLarge(item.origin, `it has ${bytes} bytes, and a call holds ${FRAME}`);
-    if (bytes > room) {
-      parts.push([]);
-      room = ROOM_BYTES;
-    }
-    parts.at(-1)!.push(item);
-    room -= bytes;
+/** One call, however large. `note` ends the message if it fails. */
+export async function applyAtOnce(caller: Caller, items: readonly FleetItem[], note = ''): Promise<Counts> {
+  const fleet = Object.fromEntries(
+    KINDS.map((kind) => [kind, ofKind(items, kind).map(({ object }) => object)]),
+  );
+  try {
+    return await caller.call('apply', { fleet });
+  } catch (error) {
+    if (!(error instanceof BilletError)) throw error;
+    const { message, path } = error.body;
+    throw new BilletError({ ...error.body, message: message + note, path: path && inFiles(path, items) });
   }
-  return parts;
 }
 
 function ofKind(items: readonly FleetItem[], kind: string): FleetItem[] {

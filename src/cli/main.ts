@@ -1,38 +1,8 @@
 #!/usr/bin/env node
-// The `billet` command. A command's file imports what is heavy only when it runs, so start-up stays short.
-import { Command } from 'commander';
-import { VERSION } from '../server/version.js';
-import { registerApply } from './apply.js';
-import { registerBackup } from './backup.js';
-import { registerCheck } from './check.js';
-import { registerImport } from './import.js';
-import { registerToken } from './token.js';
-import { registerDemo } from './demo.js';
-import { registerExplain } from './explain.js';
-import { registerRelease } from './release.js';
-import { registerReplay } from './replay.js';
-import { registerSchedule } from './schedule.js';
-import { registerServe } from './serve.js';
+import { createProgram } from './program.js';
 import { printable } from './terminal.js';
-import { registerXml } from './xml.js';
 
-const program = new Command('billet')
-  .description('Places VMs and pods on hosts, exactly as OpenStack Nova would.')
-  .version(VERSION);
-
-registerServe(program);
-registerApply(program);
-registerSchedule(program);
-registerExplain(program);
-registerRelease(program);
-registerXml(program);
-registerReplay(program);
-registerDemo(program);
-registerImport(program);
-registerCheck(program);
-registerToken(program);
-registerBackup(program);
-
+const program = createProgram();
 try {
   await program.parseAsync();
 } catch (error) {

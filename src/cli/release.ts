@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { addClientCommand, reporting, withClient, type ClientFlags } from './command.js';
+import { wholeNumber } from './flag-values.js';
 import { show } from './terminal.js';
 
 export function registerRelease(program: Command): void {
@@ -8,17 +9,20 @@ export function registerRelease(program: Command): void {
     examples: ['billet release web-1 web-2'],
   })
     .argument('<ids...>', 'the guests; an unknown id is no error')
+    .option('--up-to-revision <n>', 'leave claims that were first made after this revision', wholeNumber(0))
     .action(reporting(release));
 }
 
-async function release(ids: string[], flags: ClientFlags): Promise<void> {
+async function release(ids: string[], flags: ClientFlags & { upToRevision?: number }): Promise<void> {
   const instances = [...new Set(ids)];
-  const result = await withClient(flags, (client) => client.release({ instances }));
+  const result = await withClient(flags, (client) =>
+    client.release({ instances, up_to_revision: flags.upToRevision }),
+  );
   const { counted } = await import('./views/words.js');
   show(result, flags, ({ released }) => {
     const unknown = instances.length - released;
-    return [
-      `Released ${counted(released, 'guest')}${unknown > 0 ? `; ${counted(unknown, 'id')} had no claim` : ''}.`,
-    ];
+    const claim = flags.upToRevision === undefined ? 'claim' : 'claim that old';
+    const rest = unknown > 0 ? `; ${counted(unknown, 'id')} had no ${claim}` : '';
+    return [`Released ${counted(released, 'guest')}${rest}.`];
   });
 }

@@ -1,69 +1,83 @@
 import { Option, type Command } from 'commander';
-import { addCommand, jsonOption, reporting, withClient } from './command.js';
-import { nonEmpty, workerCount } from './flag-values.js';
+import type { Client } from '../client/index.js';
+import type { Config } from '../model/config.js';
+import {
+  addCommand,
+  addConnectionFlags,
+  jsonOption,
+  reporting,
+  withClient,
+  type ClientFlags,
+} from './command.js';
+import { several, workerCount } from './flag-values.js';
 import { interruptible } from './interrupt.js';
-import { show, warn } from './terminal.js';
+import { addFleetFlags, type FleetFlags } from './reading.js';
+import { show } from './terminal.js';
 
-interface Flags {
-  fleet?: string;
+interface Flags extends Partial<ClientFlags>, FleetFlags {
   columns?: string;
-  config?: string;
+  compare?: string[];
   workers: number;
-  url?: string;
-  json?: boolean;
 }
 
 export function registerReplay(program: Command): void {
-  const scratchOnly = (flags: string, description: string) => new Option(flags, description).conflicts('url');
-  addCommand(program, 'replay', {
-    description: 'play a CSV trace of arrivals and lifetimes through a daemon',
+  const command = addCommand(program, 'replay', {
+    description: 'play a CSV trace of arrivals and lifetimes, or compare policies on it',
     examples: [
       'billet replay trace.csv --fleet fleet.yaml --config nova.conf',
+      'billet replay trace.csv --fleet fleet.yaml --compare pack.yaml --compare subset.yaml',
       'billet replay trace.csv.gz --fleet fleet.yaml --columns id=vmid,vcpus=cpu,ram_gb=mem,arrival=at,lifetime=lt',
     ],
   })
     .argument('<trace>', 'a CSV file, plain or .gz; - is standard input')
-    .option('--fleet <file>', 'the hosts to play it on', nonEmpty)
     .option(
       '--columns <field=title,...>',
       'the columns for id, vcpus, ram_mb or ram_gb, disk_gb, arrival, and lifetime or departure',
     )
-    .addOption(scratchOnly('--config <file>', "a nova.conf, or billet's own YAML").argParser(nonEmpty))
-    .addOption(scratchOnly('--workers <n>', 'threads that run filters').argParser(workerCount).default(1))
-    // BILLET_URL is not read: a trace must never reach a daemon in service by accident.
-    .option('--url <address>', 'use this daemon instead of a scratch one; --fleet is then applied to it')
-    .addOption(jsonOption())
-    .action(reporting(replay));
+    .option('--compare <file>', 'play it again under this configuration; repeat for more', several)
+    .option('--workers <n>', 'threads that run filters', workerCount, 1)
+    .addOption(jsonOption());
+  // BILLET_URL is not read: a trace must never reach a daemon in service by accident.
+  const url = new Option(
+    '--url <address>',
+    'use this daemon instead of a scratch one; --fleet is then applied to it',
+  );
+  addConnectionFlags(
+    addFleetFlags(command),
+    url.conflicts(['config', 'compare', 'guests', 'workers']),
+  ).action(reporting(replay));
 }
 
 async function replay(trace: string, flags: Flags, command: Command): Promise<void> {
-  if (flags.fleet === undefined && flags.url === undefined) {
+  const { url, compare = [], workers } = flags;
+  if (flags.fleet === undefined && url === undefined) {
     command.error('error: give the hosts with --fleet, or a daemon that has them with --url');
   }
-  const { applyItems, readItems } = await import('./fleet-items.js');
-  const { readTrace } = await import('../formats/trace.js');
+  const { applyItems } = await import('./fleet-items.js');
   const { play } = await import('./replay/play.js');
-  const { describeReport } = await import('./views/replay-report.js');
   const { withScratchDaemon } = await import('./scratch/daemon.js');
-  const config = await configOf(flags);
-  const items = await readItems(flags.fleet === undefined ? [] : [flags.fleet]);
-  const guests = await readTrace(trace, flags.columns);
+  const { loadConfig, readSite } = await import('./site.js');
+  const { describeComparison, describeReport } = await import('./views/replay-report.js');
+  const files = [flags.config, ...compare];
+  const configs = await Promise.all(files.map(loadConfig));
+  const site = await readSite(flags);
+  const guests = await (await import('../formats/trace.js')).readTrace(trace, flags.columns);
 
-  await interruptible((signal) => {
-    const playOn = (url: string) =>
-      withClient({ url }, async (client) => {
-        await applyItems(client, items);
-        show(await play(client, guests, signal), flags, describeReport);
-      });
-    return flags.url === undefined
-      ? withScratchDaemon({ config, workers: flags.workers }, playOn)
-      : playOn(flags.url);
+  await interruptible(async (signal) => {
+    const playOn = async (client: Client) => {
+      await applyItems(client, site.items);
+      await site.adoptInto(client);
+      return play(client, guests, signal);
+    };
+    const playUnder = (config: Config) =>
+      url === undefined
+        ? withScratchDaemon({ config, workers }, (scratch) => withClient({ url: scratch }, playOn))
+        : withClient({ ...flags, url }, playOn);
+
+    if (compare.length === 0) return show(await playUnder(configs[0]!), flags, describeReport);
+    const policies = [];
+    for (const [at, config] of configs.entries())
+      policies.push({ config: files[at] ?? null, ...(await playUnder(config)) });
+    show({ policies }, flags, describeComparison);
   });
-}
-
-async function configOf(flags: Flags) {
-  if (flags.config === undefined) return (await import('../model/config.js')).DEFAULT_CONFIG;
-  const { config, warnings } = await (await import('../formats/config-file.js')).readConfig(flags.config);
-  warn(warnings);
-  return config;
 }

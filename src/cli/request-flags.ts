@@ -1,6 +1,6 @@
 // The flags that describe a guest, for every command that takes a request.
 import { Option, type Command } from 'commander';
-import type { Terms } from '../model/request.js';
+import type { Question, Terms } from '../model/request.js';
 import { nonEmpty, pairs, wholeNumber } from './flag-values.js';
 
 export interface RequestFlags {
@@ -16,8 +16,11 @@ export interface RequestFlags {
   file?: string;
 }
 
+const GROUP = 'The guest:';
+
 export function addRequestFlags(command: Command): Command {
-  const option = (flags: string, description: string) => new Option(flags, description).conflicts('file');
+  const option = (flags: string, description: string) =>
+    new Option(flags, description).helpGroup(GROUP).conflicts('file');
   const size = (flags: string, description: string) => option(flags, description).conflicts('flavor');
   return command
     .addOption(option('--flavor <name>', "one of the fleet's flavors"))
@@ -29,12 +32,26 @@ export function addRequestFlags(command: Command): Command {
     .addOption(option('--zone <name>', 'only this availability zone'))
     .addOption(option('--group <name>', 'a server group to join'))
     .addOption(option('--project <name>', 'the project that asks'))
-    .option('--file <file>', 'whole requests in YAML or JSON; - is standard input', nonEmpty);
+    .addOption(
+      new Option('--file <file>', 'whole requests in YAML or JSON; - is standard input')
+        .helpGroup(GROUP)
+        .argParser(nonEmpty),
+    );
 }
 
 export function termsOf(flags: RequestFlags, command: Command): Terms {
   const { image, zone, group, project } = flags;
   return { flavor: flavorOf(flags, command), image, availability_zone: zone, group, project };
+}
+
+/** The one request that the flags, or their file, describe. */
+export async function questionOf(flags: RequestFlags, command: Command): Promise<Question> {
+  if (flags.file === undefined) return termsOf(flags, command);
+  const questions = await (await import('../formats/request-file.js')).readQuestions(flags.file);
+  if (questions.length > 1) {
+    command.error(`error: ${command.name()} takes one request, and the file has ${questions.length}`);
+  }
+  return questions[0]!;
 }
 
 function flavorOf({ flavor, vcpus, ram, disk, spec }: RequestFlags, command: Command): Terms['flavor'] {

@@ -3,13 +3,14 @@ import type { Request } from '../model/request.js';
 import { addClientCommand, reporting, withClient, type ClientFlags } from './command.js';
 import { duration, wholeNumber } from './flag-values.js';
 import { addRequestFlags, termsOf, type RequestFlags } from './request-flags.js';
-import { fail, show, warn } from './terminal.js';
+import { show, warn } from './terminal.js';
 
 interface Flags extends ClientFlags, RequestFlags {
   hold?: number;
   dryRun?: boolean;
   alternates?: number;
   atomic?: boolean;
+  owner?: string;
 }
 
 export function registerSchedule(program: Command): void {
@@ -26,6 +27,7 @@ export function registerSchedule(program: Command): void {
     .option('--hold <time>', 'let the claims lapse unless confirmed in this time, as in 30s', duration)
     .option('--dry-run', 'choose, but claim nothing')
     .option('--alternates <n>', 'also name this many next-best hosts', wholeNumber(0))
+    .option('--owner <tag>', 'a tag of yours, by which `allocations` finds the claims')
     .option('--atomic', "place all of a file's requests or none")
     .action(reporting(schedule));
 }
@@ -34,19 +36,25 @@ async function schedule(ids: string[], flags: Flags, command: Command): Promise<
   const requests = (await requestsOf(ids, flags, command)).map((request) => ({
     ...request,
     hold_ms: flags.hold ?? request.hold_ms,
+    owner: flags.owner ?? request.owner,
     dry_run: flags.dryRun ?? request.dry_run,
     alternates: flags.alternates ?? request.alternates,
   }));
-  const outcomes = await withClient(flags, (client) => client.schedule({ requests, atomic: flags.atomic }));
-
   const { describeOutcomes } = await import('./views/placements.js');
   const { describeIds } = await import('./views/words.js');
-  show(outcomes, flags, () => describeOutcomes(requests, outcomes));
-  warn(outcomes.flatMap((outcome) => (outcome.error ? [] : (outcome.warnings ?? []))));
-  for (const [at, { error }] of outcomes.entries()) {
+  const { failEach, warnOfUnknownPlaces } = await import('./suggestions.js');
+  await withClient(flags, async (client) => {
+    const outcomes = await client.schedule({ requests, atomic: flags.atomic });
+    show(outcomes, flags, () => describeOutcomes(requests, outcomes));
+    warn(outcomes.flatMap((outcome) => (outcome.error ? [] : (outcome.warnings ?? []))));
     // The other requests of a failed atomic batch would hide the one at fault, and take its exit code.
-    if (error && error.reason !== 'batch_failed') fail(error, describeIds(requests[at]!.instances));
-  }
+    const faults = outcomes.map(({ error }) => (error?.reason === 'batch_failed' ? {} : { error }));
+    await failEach(client, faults, (at) => describeIds(requests[at]!.instances));
+    await warnOfUnknownPlaces(
+      client,
+      requests.filter((_, at) => outcomes[at]!.error?.code === 'no_valid_host'),
+    );
+  });
 }
 
 async function requestsOf(ids: string[], flags: Flags, command: Command): Promise<Request[]> {

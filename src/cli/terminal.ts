@@ -45,3 +45,6 @@ export function fail({ code, message, path, outcome_unknown }: ErrorBody, subjec
   console.error(printable(['error', subject, path, message + doubt].filter(Boolean).join(': ')));
   process.exitCode ??= EXIT_FOR[code];
 }
+
+/** What messages call a file. */
+export const nameOf = (file: string): string => (file === '-' ? 'standard input' : file);

@@ -1,9 +1,10 @@
 import { Option, type Command } from 'commander';
-import type { Client } from '../client/index.js';
-import { addCommand, addConnectionFlags, reporting, withClient, type ClientFlags } from './command.js';
+import type { Caller } from './caller.js';
+import { addCommand, addConnectionFlags, reporting } from './command.js';
+import { addReadFlags, withReader, type ReadFlags } from './reading.js';
 import { print, UNPRINTABLE } from './terminal.js';
 
-interface Flags extends ClientFlags {
+interface Flags extends ReadFlags {
   side: 'source' | 'destination';
   name?: string;
 }
@@ -13,7 +14,7 @@ export function registerXml(program: Command): void {
     description: "print a guest's claim as a libvirt domain",
     examples: ['billet xml db-1 > db-1.xml', 'billet xml db-1 --side destination'],
   });
-  addConnectionFlags(command)
+  addReadFlags(addConnectionFlags(command))
     .argument('<instance>', "the guest's id")
     .addOption(
       new Option('--side <side>', 'which claim of a moving guest')
@@ -28,11 +29,11 @@ async function xml(instance: string, flags: Flags): Promise<void> {
   const { side, name } = flags;
   const { renderDomain } = await import('../formats/libvirt.js');
   const { notFound } = await import('../model/errors.js');
-  const domain = await withClient(flags, async (client) => {
-    const [guest] = (await client.allocations({ instances: [instance] })).allocations;
+  const domain = await withReader(flags, async (caller) => {
+    const [guest] = (await caller.call('allocations', { instances: [instance] })).allocations;
     if (!guest) throw notFound('', 'instance', instance);
     const { host } = side === 'destination' && guest.move ? guest.move.placement : guest;
-    return renderDomain(guest, { side, name, sharedCpus: await sharedCpusOf(client, host) });
+    return renderDomain(guest, { side, name, sharedCpus: await sharedCpusOf(caller, host) });
   });
   print(
     domain
@@ -45,8 +46,8 @@ async function xml(instance: string, flags: Flags): Promise<void> {
 /** A name may hold marks of direction, which XML must escape in its own way. */
 const asReference = (character: string) => `&#${character.charCodeAt(0)};`;
 
-async function sharedCpusOf(client: Client, name: string): Promise<string> {
-  const [host] = (await client.list({ kind: 'hosts', names: [name] })).items;
+async function sharedCpusOf(caller: Caller, name: string): Promise<string> {
+  const [host] = await (await import('./caller.js')).listAll(caller, 'hosts', { names: [name] });
   const { formatCpuset, parseCpuset } = await import('../model/cpuset.js');
   return formatCpuset((host?.numa ?? []).flatMap(({ shared_cpus = '' }) => parseCpuset(shared_cpus)));
 }

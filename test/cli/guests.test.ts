@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, test } from 'node:test';
-import { runBillet } from '../support/daemon.js';
-import { assertFails, daemonWith, host, jsonFile } from './support.js';
+import { runInProcess } from './in-process.js';
+import { assertFails, daemonWith, host, jsonFile, words } from './support.js';
 
 const pinned = (name, shared_cpus, dedicated_cpus) => ({
   name,
@@ -23,21 +23,20 @@ const FLEET = {
   server_groups: [{ name: 'web', policy: 'anti-affinity' }],
 };
 const { billet, client, claims } = await daemonWith(FLEET);
-const words = (line) => line.split(' ');
 const tiny = (id) => ({ instances: [id], flavor: 'tiny', availability_zone: 'busy' });
 const huge = (id) => ({ instances: [id], flavor: { vcpus: 999, ram: 1 } });
 
-describe('billet schedule', { concurrency: 2 }, () => {
+describe('billet schedule', () => {
   test('every flag reaches the claim', async () => {
     const before = Date.now();
     const flags =
-      '--flavor tiny --image debian --zone busy --group web --project p1 --hold 1.5h --alternates 1';
+      '--flavor tiny --image debian --zone busy --group web --project p1 --owner me --hold 1.5h --alternates 1';
     const { code, stdout } = await billet('schedule', 'w1', ...words(flags));
     const [claim] = await claims('w1');
-    const { image, availability_zone, group, project, state, alternates, expires_at } = claim;
+    const { image, availability_zone, group, project, owner, state, alternates, expires_at } = claim;
     assert.deepEqual(
-      [code, image.name, availability_zone, group, project, state, alternates.length],
-      [0, 'debian', 'busy', 'web', 'p1', 'held', 1],
+      [code, image.name, availability_zone, group, project, owner, state, alternates.length],
+      [0, 'debian', 'busy', 'web', 'p1', 'me', 'held', 1],
     );
     assert.ok(expires_at >= before + 5_400_000 && expires_at <= Date.now() + 5_400_000);
     assert.match(
@@ -102,7 +101,7 @@ describe('billet schedule', { concurrency: 2 }, () => {
   }
 });
 
-describe('billet explain', { concurrency: 2 }, () => {
+describe('billet explain', () => {
   test("shows the funnel and the best hosts' weighers", async () => {
     const { code, stdout } = await billet(...words('explain --flavor tiny --zone still'));
     assert.equal(code, 0);
@@ -135,7 +134,7 @@ describe('billet explain', { concurrency: 2 }, () => {
   });
 });
 
-describe('billet release and xml', { concurrency: 2 }, () => {
+describe('billet release and xml', () => {
   test('release counts what it freed', async () => {
     await client.schedule({ requests: [tiny('r1'), tiny('r2')] });
     const { code, stdout } = await billet('release', 'r1', 'r1', 'unknown');
@@ -144,6 +143,16 @@ describe('billet release and xml', { concurrency: 2 }, () => {
       (await claims('r1', 'r2')).map(({ instance }) => instance),
       ['r2'],
     );
+  });
+
+  test('--up-to-revision spares a newer claim', async () => {
+    await client.schedule({ requests: [tiny('reused')] });
+    const upTo = (revision) => billet('release', 'reused', '--up-to-revision', `${revision}`);
+    assert.equal(
+      (await upTo(client.revision - 1)).stdout,
+      'Released 0 guests; 1 id had no claim that old.\n',
+    );
+    assert.equal((await upTo(client.revision)).stdout, 'Released 1 guest.\n');
   });
 
   test("xml keeps each side of a move to its own host's shared CPUs", async () => {
@@ -173,6 +182,6 @@ describe('billet release and xml', { concurrency: 2 }, () => {
     t.after(() => server.close());
     await once(server, 'listening');
     const url = `127.0.0.1:${server.address().port}`;
-    assertFails(await runBillet('release', 'x', '--url', url), 3, /cannot connect to ws:\/\/127/);
+    assertFails(await runInProcess('release', 'x', '--url', url), 3, /cannot connect to ws:\/\/127/);
   });
 });

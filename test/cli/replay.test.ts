@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { describe, test } from 'node:test';
+import { describeComparison } from '../../src/cli/views/replay-report.js';
 import { runBillet, scratchFile, scratchFolder } from '../support/daemon.js';
+import { runInProcess } from './in-process.js';
 import { assertFails, daemonWith, host, jsonFile, launchBillet } from './support.js';
 
 const traceOf = (rows) => scratchFile('trace.csv', ['id,vcpus,ram_gb,arrival,lifetime', ...rows].join('\n'));
@@ -31,6 +33,7 @@ describe('billet replay', { concurrency: 2 }, () => {
       refused: 2,
       live_at_end: 1,
       peak_guests: 2,
+      peak_hosts: 1,
       peak_use: { VCPU: { used: 4, capacity: 4 }, MEMORY_MB: { used: 3072, capacity: 8192 } },
       refusals: ['full', 'never_fits'].map((reason) => ({ reason, step: 'resources:VCPU', count: 1 })),
     });
@@ -53,6 +56,28 @@ describe('billet replay', { concurrency: 2 }, () => {
     assert.match(stdout, /^ +1 +full +NumInstancesFilter$/m);
   });
 
+  test('--compare starts each policy from the same hosts and guests', async () => {
+    // Spreading leaves no host whole for the large guest. Packing fills the one that has a guest already.
+    const hosts = jsonFile('two.json', { hosts: [host('a', 4, 8192), host('b', 4, 8192)] });
+    const guests = jsonFile('g.json', {
+      allocations: [{ instance: 'old', host: 'b', flavor: { vcpus: 1, ram: 1024 } }],
+    });
+    const pack = jsonFile('pack.json', { ram_weight_multiplier: -1, cpu_weight_multiplier: -1 });
+    const two = traceOf(['one,1,1,0,', 'two,1,1,1,', 'large,4,1,2,']);
+    const flags = ['--fleet', hosts, '--guests', guests, '--compare', pack, '--workers', '0', '--json'];
+    const { policies } = JSON.parse((await runBillet('replay', two, ...flags)).stdout);
+    assert.deepEqual(
+      policies.map(({ config, placed, refused, peak_hosts }) => [config, placed, refused, peak_hosts]),
+      [
+        [null, 2, 1, 1],
+        [pack, 3, 0, 2],
+      ],
+    );
+    const [, defaults, packed] = describeComparison({ policies });
+    assert.match(defaults, /^\(defaults\) +2 +1 +2 +1 +25\.0% +12\.5% +resources:VCPU$/);
+    assert.match(packed, /pack\.json +3 +0 +3 +2 +75\.0% +18\.8%$/);
+  });
+
   test("with --url, it leaves others' guests and none of its own, even when interrupted", async () => {
     const { billet, client, url } = await daemonWith({ hosts: [host('only', 1000, 1_000_000)] });
     const theirs = ['0', 'first', 'last'];
@@ -72,6 +97,7 @@ describe('billet replay', { concurrency: 2 }, () => {
 
   const badFilter = jsonFile('c.json', { enabled_filters: ['NoSuchFilter'] });
   const mistakes = [
+    { name: 'guests for a running daemon', flags: ['--url', '', '--guests', 'g'], says: /cannot be used/ },
     { name: 'no hosts', flags: [], says: /--fleet/ },
     { name: 'a policy for a running daemon', flags: ['--url', '', '--config', 'c'], says: /cannot be used/ },
     {
@@ -83,9 +109,10 @@ describe('billet replay', { concurrency: 2 }, () => {
       name: 'a daemon that cannot start',
       flags: ['--fleet', fleet, '--config', badFilter],
       says: /NoSuchFilter/,
+      run: runBillet,
     },
   ];
-  for (const { name, flags, says } of mistakes) {
-    test(`bad input: ${name}`, async () => assertFails(await runBillet('replay', trace, ...flags), 1, says));
+  for (const { name, flags, says, run = runInProcess } of mistakes) {
+    test(`bad input: ${name}`, async () => assertFails(await run('replay', trace, ...flags), 1, says));
   }
 });

@@ -4,12 +4,15 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { after } from 'node:test';
 import { Client } from '../../src/client/index.js';
-import { BILLET, runBillet, scratchFile, spawnDaemon } from '../support/daemon.js';
+import { runInProcess } from './in-process.js';
+import { BILLET, scratchFile, spawnDaemon } from '../support/daemon.js';
 
 export function host(name, vcpus, ram, more = {}) {
   const inventory = { VCPU: { total: vcpus }, MEMORY_MB: { total: ram }, DISK_GB: { total: 100 } };
   return { name, inventory, ...more };
 }
+
+export const words = (line) => line.split(' ');
 
 export const jsonFile = (name, value) => scratchFile(name, JSON.stringify(value));
 
@@ -23,8 +26,9 @@ export async function daemonWith(fleet, flags: string[] = []) {
   });
   return {
     url: daemon.url,
+    http: daemon.http,
     client,
-    billet: (...args) => runBillet(...args, '--url', daemon.url),
+    billet: (...args) => runInProcess(...args, '--url', daemon.url),
     claims: async (...instances) => (await client.allocations({ instances })).allocations,
   };
 }

@@ -5,8 +5,8 @@ import { randomBytes } from 'node:crypto';
 import { SingleBar } from 'cli-progress';
 import type { Client } from '../../client/index.js';
 import type { TraceGuest } from '../../formats/trace.js';
-import { LIMITS } from '../../model/limits.js';
 import type { ResourceUse } from '../../model/results.js';
+import { listAll, releaseAll } from '../caller.js';
 import { pipeline } from '../pipeline.js';
 import { Tally, type Refusals } from './tally.js';
 import { timeline, type Step } from './timeline.js';
@@ -16,6 +16,7 @@ export interface Report {
   refused: number;
   live_at_end: number;
   peak_guests: number;
+  peak_hosts: number;
   peak_use: Record<string, ResourceUse>;
   refusals: Refusals[];
   seconds: number;
@@ -68,25 +69,18 @@ export async function play(
     return reportOf(tally, capacities, (performance.now() - startedAt) / 1000);
   } finally {
     progress.stop();
-    await releaseAll(client, [...tally.live.keys()]);
+    await releaseAll(client, tally.live.keys());
   }
-}
-
-async function releaseAll(client: Client, ids: string[]): Promise<void> {
-  while (ids.length > 0) await client.release({ instances: ids.splice(-LIMITS.page_items) });
 }
 
 /** Every host is in exactly one zone. */
 async function capacitiesOf(client: Client): Promise<Map<string, number>> {
   const capacities = new Map<string, number>();
-  let after: string | undefined;
-  do {
-    const page = await client.list({ kind: 'zones', after });
-    for (const [name, { capacity }] of page.items.flatMap(({ use }) => Object.entries(use.resources))) {
+  for (const { use } of await listAll(client, 'zones')) {
+    for (const [name, { capacity }] of Object.entries(use.resources)) {
       capacities.set(name, (capacities.get(name) ?? 0) + capacity);
     }
-    after = page.next;
-  } while (after !== undefined);
+  }
   return capacities;
 }
 
@@ -97,6 +91,7 @@ function reportOf(tally: Tally, capacities: ReadonlyMap<string, number>, seconds
     refused,
     live_at_end: tally.live.size,
     peak_guests: tally.peakGuests,
+    peak_hosts: tally.peakHosts,
     peak_use: Object.fromEntries(
       [...tally.peakUse].map(([name, used]) => [name, { used, capacity: capacities.get(name) ?? 0 }]),
     ),

@@ -14,26 +14,33 @@ export class Tally {
   placed = 0;
   refused = 0;
   peakGuests = 0;
+  peakHosts = 0;
   readonly peakUse = new Map<string, number>();
   readonly refusals = new Map<string, Refusals>();
-  readonly live = new Map<string, Placement['resources']>();
+  readonly live = new Map<string, Placement>();
   private readonly use = new Map<string, number>();
+  private readonly guestsByHost = new Map<string, number>();
 
   arrived(outcome: Outcome): void {
     if (outcome.error) return this.refuse(outcome.error);
-    const { instance, resources } = outcome.placements[0]!;
+    const placement = outcome.placements[0]!;
     this.placed++;
-    this.live.set(instance, resources);
+    this.live.set(placement.instance, placement);
     this.peakGuests = Math.max(this.peakGuests, this.live.size);
-    this.charge(resources, 1);
+    this.charge(placement, 1);
   }
 
   left(instance: string): void {
-    this.charge(this.live.get(instance) ?? {}, -1);
+    const placement = this.live.get(instance);
+    if (placement) this.charge(placement, -1);
     this.live.delete(instance);
   }
 
-  private charge(resources: Placement['resources'], sign: 1 | -1): void {
+  private charge({ host, resources }: Placement, sign: 1 | -1): void {
+    const guests = (this.guestsByHost.get(host) ?? 0) + sign;
+    if (guests > 0) this.guestsByHost.set(host, guests);
+    else this.guestsByHost.delete(host);
+    this.peakHosts = Math.max(this.peakHosts, this.guestsByHost.size);
     for (const name in resources) {
       const used = (this.use.get(name) ?? 0) + sign * resources[name]!;
       this.use.set(name, used);

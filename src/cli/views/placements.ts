@@ -1,8 +1,19 @@
-import type { PlacedCell, Placement } from '../../model/placement.js';
+import type { Allocation, Placement } from '../../model/placement.js';
 import type { Request } from '../../model/request.js';
 import type { Outcome } from '../../model/results.js';
-import { paragraphs, table } from './table.js';
-import { counted, figure, memory, score } from './words.js';
+import { paragraphs, table, type Column } from './table.js';
+import { counted, figure, memory, pageSize, score } from './words.js';
+
+const SEAT_COLUMNS: Column<Placement>[] = [
+  { title: 'DEVICES', cell: ({ devices }) => devices?.map(({ address }) => address).join(', ') },
+  { title: 'EMULATOR CPUS', cell: ({ emulator_cpus }) => emulator_cpus },
+  { title: 'IDLE CPUS', cell: ({ idle_cpus }) => idle_cpus },
+];
+
+const HELD_UNTIL: Column<Placement> = {
+  title: 'HELD UNTIL',
+  cell: ({ expires_at }) => (expires_at ? new Date(expires_at).toISOString() : ''),
+};
 
 /** The placements among a batch's outcomes. Its errors are the caller's to report. */
 export function describeOutcomes(requests: readonly Request[], outcomes: readonly Outcome[]): string[] {
@@ -10,12 +21,11 @@ export function describeOutcomes(requests: readonly Request[], outcomes: readonl
     outcomes.flatMap(({ placements = [] }, at) =>
       Boolean(requests[at]!.dry_run) === isDry ? placements : [],
     );
-  const tried = describePlacements(placed(true));
-  return paragraphs(
-    describePlacements(placed(false)),
-    tried.length > 0 ? ['Dry run, not claimed:'] : [],
-    tried,
-  );
+  return paragraphs(describePlacements(placed(false)), describeTried(placed(true)));
+}
+
+export function describeTried(placements: readonly Placement[]): string[] {
+  return placements.length > 0 ? paragraphs(['Dry run, not claimed:'], describePlacements(placements)) : [];
 }
 
 export function describePlacements(placements: readonly Placement[]): string[] {
@@ -24,19 +34,35 @@ export function describePlacements(placements: readonly Placement[]): string[] {
     { title: 'HOST', cell: ({ host }) => host },
     { title: 'WEIGHT', cell: ({ weight }) => score(weight), isFigure: true },
     { title: 'CLAIM', cell: ({ resources }) => describeResources(resources) },
-    { title: 'DEVICES', cell: ({ devices }) => devices?.map(({ address }) => address).join(', ') },
-    { title: 'EMULATOR CPUS', cell: ({ emulator_cpus }) => emulator_cpus },
-    { title: 'IDLE CPUS', cell: ({ idle_cpus }) => idle_cpus },
+    ...SEAT_COLUMNS,
     { title: 'ALTERNATES', cell: ({ alternates }) => alternates?.join(', ') },
-    { title: 'HELD UNTIL', cell: ({ expires_at }) => (expires_at ? new Date(expires_at).toISOString() : '') },
+    HELD_UNTIL,
   ]);
+  return paragraphs(guests, describeCells(placements));
+}
+
+export function describeAllocations(allocations: readonly Allocation[]): string[] {
+  return table<Allocation>(allocations, [
+    { title: 'INSTANCE', cell: ({ instance }) => instance },
+    { title: 'HOST', cell: ({ host }) => host },
+    { title: 'STATE', cell: ({ state }) => state },
+    { title: 'MOVING TO', cell: ({ move }) => move && `${move.placement.host} (${move.kind})` },
+    { title: 'FLAVOR', cell: ({ flavor }) => flavor.name },
+    { title: 'CLAIM', cell: ({ resources }) => describeResources(resources) },
+    ...SEAT_COLUMNS,
+    { title: 'GROUP', cell: ({ group }) => group },
+    { title: 'PROJECT', cell: ({ project }) => project },
+    { title: 'OWNER', cell: ({ owner }) => owner },
+    HELD_UNTIL,
+    { title: 'FLAGS', cell: ({ flags }) => flags?.join(', ') },
+  ]);
+}
+
+/** The NUMA cells of the guests that have any. */
+export function describeCells(placements: readonly Placement[]): string[] {
   const cells = placements.flatMap(({ instance, host, numa = [] }) =>
     numa.map((cell) => ({ instance, host, ...cell })),
   );
-  return paragraphs(guests, describeCells(cells));
-}
-
-function describeCells(cells: readonly (PlacedCell & Pick<Placement, 'instance' | 'host'>)[]): string[] {
   return table(cells, [
     { title: 'INSTANCE', cell: ({ instance }) => instance },
     { title: 'CELL', cell: ({ id }) => String(id), isFigure: true },
@@ -52,8 +78,6 @@ function describeCells(cells: readonly (PlacedCell & Pick<Placement, 'instance' 
     { title: 'PINS (vCPU→CPU)', cell: ({ pinning }) => pinning?.map((pin) => pin.join('→')).join(' ') },
   ]);
 }
-
-const pageSize = (kib: number) => (kib % 1024 === 0 ? memory(kib / 1024) : `${kib} KiB`);
 
 const AMOUNTS = new Map<string, (amount: number) => string>([
   ['VCPU', (amount) => counted(amount, 'vCPU')],

@@ -33,6 +33,20 @@ function align(cells: string[], toRight = false): string[] {
   });
 }
 
+/** Names and their values, one value a line. A name without a value is left out. */
+export function facts(values: Record<string, string | readonly string[] | undefined>): string[] {
+  const rows = Object.entries(values).flatMap(([name, value = []]) =>
+    [value]
+      .flat()
+      .filter(Boolean)
+      .map((line, at) => ({ name: at === 0 ? name : '', line })),
+  );
+  return table(rows, [
+    { title: '', cell: ({ name }) => name },
+    { title: '', cell: ({ line }) => line },
+  ]).slice(1);
+}
+
 /** Any share above zero shows. */
 export function bar(part: number, whole: number): string {
   return whole > 0 ? '█'.repeat(Math.ceil(BAR_WIDTH * Math.min(part / whole, 1))) : '';

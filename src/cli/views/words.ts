@@ -17,14 +17,32 @@ export function memory(mib: number): string {
   return mib % 1024 === 0 ? `${figure(mib / 1024)} GiB` : `${figure(mib)} MiB`;
 }
 
+export const pageSize = (kib: number): string => (kib % 1024 === 0 ? memory(kib / 1024) : `${kib} KiB`);
+
+export const percent = (part: number, whole: number): string =>
+  whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : '';
+
+export function describePairs(map: Readonly<Record<string, unknown>> = {}): string[] {
+  return Object.entries(map).map(([key, value]) => `${key}=${String(value)}`);
+}
+
+/** `server_groups` is "server group". */
+export const nounOf = (kind: string): string => kind.slice(0, -1).replaceAll('_', ' ');
+
 /** `{hosts: 2, server_groups: 1}` is "2 hosts and 1 server group". */
 export function describeCounts(counts: Record<string, number>): string {
   const parts = Object.entries(counts)
     .filter(([, count]) => count > 0)
-    .map(([kind, count]) => counted(count, kind.slice(0, -1).replaceAll('_', ' ')));
+    .map(([kind, count]) => counted(count, nounOf(kind)));
   return LIST.format(parts) || 'nothing';
 }
 
 export function describeIds(ids: readonly string[]): string {
   return LIST.format(ids.length > MOST_IDS ? [ids[0]!, `${figure(ids.length - 1)} more`] : ids);
+}
+
+/** "Adopted 3 guests.", or "Adopted 2 of 3 guests." if an entry failed. */
+export function describeDone(verb: string, entries: readonly { error?: unknown }[], noun: string): string {
+  const done = entries.filter(({ error }) => !error).length;
+  return `${verb} ${done < entries.length ? `${figure(done)} of ` : ''}${counted(entries.length, noun)}.`;
 }

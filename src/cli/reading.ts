@@ -1,0 +1,52 @@
+// Commands that only read. They ask a daemon or, given a fleet file, an engine in this process.
+import { Option, type Command } from 'commander';
+import type { Caller } from './caller.js';
+import { addClientCommand, suggesting, withClient, type ClientFlags, type Help } from './command.js';
+import { nonEmpty, several } from './flag-values.js';
+
+export interface FleetFlags {
+  fleet?: string[];
+  guests?: string;
+  config?: string;
+}
+
+export type ReadFlags = ClientFlags & FleetFlags;
+
+export function addReadCommand(parent: Command, name: string, help: Help): Command {
+  return addReadFlags(addClientCommand(parent, name, help));
+}
+
+export function addReadFlags(command: Command): Command {
+  return addFleetFlags(command).hook('preAction', () => {
+    const { fleet, guests, config } = command.opts<ReadFlags>();
+    // Not `conflicts`, which would also count BILLET_URL.
+    if (fleet && command.getOptionValueSource('url') === 'cli')
+      command.error('error: give --fleet or --url, not both');
+    if (!fleet && (guests ?? config))
+      command.error('error: --guests and --config go with --fleet; a daemon has its own');
+  });
+}
+
+export function addFleetFlags(command: Command): Command {
+  const options = [
+    new Option('--fleet <file>', 'the hosts, flavors and more; repeat for more files').argParser(several),
+    new Option('--guests <file>', 'the guests that run on them, as `adopt` takes them').argParser(nonEmpty),
+    new Option('--config <file>', "a nova.conf, or billet's own YAML").argParser(nonEmpty),
+  ];
+  for (const option of options) command.addOption(option.helpGroup('With no daemon:'));
+  return command;
+}
+
+export async function withReader<T>(flags: ReadFlags, use: (caller: Caller) => Promise<T>): Promise<T> {
+  if (flags.fleet === undefined) return withClient(flags, use);
+  const { engineCaller } = await import('./local-engine.js');
+  const { loadConfig, readSite } = await import('./site.js');
+  const caller = await engineCaller(await loadConfig(flags.config));
+  const { applyAtOnce } = await import('./fleet-items.js');
+  const site = await readSite(flags);
+  return suggesting(caller, async () => {
+    await applyAtOnce(caller, site.items);
+    await site.adoptInto(caller);
+    return use(caller);
+  });
+}

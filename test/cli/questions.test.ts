@@ -1,0 +1,128 @@
+// explain, capacity and plan on files, with no daemon.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { describe, test } from 'node:test';
+import { scratchFile } from '../support/daemon.js';
+import { runInProcess } from './in-process.js';
+import { assertFails, host, jsonFile, words } from './support.js';
+
+// No daemon is at this address, and none is needed.
+process.env.BILLET_URL = 'not an address';
+
+const hosts = jsonFile('hosts.json', {
+  hosts: [host('a', 8, 8192, { labels: { rack: 'r1' } }), host('b', 4, 4096), host('c', 2, 2048)],
+  aggregates: [{ name: 'room', availability_zone: 'east', hosts: ['a', 'b'] }],
+});
+const flavors = scratchFile('flavors.yaml', 'flavors: [{name: two, vcpus: 2, ram: 1024}]');
+const guestsFile = (...allocations) => jsonFile('guests.json', { allocations });
+const guests = guestsFile(
+  { instance: 'small', host: 'a', flavor: 'two' },
+  { instance: 'large', host: 'a', flavor: { vcpus: 5, ram: 4096 } },
+);
+const ask = (line, ...more) => runInProcess(...words(line), '--fleet', hosts, '--fleet', flavors, ...more);
+const answer = async (line, ...more) => JSON.parse((await ask(line, '--json', ...more)).stdout);
+
+describe('with --fleet', () => {
+  test('capacity counts what the guests leave', async () => {
+    assert.equal((await answer('capacity --flavor two')).fits, 7);
+    const { code, stdout } = await ask('capacity --flavor two --guests', guests);
+    assert.equal(code, 0);
+    assert.match(
+      stdout,
+      /^3 more fit\.\n\nZONE +FITS\neast +2 +█+\nnova +1 +█+\n\nAGGREGATE +FITS\nroom +2 /,
+    );
+  });
+
+  test('no room is exit code 2, and a mistyped zone is pointed out', async () => {
+    const { code, stdout, stderr } = await ask('capacity --flavor two --zone eest');
+    assert.deepEqual([code, stderr], [2, 'warning: there is no zone "eest"; did you mean "east"?\n']);
+    assert.match(stdout, /^No more fit\./);
+  });
+
+  test('--config sets the policy, and loads its plug-ins', async () => {
+    const best = async (...flags) => (await answer('explain --flavor two', ...flags)).hosts[0].host;
+    const pack = scratchFile('nova.conf', '[filter_scheduler]\nram_weight_multiplier = -9');
+    const plugin = scratchFile(
+      'only-b.mjs',
+      "export default { name: 'OnlyB', filter: (host) => host.name === 'b' };",
+    );
+    const withPlugin = jsonFile('config.json', { plugins: [plugin] });
+    assert.deepEqual(
+      [await best(), await best('--config', pack), await best('--config', withPlugin)],
+      ['a', 'c', 'b'],
+    );
+  });
+
+  test('plan shows moves and the stranded, and exits with 2', async () => {
+    const { code, stdout } = await ask('plan --selector rack=r1 --guests', guests);
+    assert.equal(code, 2);
+    assert.match(
+      stdout,
+      /^a cannot be emptied: 1 of 2 guests would be stranded\.\n.*\nsmall +a +b\n.*\nlarge +a +no valid host/s,
+    );
+    assert.deepEqual(await ask('plan c'), {
+      code: 0,
+      stdout: 'c can be emptied with 0 moves.\n',
+      stderr: '',
+    });
+  });
+
+  test('a guest that cannot be adopted stops the answer, and is named past the first call', async () => {
+    const many = Array.from({ length: 10_002 }, (_, at) => ({ instance: `${at}`, host: 'a', flavor: 'two' }));
+    const file = guestsFile(...many.slice(1), { ...many[0], flavor: 'tow' });
+    assertFails(
+      await ask('capacity --flavor two --guests', file),
+      1,
+      /guests\.json: allocations\[10001\]\.flavor: .*did you mean "two"/,
+    );
+  });
+
+  test('flags that do not go together', async () => {
+    assertFails(await ask('plan a --url', ''), 1, /--fleet or --url/);
+    assertFails(await runInProcess('plan', 'a', '--guests', guests), 1, /go with --fleet/);
+    assertFails(await ask('plan'), 1, /name the hosts/);
+  });
+});
+
+describe('plan --openstack', () => {
+  const commandsFor = (instance, destination, migration = 'live') => {
+    const fleet = jsonFile('f.json', {
+      hosts: [host('from', 1, 1), { ...host('to', 1, 1), ...destination }],
+    });
+    const file = guestsFile({ instance, host: 'from', flavor: { vcpus: 1, ram: 1 } });
+    return runInProcess('plan', 'from', '--fleet', fleet, '--guests', file, '--openstack', migration);
+  };
+  /** The arguments that a real shell hands to `openstack`. */
+  const argumentsIn = (script) =>
+    execFileSync('sh', ['-c', `openstack() { printf '%s\\n' "$@"; }\n${script}`], { encoding: 'utf8' })
+      .split('\n')
+      .slice(0, -1);
+  const START = ['server', 'migrate', '--os-compute-api-version=2.56'];
+
+  for (const name of ['--all', 'it\'s a "vm"\'', '$HOME `echo x`; echo y #', '~/* \\ !1 {a,b}', '服务器']) {
+    test(`a name stays one argument: ${name}`, async () => {
+      const { stdout } = await commandsFor(name, { name });
+      assert.deepEqual(argumentsIn(stdout), [
+        ...START,
+        '--live-migration',
+        '--wait',
+        `--host=${name}`,
+        '--',
+        name,
+      ]);
+    });
+  }
+
+  test('a cold migration, to a node of a compute service', async () => {
+    const { stdout } = await commandsFor('vm', { service: 'compute-1' }, 'cold');
+    assert.deepEqual(argumentsIn(stdout), [...START, '--wait', '--host=compute-1', '--', 'vm']);
+  });
+
+  test('a name with a control character is refused', async () => {
+    assertFails(await commandsFor('a\nb', {}), 1, /"a\\nb" has a control character/);
+  });
+
+  test('the stranded go to standard error', async () => {
+    assertFails(await commandsFor('vm', { enabled: false }), 2, /^error: vm is stranded: /);
+  });
+});
