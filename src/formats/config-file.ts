@@ -11,14 +11,18 @@ import { badFile, hasExtension, readSource, type Source } from './source.js';
 const OWN_EXTENSIONS = ['.yaml', '.yml', '.json'];
 const readDocument = documentReader(Options);
 
+export async function readConfig(path: string): Promise<ReturnType<typeof parseConfig>> {
+  return parseConfig(await readSource(path));
+}
+
 /** Reads billet's own format, known by its extension, or else a nova.conf. */
-export async function readConfig(path: string): Promise<{ config: Config; warnings: string[] }> {
-  const source = await readSource(path);
+export function parseConfig(source: Source): { config: Config; warnings: string[] } {
+  const directory = dirname(source.name);
   if (hasExtension(source, ...OWN_EXTENSIONS)) {
-    return { config: configOf(readOwnOptions(source), DEFAULT_POLICY, dirname(path)), warnings: [] };
+    return { config: configOf(readOwnOptions(source), DEFAULT_POLICY, directory), warnings: [] };
   }
   const { options, warnings } = readNovaOptions(parseNovaConf(source));
-  return { config: configOf(options, NOVA_POLICY, dirname(path)), warnings };
+  return { config: configOf(options, NOVA_POLICY, directory), warnings };
 }
 
 function readOwnOptions(source: Source): Options {
