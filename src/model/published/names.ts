@@ -35,7 +35,10 @@ const singular = (kind: string) => titled(kind.slice(0, -1));
 const CallId = Type.Union([Type.Integer(), Type.String({ minLength: 1, maxLength: LIMITS.id_bytes })]);
 
 /** The fields that any call may have beside its op's own. */
-const ENVELOPE = optional({ budget_ms: Count });
+const ENVELOPE = optional({
+  budget_ms: Count,
+  stale: Type.Boolean({ description: 'A follower may answer, if the op only reads.' }),
+});
 
 /** The daemon checks a patch once it is merged. Beforehand, any field of its kind may be there. */
 function patchOf(kind: fleet.Kind): TProperties {

@@ -47,7 +47,7 @@ export class Headroom {
   }
 
   async #count(flavor: string): Promise<void> {
-    const args = { request: { flavor } };
+    const args = { request: { flavor }, stale: true }; // So that a follower answers too.
     const reply = (await this.service.call('capacity', args, 0, this.#stopping.signal)) as Reply<'capacity'>;
     if ('result' in reply) {
       this.fits.set(flavor, reply.result.fits);
