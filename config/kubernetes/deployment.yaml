@@ -31,6 +31,7 @@ spec:
             - --listen=0.0.0.0:8443
             - --data=/var/lib/billet
             - --workers=0
+            - --tokens=/etc/billet/tokens/tokens.yaml # The webhook and the probes take none.
             - --tls-cert=/etc/billet/tls/tls.crt
             - --tls-key=/etc/billet/tls/tls.key
           ports:
@@ -55,8 +56,11 @@ spec:
           volumeMounts:
             - { name: data, mountPath: /var/lib/billet }
             - { name: tls, mountPath: /etc/billet/tls, readOnly: true }
+            - { name: tokens, mountPath: /etc/billet/tokens, readOnly: true }
       volumes:
         - name: data
           emptyDir: { sizeLimit: 1Gi }
         - name: tls
           secret: { secretName: billet-tls }
+        - name: tokens
+          secret: { secretName: billet-tokens }

@@ -1,8 +1,11 @@
 import { availableParallelism } from 'node:os';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Logger } from 'pino';
 import { findCluster } from '../kubernetes/cluster-access.js';
 import type { TransportChoice } from '../server/load-transport.js';
 import type { Address } from '../server/server.js';
+import type { Tokens } from '../server/tokens.js';
+import { secretHider } from './secrets.js';
 import { postgresUrl } from './store-flags.js';
 import { nonEmpty, workerCount } from './flag-values.js';
 
@@ -17,6 +20,9 @@ interface Flags {
   transport: TransportChoice;
   tlsCert?: string;
   tlsKey?: string;
+  tokens?: string;
+  allowAnonymous?: boolean;
+  allowHost?: string[];
   kubeconfig?: string;
   inCluster: boolean;
   logLevel: string;
@@ -29,7 +35,11 @@ const EXAMPLES = `
 Examples:
   billet serve --fleet fleet.yaml
   billet serve --config /etc/nova/nova.conf --data /var/lib/billet
-  billet serve --listen localhost:7443 --tls-cert cert.pem --tls-key key.pem`;
+  billet serve --listen 0.0.0.0:7443 --tokens tokens.yaml --tls-cert cert.pem --tls-key key.pem
+
+SIGHUP reloads the tokens.`;
+
+const hideSecrets = secretHider([...process.argv, process.env.BILLET_STORE ?? '']);
 
 export function registerServe(program: Command): void {
   program
@@ -63,6 +73,18 @@ export function registerServe(program: Command): void {
     )
     .option('--tls-cert <file>', 'serve TLS with this PEM certificate and its intermediates', nonEmpty)
     .option('--tls-key <file>', "the certificate's PEM key", nonEmpty)
+    .option('--tokens <file>', 'ask callers for one of the tokens that `billet token` keeps here', nonEmpty)
+    .addOption(
+      new Option(
+        '--allow-anonymous',
+        'listen beyond loopback with no tokens: anyone may do anything',
+      ).conflicts('tokens'),
+    )
+    .option(
+      '--allow-host <name>',
+      'a host name by which callers without a token may come; repeatable',
+      hostNames,
+    )
     .option('--kubeconfig <file>', 'the webhook takes datasets from this cluster, not the fleet', nonEmpty)
     .option('--no-in-cluster', 'in a pod, do not take datasets from its own cluster')
     .addOption(
@@ -71,19 +93,25 @@ export function registerServe(program: Command): void {
         .default('info'),
     )
     .addHelpText('after', EXAMPLES)
-    .action(serve);
+    .configureOutput({ outputError: (text, write) => write(hideSecrets(text)) })
+    .action((flags: Flags, command: Command) => serve(flags, command).catch(throwWithoutSecrets));
 }
 
 async function serve(flags: Flags, command: Command): Promise<void> {
+  process.on('SIGHUP', () => {}); // It must not end the daemon, even one that is starting or has no tokens.
   const data = flags.store ?? flags.data;
   const { listen, advertise, workers, transport, tlsCert: cert, tlsKey: key } = flags;
   const tls = cert && key ? { cert, key } : undefined;
   if (!tls && (cert || key)) command.error('error: --tls-cert and --tls-key must be given together');
 
+  const { pino, destination } = await import('pino');
+  const log = pino(
+    { level: flags.logLevel, hooks: { streamWrite: hideSecrets } },
+    destination({ fd: process.stderr.fd, sync: true }),
+  );
+  const tokens = await loadTokens(flags.tokens, log);
   const { config, warnings } = await loadConfig(flags.config);
   const seed = await loadFleet(flags.fleet);
-  const { pino, destination } = await import('pino');
-  const log = pino({ level: flags.logLevel }, destination({ fd: process.stderr.fd, sync: true }));
   for (const warning of warnings) log.warn(warning);
 
   const { startDaemon } = await import('../server/daemon.js');
@@ -97,6 +125,9 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     workers,
     transport,
     tls,
+    tokens,
+    allowAnonymous: flags.allowAnonymous,
+    allowedHosts: flags.allowHost,
     cluster,
     log,
   });
@@ -115,6 +146,17 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   process.exit(); // A plug-in may have left a timer running.
 }
 
+function throwWithoutSecrets(error: Error): never {
+  throw Object.assign(error, { message: hideSecrets(error.message), stack: hideSecrets(error.stack ?? '') });
+}
+
+async function loadTokens(path: string | undefined, log: Logger): Promise<Tokens | undefined> {
+  if (path === undefined) return undefined;
+  const tokens = await (await import('../server/tokens.js')).Tokens.open(path, log);
+  process.on('SIGHUP', () => void tokens.reload());
+  return tokens;
+}
+
 async function loadConfig(path: string | undefined) {
   if (path !== undefined) return (await import('../formats/config-file.js')).readConfig(path);
   return { config: (await import('../model/config.js')).DEFAULT_CONFIG, warnings: [] };
@@ -130,4 +172,9 @@ function parseAddress(text: string): Address {
     throw new InvalidArgumentError(`Use HOST:PORT, as in ${DEFAULT_LISTEN} or [::1]:7878.`);
   if (Number(port) > 65_535) throw new InvalidArgumentError('A port is at most 65535.');
   return { host: (bracketed ?? plain)!, port: Number(port) };
+}
+
+function hostNames(text: string, earlier: string[] = []): string[] {
+  if (/^[\w.-]+$/.test(text.trim())) return [...earlier, text.trim()];
+  throw new InvalidArgumentError('Use one name, with no scheme or port, as in billet.example.com.');
 }

@@ -1,7 +1,23 @@
+const MIB = 1024 * 1024;
+
+/** What peers may hold of the daemon's sockets and buffers, and for how long. */
+export const SOCKET_LIMITS = {
+  connections: 32_768,
+  unread_bytes_per_connection: 64 * MIB,
+  /** Of HTTP bodies that are still arriving, and replies that are still leaving. */
+  http_bytes: 512 * MIB,
+  /** The same for requests that need no token, which must not crowd out those that have one. */
+  public_http_bytes: 64 * MIB,
+  transfer_ms: 60_000,
+};
+export type SocketLimits = typeof SOCKET_LIMITS;
+
 /** The largest inputs that billet takes. `hello` reports them. */
 export const LIMITS = {
-  frame_bytes: 16 * 1024 * 1024,
+  frame_bytes: 16 * MIB,
   nesting: 32,
+  /** In one frame or body. An empty one is a byte on the wire, and 64 in memory. */
+  maps_and_lists: 2_000_000,
   id_bytes: 255,
   requests_per_batch: 100_000,
   requests_per_atomic_batch: 1000,
@@ -16,6 +32,9 @@ export const LIMITS = {
   resource_classes: 1024,
   hosts_times_classes: 8_000_000,
   traits: 16_384,
+  /** Until the head of a socket's next HTTP request is complete. uWebSockets.js has this built in. */
+  idle_ms: 10_000,
+  ...SOCKET_LIMITS,
 } as const;
 
 export const DEFAULT_PAGE_ITEMS = 1000;

@@ -4,18 +4,20 @@ import type { ClusterAccess } from '../kubernetes/cluster-access.js';
 import { Webhook } from '../kubernetes/webhook.js';
 import type { Config } from '../model/config.js';
 import type { Fleet } from '../model/fleet.js';
-import { Service } from '../service/index.js';
+import { SOCKET_LIMITS, type SocketLimits } from '../model/limits.js';
+import { Service, type QueueLimits } from '../service/index.js';
 import { openStore } from '../store/index.js';
+import { Access, type AccessOptions } from './access.js';
 import { consoleRoutes } from './console-routes.js';
 import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
 import { Router, type Route } from './router.js';
 import { metricsRoute, opRoutes, probeRoutes, webhookRoute } from './routes.js';
-import { startServer, type Address, type Server } from './server.js';
+import { addressOf, startServer, type Address, type Server } from './server.js';
 import { checkTls, type TlsFiles } from './tls.js';
 import { VERSION } from './version.js';
 
-export interface DaemonOptions {
+export interface DaemonOptions extends AccessOptions {
   listen: Address;
   /** The store: a folder, or a postgres:// URL. */
   data: string;
@@ -31,6 +33,8 @@ export interface DaemonOptions {
   cluster?: ClusterAccess;
   /** HTTP routes beside the daemon's own. */
   routes?(service: Service): Route[];
+  /** In place of the stated ones. */
+  limits?: Partial<QueueLimits & SocketLimits>;
   log: Logger;
 }
 
@@ -44,14 +48,17 @@ export interface Daemon {
 }
 
 export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
-  const { listen, data, config, seed, workers, tls, cluster, log } = options;
+  const { listen, data, config, seed, workers, tls, cluster, limits, log } = options;
+  const address = await addressOf(listen);
+  const access = new Access({ host: listen.host, address }, options);
+  for (const warning of access.warnings(tls !== undefined)) log.warn(warning);
   if (tls) await checkTls(tls);
   const transport = await loadTransport(options.transport ?? 'auto');
 
   let onFatal: (error: Error) => void = () => {};
   const failed = new Promise<Error>((resolve) => (onFatal = resolve));
   const store = await openStore(data);
-  const service = await Service.open({ store, config, workers, version: VERSION, log, onFatal });
+  const service = await Service.open({ store, config, workers, version: VERSION, limits, log, onFatal });
 
   let webhook: Webhook | undefined;
   let server: Server | undefined;
@@ -68,7 +75,15 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       ...(await consoleRoutes()),
       ...(options.routes?.(service) ?? []),
     ];
-    server = await startServer({ transport, listen, tls, service, router: new Router(routes, log) });
+    server = await startServer({
+      transport,
+      listen,
+      address,
+      tls,
+      service,
+      router: new Router(routes, access, log),
+      limits: { ...SOCKET_LIMITS, ...limits },
+    });
     // Once the port is ours, so that a failed start leaves the store empty; no request has been read yet.
     const { url } = server;
     await service.serveAt(options.advertise ?? url);

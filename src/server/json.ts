@@ -1,12 +1,14 @@
 // JSON bodies in, and replies out under a fitting status.
 import { invalid, joinPath, tooLarge, type ErrorBody, type ErrorCode } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
+import { checkBodyBulk } from './bulk.js';
 import type { HttpResponse } from './transport.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** An empty body is `{}`. What it lets through, a WebSocket frame could have carried too. */
 export function readJson(body: Buffer): unknown {
+  checkBodyBulk(body);
   let value: unknown;
   try {
     value = JSON.parse(utf8.decode(body).trim() || '{}');
@@ -56,7 +58,7 @@ export function jsonResponse(
 
 const STATUS: Record<ErrorCode, number> = {
   invalid: 400,
-  unauthorized: 401,
+  unauthorized: 403,
   not_found: 404,
   conflict: 409,
   no_valid_host: 409,
@@ -65,7 +67,15 @@ const STATUS: Record<ErrorCode, number> = {
   unavailable: 503,
 };
 
+/** Of the reasons for `unauthorized`, those that ask for a token. */
+const CHALLENGES = new Map([
+  ['missing_token', 'Bearer realm="billet"'],
+  ['bad_token', 'Bearer realm="billet", error="invalid_token"'],
+]);
+
 export function errorResponse(error: ErrorBody): HttpResponse {
+  const challenge = CHALLENGES.get(error.reason);
+  if (challenge) return jsonResponse({ error }, 401, { 'www-authenticate': challenge });
   const mayRetry = error.code === 'overloaded' || error.code === 'unavailable';
   const seconds = Math.max(1, Math.ceil((error.retry_after_ms ?? 0) / 1000));
   return jsonResponse({ error }, STATUS[error.code], mayRetry ? { 'retry-after': String(seconds) } : {});

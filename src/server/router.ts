@@ -1,13 +1,17 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Logger } from 'pino';
-import { BilletError, invalid, quote, tooLarge } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
+import type { Op } from '../model/calls.js';
+import { BilletError, invalid, quote } from '../model/errors.js';
 import { didYouMean } from '../model/suggest.js';
+import type { Access } from './access.js';
+import type { Caller } from './caller.js';
 import { errorResponse, jsonResponse } from './json.js';
-import { hasForeignOrigin } from './origin.js';
 import type { HttpHead, HttpResponse } from './transport.js';
 
 export interface HttpRequest extends HttpHead {
   body: Buffer;
+  /** None on a public route, or if the daemon has no tokens. */
+  caller: Caller | undefined;
 }
 
 export interface Route {
@@ -17,44 +21,53 @@ export interface Route {
   path: string;
   /** It shows nothing of the fleet, and takes no token. */
   isPublic?: true;
+  /** It takes the roles of this op. With none, it takes `read`. */
+  op?: Op;
   /** A BilletError that it throws becomes the response. */
   handle(request: HttpRequest): HttpResponse | Promise<HttpResponse>;
 }
 
-/** A request's body. Past the limit it is only counted, since few clients read a reply while they send. */
-export class Body {
-  #chunks: Buffer[] = [];
-  #bytes = 0;
+export interface Refused {
+  refusal: HttpResponse;
+}
 
-  add(chunk: Buffer): void {
-    this.#bytes += chunk.length;
-    if (this.#bytes <= LIMITS.frame_bytes) this.#chunks.push(Buffer.from(chunk));
-    else this.#chunks = [];
-  }
-
-  read(): Buffer {
-    if (this.#bytes <= LIMITS.frame_bytes) return Buffer.concat(this.#chunks);
-    throw tooLarge('', `the body has ${this.#bytes} bytes; the limit is ${LIMITS.frame_bytes}`);
-  }
+export interface Admitted {
+  isPublic: boolean;
+  /** Never rejects. */
+  answer(body: Buffer): Promise<HttpResponse>;
 }
 
 export class Router {
   constructor(
     private readonly routes: readonly Route[],
+    private readonly access: Access,
     private readonly log: Logger,
   ) {}
 
-  /** Never rejects. */
-  async answer(head: HttpHead, body: Body): Promise<HttpResponse> {
-    if (hasForeignOrigin(head.headers)) return refuseOrigin(head);
+  /** Judges a request by its head, so that no body is kept for one that is refused. */
+  admit(head: HttpHead): Admitted | Refused {
     const method = head.method === 'HEAD' ? 'GET' : head.method;
     const route = this.routes.find((each) => each.path === head.path && each.method === method);
-    if (!route) return this.#refuse(head);
+    return orRefused(() => {
+      const isPublic = route === undefined || route.isPublic === true;
+      if (isPublic) this.access.checkPublic(method, head.headers);
+      if (!route) return { refusal: this.#refuse(head) };
+      const caller = isPublic ? undefined : this.access.callerOf(head.headers);
+      caller?.check(route.op);
+      return { isPublic, answer: (body: Buffer) => this.#answer(route, { ...head, body, caller }) };
+    });
+  }
+
+  admitSocket(headers: IncomingHttpHeaders): { caller: Caller | undefined } | Refused {
+    return orRefused(() => ({ caller: this.access.callerOf(headers) }));
+  }
+
+  async #answer(route: Route, request: HttpRequest): Promise<HttpResponse> {
     try {
-      return await route.handle({ ...head, body: body.read() });
+      return await route.handle(request);
     } catch (error) {
       if (error instanceof BilletError) return errorResponse(error.body);
-      this.log.error({ err: error, path: head.path }, 'a route failed');
+      this.log.error({ err: error, path: route.path }, 'a route failed');
       const message = "the request failed; the daemon's log has the cause";
       return jsonResponse(
         { error: { code: 'unavailable', reason: 'internal', message, outcome_unknown: true } },
@@ -75,7 +88,11 @@ export class Router {
   }
 }
 
-function refuseOrigin({ headers: { origin = '', host = '' } }: HttpHead): HttpResponse {
-  const message = `a page from ${quote(origin)} may not call ${quote(host)}: Origin and Host must agree`;
-  return jsonResponse({ error: { code: 'unauthorized', reason: 'foreign_origin', message } }, 403);
+function orRefused<T>(judge: () => T): T | Refused {
+  try {
+    return judge();
+  } catch (error) {
+    if (error instanceof BilletError) return { refusal: errorResponse(error.body) };
+    throw error;
+  }
 }

@@ -1,6 +1,6 @@
 // The routes that every daemon has.
 import type { Webhook } from '../kubernetes/webhook.js';
-import { CALLS } from '../model/calls.js';
+import { CALLS, type Op } from '../model/calls.js';
 import { invalid } from '../model/errors.js';
 import type { Service } from '../service/index.js';
 import { errorResponse, jsonResponse, readJson } from './json.js';
@@ -9,18 +9,20 @@ import type { Route } from './router.js';
 import { SOCKET_PATH } from './transport.js';
 
 export function opRoutes(service: Service): Route[] {
-  const routes = Object.keys(CALLS).map((op): Route => ({
+  const routes = (Object.keys(CALLS) as Op[]).map((op): Route => ({
     method: 'POST',
     path: `${SOCKET_PATH}/${op}`,
-    async handle({ body, gone }) {
-      const reply = await service.call(op, readJson(body), body.length, gone);
+    op,
+    async handle({ body, gone, caller }) {
+      const reply = await service.call(op, readJson(body), body.length, gone, caller);
+      if (op === 'watch') caller?.check(op); // A long poll may outlast its token.
       return 'error' in reply ? errorResponse(reply.error) : jsonResponse(reply);
     },
   }));
   const message = `open a WebSocket to ${SOCKET_PATH}, or POST JSON to ${SOCKET_PATH}/OP`;
   const error = invalid('', message, 'upgrade_required').body;
   const handle = () => jsonResponse({ error }, 426, { upgrade: 'websocket' });
-  return [...routes, { method: 'GET', path: SOCKET_PATH, handle }];
+  return [...routes, { method: 'GET', path: SOCKET_PATH, isPublic: true, handle }];
 }
 
 export function probeRoutes(service: Service, webhook: Webhook): Route[] {
@@ -31,8 +33,8 @@ export function probeRoutes(service: Service, webhook: Webhook): Route[] {
     return webhook.ready ? ok : notReady("the cluster's claims and nodes have not been read yet");
   };
   return [
-    { method: 'GET', path: '/healthz', handle: () => ok },
-    { method: 'GET', path: '/readyz', handle: readiness },
+    { method: 'GET', path: '/healthz', isPublic: true, handle: () => ok },
+    { method: 'GET', path: '/readyz', isPublic: true, handle: readiness },
   ];
 }
 
@@ -40,6 +42,7 @@ export function webhookRoute(webhook: Webhook): Route {
   return {
     method: 'POST',
     path: '/kubernetes/mutate',
+    isPublic: true,
     handle: async ({ body }) => jsonResponse(await webhook.review(readJson(body))),
   };
 }

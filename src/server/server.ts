@@ -3,11 +3,16 @@ import { lookup } from 'node:dns/promises';
 import { isIPv6 } from 'node:net';
 import { getSystemErrorMap } from 'node:util';
 import { BilletError } from '../model/errors.js';
+import type { SocketLimits } from '../model/limits.js';
 import type { Service } from '../service/index.js';
 import { Connection } from './connection.js';
-import { Body, type Router } from './router.js';
+import { Exchange } from './exchange.js';
+import { errorResponse } from './json.js';
+import type { Router } from './router.js';
 import type { TlsFiles } from './tls.js';
-import { CLOSE_GRACE_MS, SOCKET_PATH, type Handlers, type Listener, type Transport } from './transport.js';
+import { TransferBudget } from './transfer-budget.js';
+import { CLOSE_GRACE_MS, SOCKET_PATH } from './transport.js';
+import type { Handlers, HttpResponse, Listener, Transport } from './transport.js';
 
 export interface Address {
   host: string;
@@ -17,9 +22,12 @@ export interface Address {
 export interface ServerOptions {
   transport: Transport;
   listen: Address;
+  /** What `addressOf` gave for `listen`. */
+  address: string;
   tls?: TlsFiles;
   service: Pick<Service, 'connect' | 'close'>;
   router: Router;
+  limits: SocketLimits;
 }
 
 export interface Server {
@@ -32,27 +40,31 @@ const PING_INTERVAL_MS = 30_000;
 const GOING_AWAY = 1001;
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { service, router } = options;
+  const { service, router, limits } = options;
   const connections = new Set<Connection>();
-  const responses = new Set<Promise<void>>();
+  const exchanges = new Set<Exchange>();
+  const budget = new TransferBudget(limits.http_bytes, limits.transfer_ms);
+  const publicBudget = new TransferBudget(limits.public_http_bytes, limits.transfer_ms);
 
   const listener = await listen(options, {
-    connect(socket) {
-      const connection = new Connection(socket, service);
-      connections.add(connection);
-      void connection.ended.then(() => connections.delete(connection));
-      return connection;
-    },
-    request(head, respond) {
-      const body = new Body();
-      return {
-        data: (chunk) => body.add(chunk),
-        end() {
-          const sent = router.answer(head, body).then(respond);
-          responses.add(sent);
-          void sent.then(() => responses.delete(sent));
-        },
+    upgrade(headers) {
+      const admission = router.admitSocket(headers);
+      if ('refusal' in admission) return admission.refusal;
+      if (connections.size >= limits.connections) return tooManyConnections(limits.connections);
+      return (socket) => {
+        const connection = new Connection(socket, service, limits, admission.caller);
+        connections.add(connection);
+        void connection.ended.then(() => connections.delete(connection));
+        return connection;
       };
+    },
+    request(head, responder) {
+      const admission = router.admit(head);
+      const isPublic = 'refusal' in admission || admission.isPublic;
+      const exchange = new Exchange(head, responder, admission, isPublic ? publicBudget : budget);
+      exchanges.add(exchange);
+      void exchange.ended.then(() => exchanges.delete(exchange));
+      return exchange;
     },
   });
   const pings = setInterval(() => connections.forEach((each) => each.ping()), PING_INTERVAL_MS);
@@ -67,6 +79,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       } finally {
         for (const connection of connections) connection.close(GOING_AWAY, 'the daemon is stopping');
         const ends = [...connections].map((connection) => connection.ended);
+        const responses = [...exchanges].filter((each) => each.isAnswering).map((each) => each.ended);
         await Promise.all([...ends, atMost(CLOSE_GRACE_MS, Promise.all(responses))]);
         listener.destroy();
       }
@@ -74,17 +87,26 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   };
 }
 
-async function listen({ transport, listen, tls }: ServerOptions, handlers: Handlers): Promise<Listener> {
-  try {
-    // Resolved here, so that a name means the same address on every transport.
-    const { address } = await lookup(listen.host);
-    return await transport.listen({ address, port: listen.port, tls }, handlers);
-  } catch (error) {
-    const { errno = 0, message } = error as NodeJS.ErrnoException;
+function tooManyConnections(most: number): HttpResponse {
+  const message = `the daemon has ${most} connections, which is its limit`;
+  return errorResponse({ code: 'overloaded', reason: 'too_many_connections', message, retry_after_ms: 1000 });
+}
+
+/** The IP address to listen on. It is resolved once, so that the address which is judged is the one bound. */
+export async function addressOf(listen: Address): Promise<string> {
+  return (await lookup(listen.host).catch(cannotListen(listen))).address;
+}
+
+function listen({ transport, listen, address, tls }: ServerOptions, handlers: Handlers): Promise<Listener> {
+  return transport.listen({ address, port: listen.port, tls }, handlers).catch(cannotListen(listen));
+}
+
+function cannotListen(listen: Address): (error: NodeJS.ErrnoException) => never {
+  return ({ errno = 0, message }) => {
     const cause = getSystemErrorMap().get(errno)?.[1] ?? message;
     const failure = `cannot listen on ${format(listen)}: ${cause}`;
     throw new BilletError({ code: 'unavailable', reason: 'cannot_listen', message: failure });
-  }
+  };
 }
 
 function format({ host, port }: Address): string {

@@ -1,5 +1,4 @@
-// What the server needs of a socket library. A transport moves bytes. An upgrade from a foreign origin it
-// passes on as a plain request, which the router refuses.
+// What the server needs of a socket library. A transport moves bytes, and decides nothing.
 import type { IncomingHttpHeaders } from 'node:http';
 import { LIMITS } from '../model/limits.js';
 import type { TlsFiles } from './tls.js';
@@ -27,8 +26,13 @@ export interface HttpResponse {
   body: string;
 }
 
-/** Resolves once the response is with the kernel, or the peer has gone. */
-export type Respond = (response: HttpResponse) => Promise<void>;
+/** It may not be used once the request is `gone`. */
+export interface Responder {
+  /** Resolves once the response is with the kernel. If the peer goes first, it may never. */
+  send(response: HttpResponse): Promise<void>;
+  /** Ends the connection, with whatever of the response is unsent. */
+  cut(): void;
+}
 
 export interface BodyReader {
   /** `chunk` is valid only during the call. */
@@ -52,12 +56,17 @@ export interface SocketHandler {
   message(frame: Buffer, isBinary: boolean): void;
   /** `buffered` has fallen. */
   drained(): void;
+  /** The peer sent a ping, which the transport has answered. */
+  pinged(): void;
   closed(): void;
 }
 
+export type Connect = (socket: Socket) => SocketHandler;
+
 export interface Handlers {
-  request(head: HttpHead, respond: Respond): BodyReader;
-  connect(socket: Socket): SocketHandler;
+  request(head: HttpHead, responder: Responder): BodyReader;
+  /** What takes the socket once it is open, or the response that refuses it. */
+  upgrade(headers: IncomingHttpHeaders): Connect | HttpResponse;
 }
 
 export interface Listener {

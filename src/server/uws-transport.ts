@@ -3,9 +3,9 @@
 import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import { createServer } from 'node:net';
-import { hasForeignOrigin } from './origin.js';
 import { CLOSE_GRACE_MS, LARGEST_FRAME_READ, SOCKET_PATH } from './transport.js';
-import type { Endpoint, Handlers, HttpResponse, Socket, SocketHandler, Transport } from './transport.js';
+import type { Connect, Endpoint, Handlers, HttpResponse } from './transport.js';
+import type { Socket, SocketHandler, Transport } from './transport.js';
 import type { Behavior, Request, Response, Uws, WebSocket } from './uws.js';
 
 export function uwsTransport(uws: Uws, name: string): Transport {
@@ -40,6 +40,7 @@ async function explainFailure({ address, port }: Endpoint): Promise<never> {
 }
 
 interface Attached {
+  connect: Connect;
   link: Link;
 }
 
@@ -50,30 +51,34 @@ function behavior(handlers: Handlers): Behavior<Attached> {
     idleTimeout: 0,
     sendPingsAutomatically: false,
     upgrade(response, request, context) {
-      if (hasForeignOrigin(headersOf(request))) return serveRequest(response, request, handlers);
+      const connect = handlers.upgrade(headersOf(request));
+      if (typeof connect !== 'function') {
+        writeHead(response, connect);
+        return response.end(connect.body);
+      }
       const offered = (name: string) => request.getHeader(`sec-websocket-${name}`);
-      response.upgrade({}, offered('key'), offered('protocol'), offered('extensions'), context);
+      response.upgrade({ connect }, offered('key'), offered('protocol'), offered('extensions'), context);
     },
-    open: (socket) => (socket.getUserData().link = new Link(socket, handlers)),
+    open: (socket) => (socket.getUserData().link = new Link(socket)),
     message: (socket, frame, isBinary) =>
       socket.getUserData().link.handler.message(Buffer.from(frame), isBinary),
     drain: (socket) => socket.getUserData().link.handler.drained(),
+    ping: (socket) => socket.getUserData().link.pinged(),
     pong: (socket, payload) => socket.getUserData().link.pong(Buffer.from(payload)),
     close: (socket) => socket.getUserData().link.closed(),
   };
 }
 
 const LAST_PING = Buffer.from('closing');
+const MOST_LATE_PINGS = 100;
 
 class Link implements Socket {
   readonly handler: SocketHandler;
   #closing: { end(): void; deadline: NodeJS.Timeout } | undefined;
+  #latePings = 0;
 
-  constructor(
-    private readonly socket: WebSocket<Attached>,
-    handlers: Handlers,
-  ) {
-    this.handler = handlers.connect(this);
+  constructor(private readonly socket: WebSocket<Attached>) {
+    this.handler = socket.getUserData().connect(this);
   }
 
   get buffered(): number {
@@ -95,6 +100,12 @@ class Link implements Socket {
     const end = () => this.socket.end(code, reason);
     this.#closing = { end, deadline: setTimeout(end, CLOSE_GRACE_MS) };
     this.socket.ping(LAST_PING);
+  }
+
+  pinged(): void {
+    if (!this.#closing) this.handler.pinged();
+    // The library answers each one until `end`, so a flood of them forfeits the grace.
+    else if (++this.#latePings === MOST_LATE_PINGS) this.#closing.end();
   }
 
   pong(payload: Buffer): void {
@@ -121,17 +132,20 @@ function serveRequest(response: Response, request: Request, handlers: Handlers):
   const client = new AbortController();
   const head = { method, path: request.getUrl(), headers: headersOf(request), gone: client.signal };
 
-  let settle = () => {};
-  response.onAborted(() => {
-    client.abort();
-    settle();
-  });
-  const reader = handlers.request(head, (reply) => {
-    return new Promise((resolve) => {
-      settle = resolve;
-      if (head.gone.aborted) resolve();
-      else response.cork(() => write(response, reply, method !== 'HEAD', resolve));
-    });
+  response.onAborted(() => client.abort());
+  let isSent = false;
+  const reader = handlers.request(head, {
+    send: (reply) =>
+      new Promise((resolve) => {
+        const done = () => {
+          isSent = true;
+          resolve();
+        };
+        response.cork(() => write(response, reply, method !== 'HEAD', done));
+      }),
+    cut() {
+      if (!isSent) response.close();
+    },
   });
   response.onData((chunk, isLast) => {
     reader.data(Buffer.from(chunk));
@@ -139,10 +153,14 @@ function serveRequest(response: Response, request: Request, handlers: Handlers):
   });
 }
 
+function writeHead(response: Response, { status, headers }: HttpResponse): void {
+  response.writeStatus(`${status} ${STATUS_CODES[status]}`);
+  for (const [name, value] of Object.entries(headers)) response.writeHeader(name, value);
+}
+
 function write(response: Response, reply: HttpResponse, withBody: boolean, done: () => void): void {
   const body = Buffer.from(reply.body);
-  response.writeStatus(`${reply.status} ${STATUS_CODES[reply.status]}`);
-  for (const [name, value] of Object.entries(reply.headers)) response.writeHeader(name, value);
+  writeHead(response, reply);
   if (!withBody) {
     response.endWithoutBody(body.length);
     return done();

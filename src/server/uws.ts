@@ -26,6 +26,7 @@ export interface Behavior<Data> {
   open(socket: WebSocket<Data>): void;
   message(socket: WebSocket<Data>, frame: ArrayBuffer, isBinary: boolean): void;
   drain(socket: WebSocket<Data>): void;
+  ping(socket: WebSocket<Data>): void;
   pong(socket: WebSocket<Data>, payload: ArrayBuffer): void;
   close(socket: WebSocket<Data>): void;
 }
@@ -56,5 +57,7 @@ export interface Response {
   writeStatus(status: string): void;
   writeHeader(name: string, value: string): void;
   tryEnd(rest: Uint8Array, totalBytes: number): [ok: boolean, done: boolean];
+  end(body: string): void;
   endWithoutBody(contentLength: number): void;
+  close(): void;
 }

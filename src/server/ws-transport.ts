@@ -5,22 +5,29 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import { Server as NetServer, type AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import { WebSocketServer, type WebSocket } from 'ws';
-import { hasForeignOrigin } from './origin.js';
+import { LIMITS } from '../model/limits.js';
 import {
   CLOSE_GRACE_MS,
   LARGEST_FRAME_READ,
   SOCKET_PATH,
+  type Connect,
   type Handlers,
+  type HttpResponse,
   type Transport,
 } from './transport.js';
+
+const TIMEOUTS = {
+  handshakeTimeout: LIMITS.idle_ms,
+  headersTimeout: LIMITS.idle_ms,
+  connectionsCheckingInterval: 1000,
+};
 
 export const wsTransport: Transport = {
   name: 'ws',
 
   async listen({ address, port, tls }, handlers) {
-    const options = { IncomingMessage: Request };
+    const options = { IncomingMessage: Request, ...TIMEOUTS };
     const server = tls
       ? https.createServer({ ...options, cert: await readFile(tls.cert), key: await readFile(tls.key) })
       : http.createServer(options);
@@ -35,7 +42,9 @@ export const wsTransport: Transport = {
     });
     server.on('request', (request: Request, response) => serveRequest(request, response, handlers));
     server.on('upgrade', (request: Request, stream: Duplex, head: Buffer) => {
-      sockets.handleUpgrade(request, stream, head, (socket) => serveSocket(socket, stream, handlers));
+      const connect = handlers.upgrade(request.headers);
+      if (typeof connect !== 'function') return refuseUpgrade(stream, connect);
+      sockets.handleUpgrade(request, stream, head, (socket) => serveSocket(socket, stream, connect));
     });
     await once(server.listen(port, address), 'listening');
 
@@ -69,8 +78,18 @@ class Request extends http.IncomingMessage {
   get upgrade(): boolean {
     const isOurs = this.method === 'GET' && this.path === SOCKET_PATH;
     if (!this.offersUpgrade || !isOurs) return false;
-    return this.headers.upgrade?.toLowerCase() === 'websocket' && !hasForeignOrigin(this.headers);
+    return this.headers.upgrade?.toLowerCase() === 'websocket';
   }
+}
+
+/** Node has let go of the stream by now, so the response is written by hand. */
+function refuseUpgrade(stream: Duplex, { status, headers, body }: HttpResponse): void {
+  const all = { ...headers, 'content-length': Buffer.byteLength(body), connection: 'close' };
+  const lines = Object.entries(all).map(([name, value]) => `${name}: ${value}\r\n`);
+  stream.on('error', () => {}); // The peer has gone, so there is nobody to tell.
+  stream.end(`HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\n${lines.join('')}\r\n${body}`, () =>
+    stream.destroy(),
+  );
 }
 
 const closings = new WeakMap<Duplex, AbortSignal>();
@@ -89,16 +108,21 @@ function closingOf(stream: Duplex): AbortSignal {
 function serveRequest(request: Request, response: http.ServerResponse, handlers: Handlers): void {
   const gone = closingOf(request.socket);
   const head = { method: request.method!, path: request.path, headers: request.headers, gone };
-  const reader = handlers.request(head, async ({ status, headers, body }) => {
-    response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) }).end(body);
-    await finished(response).catch(() => {}); // The peer has gone, so there is nobody to tell.
+  const reader = handlers.request(head, {
+    send: ({ status, headers, body }) =>
+      new Promise((resolve) => {
+        response
+          .writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) })
+          .end(body, resolve);
+      }),
+    cut: () => request.socket.destroy(),
   });
   request.on('data', (chunk: Buffer) => reader.data(chunk));
   request.on('end', () => reader.end());
 }
 
-function serveSocket(socket: WebSocket, stream: Duplex, handlers: Handlers): void {
-  const handler = handlers.connect({
+function serveSocket(socket: WebSocket, stream: Duplex, connect: Connect): void {
+  const handler = connect({
     get buffered() {
       return socket.bufferedAmount;
     },
@@ -111,6 +135,7 @@ function serveSocket(socket: WebSocket, stream: Duplex, handlers: Handlers): voi
     close: (code, reason) => socket.close(code, reason),
   });
   socket.on('message', (frame: Buffer, isBinary) => handler.message(frame, isBinary));
+  socket.on('ping', () => handler.pinged());
   socket.on('error', () => {}); // The peer broke the protocol, and `ws` closes with the fitting code.
   socket.on('close', () => handler.closed());
   stream.on('drain', () => handler.drained());

@@ -12,6 +12,22 @@ export const QUEUE_LIMITS = {
 };
 export type QueueLimits = typeof QUEUE_LIMITS;
 
+/** A queue this short is small however its calls decode, so they need not be weighed. */
+const UNWEIGHED_BYTES = 2 * MIB;
+
+const weights = new WeakMap<Job, number>();
+
+/** About half of the memory that a decoded value takes, apart from the characters of its texts. */
+function weigh(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return typeof value === 'string' ? 12 : 4;
+  let weight = 32;
+  if (Array.isArray(value)) for (const each of value) weight += weigh(each);
+  else for (const key in value) weight += 16 + weigh((value as Record<string, unknown>)[key]);
+  return weight;
+}
+
+const sizeOf = (job: Job) => weights.get(job) ?? job.bytes;
+
 /** The unanswered calls of one connection, or of all. */
 export class Backlog {
   calls = 0;
@@ -32,14 +48,19 @@ export class Backlog {
     return this.refusals >= this.maxCalls;
   }
 
-  hasRoomFor({ bytes }: Job): boolean {
-    return this.calls < this.maxCalls && this.bytes + bytes <= this.maxBytes;
+  /** To be asked before the job is counted anywhere, since it may settle the job's size. */
+  hasRoomFor(job: Job): boolean {
+    const bytes = this.bytes + job.bytes;
+    if (this.calls >= this.maxCalls || bytes > this.maxBytes) return false;
+    if (bytes > UNWEIGHED_BYTES && !weights.has(job)) weights.set(job, Math.max(job.bytes, weigh(job.args)));
+    // A call that an empty queue refused could never be made.
+    return this.calls === 0 || this.bytes + sizeOf(job) <= this.maxBytes;
   }
 
-  count({ admitted, bytes }: Job, change: 1 | -1): void {
-    if (admitted) {
+  count(job: Job, change: 1 | -1): void {
+    if (job.admitted) {
       this.calls += change;
-      this.bytes += change * bytes;
+      this.bytes += change * sizeOf(job);
     } else {
       this.refusals += change;
     }

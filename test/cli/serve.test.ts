@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { Client } from '../../src/client/index.js';
-import { certificate, FLEET, guests, rawSocket, TRANSPORTS } from '../server/support.js';
+import { ask, certificate, FLEET, guests, rawSocket, TRANSPORTS } from '../server/support.js';
 import { runBillet, scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
 
 async function daemonFor(t, options?) {
@@ -59,6 +60,44 @@ describe('billet serve', { concurrency: 2 }, () => {
       assert.equal((await daemon.exited).code, 1);
     });
   }
+
+  test('tokens are created, listed and revoked under a running daemon, and never logged', async (t) => {
+    const file = join(scratchFolder(), 'tokens.yaml');
+    const billetToken = async (...args) => (await runBillet('token', ...args, '--tokens', file)).stdout;
+    const old = (await billetToken('create', 'old', '--role', 'admin')).trim();
+    const { ca, cert, key } = await certificate();
+    const flags = ['--tokens', file, '--tls-cert', cert, '--tls-key', key, '--log-level', 'debug'];
+    const daemon = await daemonFor(t, { flags });
+    const first = await Client.connect(daemon.url, { ca, token: old });
+    await assert.rejects(Client.connect(daemon.url, { ca }));
+
+    const token = (await billetToken('create', 'nova', '--role', 'Schedule,host', '--role', 'read')).trim();
+    await billetToken('revoke', 'old');
+    assert.equal(await billetToken('list'), 'NAME  ROLES\nnova  read, schedule, host\n');
+    daemon.child.kill('SIGHUP');
+    await first.closed;
+    const second = await Client.connect(daemon.url, { ca, token });
+    assert.equal((await second.schedule(guests('vm')))[0].placements[0].host, 'a');
+
+    writeFileSync(file, token);
+    daemon.child.kill('SIGHUP');
+    await daemon.logged(/the old ones stay/);
+    const { code, stderr } = await daemon.stop();
+    assert.equal(code, 0);
+    assert.deepEqual(logOf(stderr).find(({ revoked }) => revoked).revoked, ['old']);
+    for (const secret of [old, token]) assert.ok(!stderr.includes(secret.slice(4, 20)));
+  });
+
+  test('with no tokens, SIGHUP does no harm, --allow-host adds names, and the log hides passwords', async (t) => {
+    const data = join(scratchFolder(), 'password=hunter2');
+    const daemon = await daemonFor(t, { data, flags: ['--allow-host', 'a.test', '--allow-host', 'b.test'] });
+    daemon.child.kill('SIGHUP');
+    const statusAt = async (host) => (await ask(`${daemon.http}/v1/hello`, { headers: { host } })).status;
+    assert.deepEqual(await Promise.all(['a.test', 'b.test', 'c.test'].map(statusAt)), [200, 200, 403]);
+    const { code, stderr } = await daemon.stop();
+    assert.equal(code, 0);
+    assert.match(logOf(stderr).find(({ msg }) => msg === 'listening').store, /password=\*\*\*\/billet/);
+  });
 
   test('a nova.conf sets the policy, with TLS, workers and no log', async (t) => {
     const { ca, cert, key } = await certificate();
@@ -118,6 +157,16 @@ describe('billet serve fails to start in one line', { concurrency: 2 }, async ()
       name: "another certificate's key",
       flags: ['--tls-cert', mine.cert, '--tls-key', other.key],
       says: /does not belong/,
+    },
+    {
+      name: 'a token in place of its file',
+      flags: ['--tokens', `blt_${'0f'.repeat(32)}`],
+      says: /cannot read blt_\*\*\*: no such file/,
+    },
+    {
+      name: 'a password under the wrong flag',
+      flags: ['--workers=postgres://billet:hunter2@127.0.0.1/billet'],
+      says: /'postgres:\/\/billet:\*\*\*@127.0.0.1\/billet' is invalid/,
     },
     { name: 'a missing configuration', flags: ['--config', missing], says: /cannot read .*missing/ },
     {

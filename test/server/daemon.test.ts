@@ -170,7 +170,7 @@ for (const transport of TRANSPORTS) {
     });
 
     test('origins', async (t) => {
-      const { url, http, service } = await daemonFor(t, { transport });
+      const { url, http, service } = await daemonFor(t, { transport, allowedHosts: ['billet.test'] });
       for (const { name, passes = false, ...headers } of origins) {
         await t.test(name, async () => {
           const before = service.engine.revision;

@@ -7,8 +7,8 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import { pack } from 'msgpackr';
-import { LIMITS } from '../../src/model/limits.js';
-import { SEND_BUDGET_BYTES } from '../../src/server/connection.js';
+import { LIMITS, SOCKET_LIMITS } from '../../src/model/limits.js';
+import { Access } from '../../src/server/access.js';
 import { jsonResponse } from '../../src/server/json.js';
 import { loadTransport } from '../../src/server/load-transport.js';
 import { Router } from '../../src/server/router.js';
@@ -47,10 +47,19 @@ const echoRoute = {
 for (const name of TRANSPORTS) {
   const transport = await loadTransport(name);
 
-  async function serve(t, { routes = [echoRoute], ...options } = {}) {
+  async function serve(t, { routes = [echoRoute], limits = {}, ...options } = {}) {
     const service = echoService();
-    const router = new Router(routes, quiet);
-    const server = await startServer({ transport, listen: LOOPBACK, service, router, ...options });
+    const address = LOOPBACK.host;
+    const router = new Router(routes, new Access({ ...LOOPBACK, address }, {}), quiet);
+    const server = await startServer({
+      transport,
+      listen: LOOPBACK,
+      address,
+      service,
+      router,
+      limits: { ...SOCKET_LIMITS, ...limits },
+      ...options,
+    });
     let closing;
     const close = () => (closing ??= server.close());
     t.after(close);
@@ -110,7 +119,7 @@ for (const name of TRANSPORTS) {
 
       client.socket.resume();
       const ids = (await client.rest()).map(({ id }) => id);
-      assert.ok(ids.length >= SEND_BUDGET_BYTES / MIB);
+      assert.ok(ids.length >= LIMITS.unread_bytes_per_connection / MIB);
       assert.deepEqual(ids, range(ids.length));
       assert.deepEqual(await client.closed, {
         code: 1008,

@@ -1,4 +1,6 @@
 import { on, once } from 'node:events';
+import { request } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { pack, unpack } from 'msgpackr';
 import { pino } from 'pino';
 import { generate } from 'selfsigned';
@@ -43,6 +45,10 @@ export async function rawSocket(url, options = {}) {
     closed,
     send: (call) => socket.send(pack(call)),
     next: async () => unpack((await frames.next()).value[0]),
+    async call(op, args = {}) {
+      this.send({ ...args, id: 0, op });
+      return this.next();
+    },
     /** Every message from here until the socket closes. */
     async rest() {
       const messages = [];
@@ -50,6 +56,36 @@ export async function rawSocket(url, options = {}) {
       return messages;
     },
   };
+}
+
+/** A POST that is still open, and its answer to come. Unlike `fetch`, it lets a test set Host. */
+export function openRequest(url, { method = 'POST', headers = {} } = {}) {
+  const outgoing = request(url, { method, headers: { connection: 'keep-alive', ...headers }, agent: false });
+  const answer = once(outgoing, 'response').then(([response]) => answerOf(response));
+  outgoing.on('error', () => {});
+  return { outgoing, answer };
+}
+
+/** Gives `{ status, headers, body }`, and the fields of the body if it is JSON. */
+export async function ask(url, { body = undefined, ...options } = {}) {
+  const { outgoing, answer } = openRequest(url, options);
+  outgoing.end(typeof body === 'object' && !Buffer.isBuffer(body) ? JSON.stringify(body) : body);
+  return answer.finally(() => outgoing.destroy());
+}
+
+/** The answer to a WebSocket upgrade, whose status is 101 if it is taken. */
+export function askUpgrade(url, headers) {
+  const socket = new WebSocket(url, { headers });
+  return new Promise((resolve, reject) => {
+    socket.once('unexpected-response', (_, response) => resolve(answerOf(response)));
+    socket.once('open', () => resolve({ status: 101 })).on('error', reject);
+  }).finally(() => socket.terminate());
+}
+
+async function answerOf(response) {
+  const { statusCode: status, headers } = response;
+  const body = await text(response);
+  return { ...(headers['content-type'] === 'application/json' && JSON.parse(body)), status, headers, body };
 }
 
 /** Files of a new self-signed certificate for 127.0.0.1, and its PEM for a client to trust. */

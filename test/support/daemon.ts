@@ -5,7 +5,6 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 export const BILLET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -39,10 +38,17 @@ function launch(args: string[], wrapper: string[] = []) {
   leftovers.push(() => child.kill('SIGKILL'));
   let stdout = '';
   child.stdout.setEncoding('utf8').on('data', (chunk) => (stdout += chunk));
-  const exited = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code, signal], stderr]) => {
-    return { code, signal, stdout, stderr };
-  });
-  return { child, exited };
+  let stderr = '';
+  child.stderr.setEncoding('utf8').on('data', (chunk) => (stderr += chunk));
+  const exited = once(child, 'close').then(([code, signal]) => ({ code, signal, stdout, stderr }));
+  /** Resolves once standard error has a match. */
+  const logged = async (pattern: RegExp) => {
+    while (!pattern.test(stderr)) {
+      const more = await Promise.race([once(child.stderr, 'data'), exited]);
+      if (!Array.isArray(more)) throw new Error(`${pattern} was never logged: ${stderr}`);
+    }
+  };
+  return { child, exited, logged };
 }
 
 /** Runs a command to its end. Gives `{ code, signal, stdout, stderr }`. */
@@ -81,7 +87,7 @@ export async function spawnDaemon({
     ...seed,
     ...flags,
   ];
-  const { child, exited } = launch(args, wrapper);
+  const { child, exited, logged } = launch(args, wrapper);
   const first = await Promise.race([once(createInterface(child.stdout), 'line'), exited]);
   if (!Array.isArray(first)) throw new Error(`the daemon exited with ${first.code}: ${first.stderr}`);
 
@@ -93,6 +99,7 @@ export async function spawnDaemon({
     data,
     child,
     exited,
+    logged,
     /** Resolves as `runBillet` does. Safe to call twice. */
     stop(signal: NodeJS.Signals = 'SIGTERM') {
       child.kill(signal);
