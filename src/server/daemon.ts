@@ -62,16 +62,21 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
 
   let webhook: Webhook | undefined;
   let server: Server | undefined;
+  let metrics: Metrics | undefined;
   let closing: Promise<void> | undefined;
-  // A server closes its service.
-  const close = () => (closing ??= (server ?? service).close().finally(() => webhook?.close()));
+  const close = () => {
+    metrics?.close();
+    // A server closes its service.
+    return (closing ??= (server ?? service).close().finally(() => webhook?.close()));
+  };
   try {
+    metrics = new Metrics(service, VERSION, config);
     webhook = await Webhook.open({ service, cluster, tiers: config.policy.locality_tiers, log });
     const routes = [
       ...opRoutes(service),
       ...probeRoutes(service, webhook),
       webhookRoute(webhook),
-      metricsRoute(new Metrics(service, VERSION, config)),
+      metricsRoute(metrics),
       ...(await consoleRoutes()),
       ...(options.routes?.(service) ?? []),
     ];
