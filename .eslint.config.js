@@ -14,12 +14,38 @@ const noInputOrOutput = {
   message: 'The core does no I/O and loads no native addon.',
 };
 
+const notInBrowser = { regex: '^(\\.\\./)+console/', message: 'src/console runs only in a browser.' };
+
 const layering = LAYERS.map((layer, index) => {
   const later = LAYERS.slice(index + 1).join('|');
   const upward = { regex: `^(\\.\\./)+(${later})/`, message: `src/${layer} may not import a later layer.` };
-  const patterns = [...(later ? [upward] : []), ...(CORE.includes(layer) ? [noInputOrOutput] : [])];
+  const patterns = [
+    notInBrowser,
+    ...(later ? [upward] : []),
+    ...(CORE.includes(layer) ? [noInputOrOutput] : []),
+  ];
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
+
+// A browser loads the console's modules as they are, and is served no others.
+const browserLayer = {
+  files: ['src/console/**/*.ts'],
+  rules: {
+    '@typescript-eslint/no-import-type-side-effects': 'error',
+    '@typescript-eslint/no-restricted-imports': [
+      'error',
+      {
+        patterns: [
+          { regex: '^(\\.\\./)+model/', allowTypeImports: true, message: 'The console takes only types.' },
+          {
+            regex: `^[^.]|^(\\.\\./)+(${LAYERS.slice(1).join('|')})/`,
+            message: 'The console imports no package, and no layer but the model.',
+          },
+        ],
+      },
+    ],
+  },
+};
 
 export default [
   { ignores: ['dist'] },
@@ -40,4 +66,5 @@ export default [
     },
   },
   ...layering,
+  browserLayer,
 ];
