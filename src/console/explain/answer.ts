@@ -15,7 +15,8 @@ const REASONS = new Map([
   ['refused_by_plugin', 'A plug-in refused the hosts that could take it.'],
 ]);
 
-const score = (value: number) => value.toFixed(3).replace('-', '−');
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const score = (value: number) => value.toFixed(3);
 const link = (host: string) => el('a', { href: hostLink(host) }, named(host));
 
 export function verdictOf({ filters, passed, reason = '', hosts: [best] }: Explanation): Child[] {
@@ -81,9 +82,9 @@ function ranking(hosts: Ranked): HTMLElement {
           {
             title: 'Scaled',
             kind: 'figure',
-            cell: (each) => `${score(each.normalised)} × ${figure(each.multiplier)}`,
+            cell: (each) => `${score(each.normalised)} × ${compact.format(each.multiplier)}`,
           },
-          { title: 'Share', kind: 'wide', cell: barOf },
+          { title: 'Effect', kind: 'wide', cell: barOf },
           { title: 'Score', kind: 'figure', cell: (each) => score(each.score) },
         ],
         (each) => ({ class: each.score === 0 ? 'muted' : undefined }),

@@ -6,6 +6,7 @@ import type { Question } from '../../model/request.js';
 export type Fields = (name: string) => string;
 
 const NAMES = ['availability_zone', 'image', 'group', 'project'];
+const ANOTHER_SPEC = /[\s,;][\w:.-]{2,}=|['"],\s*\w+=/;
 
 export function questionOf(field: Fields): Question {
   const stated = NAMES.filter((name) => field(name).trim() !== '').map((name) => [name, field(name)]);
@@ -29,6 +30,10 @@ function extraSpecs(text: string): Record<string, string> {
     const [, key, value] = /^([^=]*[^=\s])\s*=\s*(.*)$/.exec(line.trim()) ?? [];
     const where = `line ${at + 1} of the extra specs`;
     if (key === undefined) throw new Error(`${where} is not key=value: ${line.trim()}`);
+    // The daemon ignores a key that it does not know, so a run of specs would go unchecked as one.
+    if (key.startsWith('--') || ANOTHER_SPEC.test(value!)) {
+      throw new Error(`${where} has more than key=value; write one spec a line`);
+    }
     if (specs.has(key)) throw new Error(`${where} gives "${key}" a second time`);
     specs.set(key, value!.replace(/^(['"])(.*)\1$/, '$2'));
   }

@@ -6,7 +6,7 @@ import { TILE, TITLE_HEIGHT, type Block, type Cell, type Layout } from './layout
 const MARK_IN_TILE = 12;
 const PADDING = 7;
 /** From this shade on, text on a tile takes the other ink. */
-const FIRST_DEEP_SHADE = 5;
+const FIRST_DEEP_SHADE = 8;
 
 export class Painter {
   readonly #pen: CanvasRenderingContext2D;
