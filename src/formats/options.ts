@@ -1,6 +1,6 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { Policy } from '../model/policy.js';
-import { Count, optional, Strict } from '../model/primitives.js';
+import { Count, Name, optional, Strict } from '../model/primitives.js';
 import type { Place } from './ini.js';
 
 /** What a configuration file says: the keys of Policy and of Config, side by side. */
@@ -11,6 +11,7 @@ export const Options = Strict(
     plugin_timeout_ms: Type.Integer({ minimum: 1, maximum: 3_600_000 }),
     pool_min_hosts: Count,
     snapshot_after_bytes: Count,
+    capacity_flavors: Type.Array(Name, { maxItems: 100 }),
   }),
 );
 export type Options = Static<typeof Options>;
@@ -83,6 +84,7 @@ const PLACES: Record<OptionName, Place[] | ((name: string) => Place[])> = {
   plugin_timeout_ms: ours,
   pool_min_hosts: ours,
   snapshot_after_bytes: ours,
+  capacity_flavors: ours,
 };
 
 export const OPTION_NAMES = Object.keys(PLACES) as OptionName[];
