@@ -1,12 +1,15 @@
 import { Fleet, KINDS } from '../model/fleet.js';
 import { documentReader, parseDocuments } from './document.js';
-import { badFile, readSource } from './source.js';
+import { badFile, readSource, type Source } from './source.js';
 
 const readDocument = documentReader(Fleet);
 
 /** Reads a YAML or JSON fleet. The lists of several documents are joined in order. */
 export async function readFleet(path: string): Promise<Fleet> {
-  const source = await readSource(path);
+  return parseFleet(await readSource(path));
+}
+
+export function parseFleet(source: Source): Fleet {
   const parts = parseDocuments(source).map((parsed) => readDocument(source, parsed));
   if (parts.length === 0) throw badFile(source, undefined, 'there is no fleet in it');
   const given = KINDS.filter((kind) => parts.some((part) => part[kind]));

@@ -72,7 +72,7 @@ const UNHONOURED: { places: Place[]; when(value: string): boolean; because: stri
       ...['cpu_dedicated_set', 'cpu_shared_set'].map((name): Place => `compute.${name}`),
     ],
     when: (value) => !['0', '512', '""'].includes(value), // Nova's defaults, which many files repeat.
-    because: "it describes one machine; give it in that host's inventory or numa",
+    because: "it describes one machine; `billet import` puts it in that host's inventory or numa",
   },
 ];
 

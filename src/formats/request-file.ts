@@ -2,14 +2,13 @@ import { Type, type Static, type TSchema } from '@sinclair/typebox';
 import { Strict } from '../model/primitives.js';
 import { Question, Request } from '../model/request.js';
 import { documentReader, parseDocuments } from './document.js';
-import { badFile, readSource } from './source.js';
+import { badFile, readSource, type Source } from './source.js';
 
-function listReader<S extends TSchema>(schema: S): (path: string) => Promise<Static<S>[]> {
+function listParser<S extends TSchema>(schema: S): (source: Source) => Static<S>[] {
   const readOne = documentReader(schema);
   const readList = documentReader(Type.Array(schema as TSchema));
   const readBatch = documentReader(Strict({ requests: Type.Array(schema as TSchema) }));
-  return async (path) => {
-    const source = await readSource(path);
+  return (source) => {
     const requests = parseDocuments(source).flatMap((parsed) => {
       if (Array.isArray(parsed.tree)) return readList(source, parsed);
       if (parsed.tree instanceof Map && parsed.tree.has('requests'))
@@ -21,8 +20,12 @@ function listReader<S extends TSchema>(schema: S): (path: string) => Promise<Sta
   };
 }
 
+const parseRequests = listParser(Request);
+export const parseQuestions = listParser(Question);
+
 /** Reads YAML or JSON in which each document is one request, a list of them, or `{requests}`. */
-export const readRequests: (path: string) => Promise<Request[]> = listReader(Request);
+export const readRequests = async (path: string): Promise<Request[]> => parseRequests(await readSource(path));
 
 /** The same for `explain` and `capacity`, whose requests need no `instances`. */
-export const readQuestions: (path: string) => Promise<Question[]> = listReader(Question);
+export const readQuestions = async (path: string): Promise<Question[]> =>
+  parseQuestions(await readSource(path));

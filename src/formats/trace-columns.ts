@@ -1,5 +1,6 @@
 import { invalid, quote } from '../model/errors.js';
 import { didYouMean } from '../model/suggest.js';
+import { foldTitle } from './csv.js';
 
 const FIELDS = ['id', 'vcpus', 'ram_mb', 'ram_gb', 'disk_gb', 'arrival', 'lifetime', 'departure'] as const;
 export type Field = (typeof FIELDS)[number];
@@ -34,15 +35,12 @@ export function parseColumns(text: string): Map<Field, string> {
   return titles;
 }
 
-/** "RAM GB" and "ram_gb" are the same title. */
-const folded = (title: string) => title.toLowerCase().replace(/[\s_-]+/g, '_');
-
 /** Where a row, taken as the header, has each field, and what keeps it from being the header. */
 export function matchHeader(
   cells: readonly string[],
   chosen: ReadonlyMap<Field, string>,
 ): { positions: Map<Field, number>; problem: string | undefined } {
-  const titles = cells.map(folded);
+  const titles = cells.map(foldTitle);
   const positions = new Map<Field, number>();
   const problems: string[] = [];
   for (const { fields, isRequired } of FACTS) {
@@ -53,10 +51,10 @@ export function matchHeader(
       continue;
     }
     const title = chosen.get(field) ?? field;
-    const at = titles.indexOf(folded(title));
+    const at = titles.indexOf(foldTitle(title));
     if (at < 0) problems.push(`there is no column ${quote(title)}`);
     else positions.set(field, at);
-    if (at !== titles.lastIndexOf(folded(title))) problems.push(`two columns are called ${quote(title)}`);
+    if (at !== titles.lastIndexOf(foldTitle(title))) problems.push(`two columns are called ${quote(title)}`);
   }
   return { positions, problem: problems[0] };
 }

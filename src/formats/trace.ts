@@ -1,7 +1,7 @@
-import { CsvError, parse } from 'csv-parse/sync';
 import { quote } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { parseDecimal } from '../model/primitives.js';
+import { badCell, checkWidth, foldTitle, HEADER_ROWS, parseRows, type Row } from './csv.js';
 import { badFile, readSource, type Source } from './source.js';
 import { matchHeader, parseColumns, type Field } from './trace-columns.js';
 
@@ -17,17 +17,10 @@ export interface TraceGuest {
   departure: number;
 }
 
-interface Row {
-  readonly cells: string[];
-  readonly line: number;
-}
-
 interface Header extends Row {
   readonly positions: ReadonlyMap<Field, number>;
 }
 
-/** How far down a header may stand, under titles and notes. */
-const HEADER_ROWS = 20;
 const LARGEST_SIZE = 2 ** 30;
 
 /**
@@ -35,8 +28,11 @@ const LARGEST_SIZE = 2 ** 30;
  * as in `id=vmid,vcpus=cpu`; a field that it leaves out is in the column of its own name.
  */
 export async function readTrace(path: string, columns = ''): Promise<TraceGuest[]> {
+  return parseTrace(await readSource(path), columns);
+}
+
+export function parseTrace(source: Source, columns = ''): TraceGuest[] {
   const chosen = parseColumns(columns);
-  const source = await readSource(path);
   const rows = parseRows(source);
   const header = findHeader(source, rows, chosen);
   const entries = rows
@@ -57,25 +53,11 @@ export async function readTrace(path: string, columns = ''): Promise<TraceGuest[
   return entries.map(({ guest }) => guest);
 }
 
-function parseRows(source: Source): Row[] {
-  const rows: Row[] = [];
-  try {
-    parse(source.text, {
-      delimiter: [',', ';', '\t'],
-      record_delimiter: ['\r\n', '\n', '\r'],
-      relax_column_count: true,
-      relax_quotes: true,
-      skip_records_with_empty_values: true,
-      trim: true,
-      on_record(cells, { lines }) {
-        rows.push({ cells, line: lines });
-        return null;
-      },
-    });
-  } catch (error) {
-    throw error instanceof CsvError ? badFile(source, undefined, `not valid CSV: ${error.message}`) : error;
-  }
-  return rows;
+/** Whether the top of a file has the title of the arrivals' column. */
+export function isTrace({ text }: Source, columns = ''): boolean {
+  const title = foldTitle(parseColumns(columns).get('arrival') ?? 'arrival');
+  const cells = text.split(/[\r\n]+/, HEADER_ROWS).flatMap((line) => line.split(/[,;\t"]/));
+  return cells.some((cell) => foldTitle(cell) === title);
 }
 
 function findHeader(source: Source, rows: Row[], chosen: ReadonlyMap<Field, string>): Header {
@@ -90,18 +72,13 @@ function findHeader(source: Source, rows: Row[], chosen: ReadonlyMap<Field, stri
   throw badFile(source, line, `${problem}; the columns are ${cells.map(quote).join(', ')}`);
 }
 
-function guestOf(source: Source, header: Header, { cells, line }: Row): TraceGuest {
-  const width = header.cells.length;
-  if (cells.length !== width) {
-    const advice = cells.length > width ? '; write 0.5 for 0,5, and quote text that has , or ; in it' : '';
-    throw badFile(source, line, `the row has ${cells.length} values, and the header ${width}${advice}`);
-  }
+function guestOf(source: Source, header: Header, row: Row): TraceGuest {
+  checkWidth(source, header, row);
+  const { cells, line } = row;
   const has = (field: Field) => header.positions.has(field);
   const textOf = (field: Field) => cells[header.positions.get(field)!]!;
-  const fault = (field: Field, rule: string) => {
-    const column = quote(header.cells[header.positions.get(field)!]!);
-    return badFile(source, line, `column ${column} must be ${rule}, not ${quote(textOf(field))}`);
-  };
+  const fault = (field: Field, rule: string) =>
+    badCell(source, header, row, header.positions.get(field)!, rule);
   const numberOf = (field: Field, rule: string, holds: (value: number) => boolean) => {
     const value = parseDecimal(textOf(field));
     if (Number.isNaN(value) || !holds(value)) throw fault(field, rule);

@@ -1,7 +1,9 @@
 // Pinning on two servers of 2 sockets, 10 cores and 2 threads: CPU sets, aggregates, policies and moves.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { importFiles } from '../../src/formats/import/index.js';
 import { formatCpuset, parseCpuset } from '../../src/model/cpuset.js';
+import { fileOf } from '../formats/support.js';
 import {
   engineOf,
   errorOf,
@@ -15,28 +17,41 @@ import {
 } from '../support/fixtures.js';
 import { domainOf, policyOf } from './support.js';
 
-const NOVA_CONF = `
-# /etc/nova/nova.conf
+const everyOther = (first) => Array.from({ length: 20 }, (_, at) => first + 2 * at);
+const LSCPU = `$ lscpu
+Architecture:          x86_64
+CPU(s):                40
+On-line CPU(s) list:   0-39
+Thread(s) per core:    2
+Core(s) per socket:    10
+Socket(s):             2
+NUMA node(s):          2
+Vendor ID:             GenuineIntel
+Model name:            Intel(R) Xeon(R) CPU E5-2650 v3 @ 2.30GHz
+NUMA node0 CPU(s):     ${everyOther(0)}
+NUMA node1 CPU(s):     ${everyOther(1)}
+`;
+const COMPUTE_CONF = `# /etc/nova/nova.conf
 [DEFAULT]
 vcpu_pin_set=^0,^1,^2,^3
 reserved_host_memory_mb=512
-scheduler_default_filters=NUMATopologyFilter,AggregateInstanceExtraSpecsFilter,ComputeFilter
+...
 `;
-// These describe the machine, which the fleet below does.
-const OF_THE_MACHINE = ['vcpu_pin_set'];
-const policy = await policyOf(NOVA_CONF, OF_THE_MACHINE);
+const policy = await policyOf(`
+[DEFAULT]
+scheduler_default_filters=NUMATopologyFilter,AggregateInstanceExtraSpecsFilter,ComputeFilter
+`);
 
-const MACHINE = [...Array(40).keys()];
-const usable = parseCpuset('0-39,^0,^1,^2,^3');
+// The article's pins show that CPU 4 shares a core with CPU 24. It gives no memory or disk.
+const imported = await importFiles([fileOf('lscpu.txt', LSCPU), fileOf('compute.conf', COMPUTE_CONF)], {
+  name: 'server',
+  pinSet: 'dedicated',
+  siblings: 'apart',
+  memoryMb: 131_072,
+  diskGb: 2000,
+});
+const server = (name) => ({ ...imported.fleet.hosts[0], name });
 const coreOf = (cpu) => cpu % 20;
-
-function server(name) {
-  const nodes = [0, 1].map((node) => ({
-    dedicated_cpus: formatCpuset(usable.filter((cpu) => cpu % 2 === node)),
-    siblings: MACHINE.filter((cpu) => cpu < 20 && cpu % 2 === node).map((cpu) => `${cpu},${cpu + 20}`),
-  }));
-  return numaHostOf(name, nodes, { inventory: { MEMORY_MB: { total: 131_072, reserved: 512 } } });
-}
 
 const extra_specs = { 'hw:cpu_policy': 'dedicated', 'aggregate_instance_extra_specs:pinned': 'true' };
 const PINNED = { flavor: 'm1.xlarge.pinned', image: 'centos' };
@@ -64,6 +79,20 @@ test('the three forms of a CPU set: lists, ranges and exclusions', () => {
     '4-39',
     '2,4-15,20',
   ]);
+});
+
+test('its lscpu and nova.conf give a host of 36 dedicated CPUs, which isolates whole cores', () => {
+  const { inventory, numa, traits, isolate_cores } = server('server-68');
+  assert.deepEqual(inventory, {
+    PCPU: { total: 36 },
+    MEMORY_MB: { total: 131_072, reserved: 512 },
+    DISK_GB: { total: 2000 },
+  });
+  assert.deepEqual(
+    numa.map(({ dedicated_cpus }) => dedicated_cpus),
+    [0, 1].map((node) => everyOther(node).slice(2).join()),
+  );
+  assert.deepEqual([traits, isolate_cores], [['HW_CPU_HYPERTHREADING'], true]);
 });
 
 test('a zone comes from its aggregates, and a host has many aggregates but one zone', () => {
@@ -143,7 +172,6 @@ for (const [specs, topology] of shapes) {
 
 const threaded = server('threaded');
 const unthreaded = numaHostOf('unthreaded', [{ dedicated_cpus: '4-19' }]);
-const wholeCores = await policyOf(`${NOVA_CONF}[billet]\nisolate_cores = true\n`, OF_THE_MACHINE);
 const coresTaken = [
   ['prefer', threaded, 2],
   ['prefer', unthreaded, 4],
@@ -156,7 +184,7 @@ const withThreads = (vcpus, threads) => ({
 });
 for (const [threads, host, cores] of coresTaken) {
   test(`${threads} puts 4 vCPUs on ${cores} cores of the ${host.name} host`, () => {
-    const cpus = cpusOf(place(engineOf({ hosts: [host] }, wholeCores), withThreads(4, threads)));
+    const cpus = cpusOf(place(engineOf({ hosts: [host] }, policy), withThreads(4, threads)));
     assert.deepEqual([new Set(cpus).size, new Set(cpus.map(coreOf)).size], [4, cores]);
   });
 }

@@ -1,0 +1,57 @@
+import { CsvError, parse } from 'csv-parse/sync';
+import { quote } from '../model/errors.js';
+import { badFile, type Source } from './source.js';
+
+export interface Row {
+  readonly cells: string[];
+  readonly line: number;
+}
+
+/** How far down a header may stand, under titles and notes. */
+export const HEADER_ROWS = 20;
+
+/** The rows that hold anything, whichever of the usual separators they use. */
+export function parseRows(source: Source): Row[] {
+  const rows: Row[] = [];
+  try {
+    parse(source.text, {
+      delimiter: [',', ';', '\t'],
+      record_delimiter: ['\r\n', '\n', '\r'],
+      relax_column_count: true,
+      relax_quotes: true,
+      skip_records_with_empty_values: true,
+      trim: true,
+      on_record(cells, { lines }) {
+        rows.push({ cells, line: lines });
+        return null;
+      },
+    });
+  } catch (error) {
+    throw error instanceof CsvError ? badFile(source, undefined, `not valid CSV: ${error.message}`) : error;
+  }
+  return rows;
+}
+
+/** "RAM GB", "RAM (GB)" and "ram_gb" are the same title. */
+export function foldTitle(title: string): string {
+  return title
+    .toLowerCase()
+    .split(/[\s_()[\]-]+/)
+    .filter(Boolean)
+    .join('_');
+}
+
+export function checkWidth(source: Source, header: Row, { cells, line }: Row): void {
+  const width = header.cells.length;
+  if (cells.length === width) return;
+  const advice = cells.length > width ? '; write 0.5 for 0,5, and quote text that has , or ; in it' : '';
+  throw badFile(source, line, `the row has ${cells.length} values, and the header ${width}${advice}`);
+}
+
+export function badCell(source: Source, header: Row, { cells, line }: Row, at: number, rule: string) {
+  return badFile(
+    source,
+    line,
+    `column ${quote(header.cells[at]!)} must be ${rule}, not ${quote(cells[at]!)}`,
+  );
+}

@@ -1,0 +1,151 @@
+// Makes one fleet, and its guests, of what the files say.
+import type { Static, TSchema } from '@sinclair/typebox';
+import { checkStatedHost, normalHost } from '../../fleet/host-form.js';
+import { BilletError, invalid, joinPath, quote } from '../../model/errors.js';
+import { Aggregate, Flavor, ServerGroup, type Fleet } from '../../model/fleet.js';
+import { Host } from '../../model/host.js';
+import { Adoption } from '../../model/placement.js';
+import { validator } from '../../model/validate.js';
+import type { Identified, ImportOptions, Reading } from './findings.js';
+import { guestsOf } from './guests.js';
+import { hostOf } from './host.js';
+import { withOwners } from './owners.js';
+import { groupBy } from './values.js';
+import type { Warnings } from './warnings.js';
+
+export interface Imported {
+  fleet: Fleet;
+  guests: Adoption[];
+}
+
+export function assemble(found: Reading[], options: ImportOptions, warnings: Warnings): Imported {
+  const listings = found.flatMap((reading) => reading.hosts ?? []);
+  const listed = Array.from(
+    groupBy(
+      listings.map(({ host }) => host),
+      ({ name }) => name,
+    ).values(),
+    (same) =>
+      same.reduce((earlier, later) => ({
+        ...earlier,
+        ...later,
+        inventory: { ...earlier.inventory, ...later.inventory },
+      })),
+  );
+  const readings = withOwners(found, listed, options.name, warnings);
+  const hosts = hostsOf(listed, readings, options, warnings);
+  const flavors = byName(
+    found.flatMap((reading) => reading.flavors ?? []),
+    'flavor',
+    warnings,
+  );
+  const listedGroups = found.flatMap((reading) => reading.groups ?? []);
+  const groups = byName(listedGroups, 'group', warnings);
+  const groupOf = listedGroups.flatMap(({ id, members }) =>
+    [id, ...members].map((key) => [key, groups.get(id)!.name] as const),
+  );
+  const flavorOf = [...Array.from(flavors.values(), (flavor) => [flavor.name, flavor] as const), ...flavors];
+  const guests = guestsOf(
+    readings,
+    { hosts, flavors: new Map(flavorOf), groups: new Map(groupOf) },
+    warnings,
+  );
+
+  const occupied = new Set(guests.map(({ host }) => host));
+  for (const { host } of listings.filter(({ host, isInUse }) => isInUse && !occupied.has(host.name))) {
+    warnings.add(
+      `host ${host.name}`,
+      'it runs guests that no file gives, so it looks empty; add the servers',
+    );
+  }
+  const adopted = new Set(guests.map(({ instance }) => instance));
+  for (const { object } of listedGroups.filter(({ members }) => members.some((id) => !adopted.has(id)))) {
+    warnings.add(`group ${object.name}`, 'not all its members are among the guests, so those do not count');
+  }
+  const lists = {
+    hosts: checked('host', Host, hosts, (host) => {
+      checkStatedHost(host);
+      normalHost(host);
+    }),
+    aggregates: checked('aggregate', Aggregate, aggregatesOf(found, hosts, warnings)),
+    flavors: checked('flavor', Flavor, [...flavors.values()]),
+    server_groups: checked('group', ServerGroup, [...groups.values()]),
+  };
+  const fleet = Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
+  return { fleet, guests: checked('guest', Adoption, guests) };
+}
+
+function hostsOf(listed: Host[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {
+  const hosts = new Map(listed.map((host) => [host.name, host]));
+  for (const { owner, machine, provider } of readings) {
+    if (!(machine ?? provider) || hosts.has(owner!)) continue;
+    if (listed.length > 0) warnings.add(`host ${owner}`, 'it is not in the list of hosts, so it is added');
+    hosts.set(owner!, { name: owner! });
+  }
+  for (const { file, conf, owner } of readings) {
+    const isUnused = conf && (owner === undefined ? hosts.size === 0 : !hosts.has(owner));
+    if (isUnused) warnings.add(file, 'no file describes a host for it to apply to; add `lscpu -e`');
+  }
+  const { siblings, dedicatedCpus, sharedCpus, pinSet } = options;
+  if ((siblings ?? dedicatedCpus ?? sharedCpus ?? pinSet) && !readings.some(({ machine }) => machine)) {
+    throw invalid('', 'the flags about CPUs need a file that describes a machine, such as `lscpu -e`');
+  }
+  const byOwner = groupBy(readings, ({ owner }) => owner);
+  const common = byOwner.get(undefined)?.filter(({ conf }) => conf) ?? [];
+  return Array.from(hosts.values(), (host) => {
+    const own = [...common, ...(byOwner.get(host.name) ?? [])];
+    return hostOf(host, own, options, (message) => warnings.add(`host ${host.name}`, message));
+  });
+}
+
+/** A CSV names an aggregate once for each member, and `list` and `show` each have a part of one. */
+function aggregatesOf(readings: Reading[], hosts: Host[], warnings: Warnings): Aggregate[] {
+  const known = new Set(hosts.flatMap(({ name, service = name }) => [name, service]));
+  const mentions = groupBy(
+    readings.flatMap((reading) => reading.aggregates ?? []),
+    ({ name }) => name,
+  );
+  return Array.from(mentions, ([name, same]) => {
+    const members = [...new Set(same.flatMap((each) => each.hosts ?? []))];
+    for (const member of members.filter((each) => !known.has(each))) {
+      warnings.add(`host ${member}`, 'only an aggregate names it, so the daemon must have it already');
+    }
+    const [zone, other] = new Set(same.flatMap((each) => each.availability_zone ?? []));
+    if (other)
+      throw invalid(`aggregate ${name}`, `it is given two zones, ${quote(zone!)} and ${quote(other)}`);
+    return { ...same.reduce((earlier, later) => ({ ...earlier, ...later })), hosts: members };
+  });
+}
+
+/** The objects by id, each with a name of its own. Projects often choose the same name for their groups. */
+function byName<T extends { name: string }>(found: Identified<T>[], noun: string, warnings: Warnings) {
+  const objects = new Map<string, T>();
+  for (const { id, object } of found) objects.set(id, { ...objects.get(id), ...object });
+  for (const [name, same] of groupBy([...objects], ([, object]) => object.name)) {
+    if (same.length === 1) continue;
+    warnings.add(`${noun} ${name}`, 'several have this name, so each has its id added, as in NAME-ID');
+    for (const [id, object] of same) objects.set(id, { ...object, name: `${name}-${id}` });
+  }
+  return objects;
+}
+
+/** So that what is printed is sure to be read back. */
+function checked<S extends TSchema>(
+  noun: string,
+  schema: S,
+  objects: ({ name: string } | { instance: string })[],
+  checkFurther?: (object: Static<S>) => void,
+): Static<S>[] {
+  const validate = validator(schema);
+  return objects.map((object) => {
+    try {
+      const valid = validate(object);
+      checkFurther?.(valid);
+      return valid;
+    } catch (error) {
+      if (!(error instanceof BilletError)) throw error;
+      const subject = `${noun} ${quote('name' in object ? object.name : object.instance)}`;
+      throw new BilletError({ ...error.body, path: joinPath(subject, error.body.path ?? '') });
+    }
+  });
+}

@@ -1,0 +1,110 @@
+// What the importers find in single files. `assemble` makes one fleet of it.
+import type { Aggregate, Flavor, InlineFlavor, ServerGroup } from '../../model/fleet.js';
+import type { Host, PagePool } from '../../model/host.js';
+import type { Adoption } from '../../model/placement.js';
+import type { Source } from '../source.js';
+import type { ComputeConf } from './compute-conf.js';
+import type { Warnings } from './warnings.js';
+
+export interface MachineNode {
+  /** May list offline CPUs too. */
+  cpus: number[];
+  memoryMb?: number;
+  pages?: PagePool[];
+}
+
+/** Hardware, as far as one tool shows it. */
+export interface Machine {
+  /** The online ones, in rising order. */
+  cpus: number[];
+  nodes: Map<number, MachineNode>;
+  /** The threads of each core. */
+  cores?: number[][];
+  /** A summary's counts, which do not say which CPUs share a core. */
+  threadsPerCore?: number;
+  coreCount?: number;
+  socketOf?: Map<number, number>;
+  platform?: Pick<Host, 'uuid' | 'cpu_info' | 'supported_instances'>;
+}
+
+export interface DomainCell {
+  id: number;
+  vcpus: number[];
+  memoryMb: number;
+  /** The host nodes that its memory is bound to. */
+  hostNodes: number[];
+  pageKb?: number;
+}
+
+/** A guest as libvirt runs it. */
+export interface Domain {
+  id: string;
+  flavor: InlineFlavor;
+  project?: string;
+  bootsFromVolume?: boolean;
+  /** The host CPUs that each vCPU may run on. */
+  affinity: Map<number, number[]>;
+  emulatorCpus: number[];
+  /** One cell, if the guest sees no NUMA topology. */
+  cells: DomainCell[];
+  devices: string[];
+}
+
+/** A guest as Nova lists it. */
+export interface Server extends Omit<Adoption, 'host' | 'flavor'> {
+  host?: string;
+  /** The flavor itself, or the id and name by which to find it. */
+  flavor: InlineFlavor | string[];
+}
+
+/** OpenStack tells objects apart by id, and billet by name. */
+export interface Identified<T> {
+  id: string;
+  object: T;
+}
+
+export interface ListedHost {
+  host: Host;
+  /** Whether guests are said to run on it. */
+  isInUse?: boolean;
+}
+
+export interface Findings {
+  // These four do not say which host they are of.
+  machine?: Machine;
+  provider?: Pick<Host, 'inventory' | 'traits'>;
+  conf?: ComputeConf;
+  domain?: Domain;
+
+  hasSchedulerOptions?: boolean;
+  hosts?: ListedHost[];
+  aggregates?: Aggregate[];
+  flavors?: Identified<Flavor>[];
+  groups?: (Identified<ServerGroup> & { members: string[] })[];
+  servers?: Server[];
+}
+
+export interface Reading extends Findings {
+  /** As messages name it. */
+  file: string;
+  format: string;
+  /** The host that it is of, if its folder says so. */
+  owner?: string;
+}
+
+export type Recognised = Findings & { format: string };
+
+/** Gives nothing for a file in another format, and throws for a faulty one in its own. */
+export type Importer = (source: Source, warnings: Warnings) => Recognised | undefined;
+
+/** What the user adds to the files. */
+export interface ImportOptions {
+  name?: string;
+  memoryMb?: number;
+  diskGb?: number;
+  siblings?: 'adjacent' | 'apart';
+  threads?: number;
+  dedicatedCpus?: string;
+  sharedCpus?: string;
+  pinSet?: 'dedicated' | 'shared';
+}

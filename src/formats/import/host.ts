@@ -1,0 +1,141 @@
+// One host from all that is said of it. Placement's word counts first, then a listing's, then the machine's.
+import { unlessEmpty } from '../../fleet/host-form.js';
+import type { Host, Inventory } from '../../model/host.js';
+import { compact } from '../../model/primitives.js';
+import { HYPERTHREADING } from '../../numa/placement-specs.js';
+import type { ComputeConf } from './compute-conf.js';
+import { cpuRolesOf, type CpuRoles } from './cpu-roles.js';
+import type { ImportOptions, Machine, Reading } from './findings.js';
+import { machineOf } from './machine.js';
+import { memoryOf, numaNodesOf } from './numa-nodes.js';
+import type { Warn } from './warnings.js';
+
+type Inventories = Record<string, Inventory>;
+
+/** What a nova.conf means by saying nothing, since release 2023.1. */
+const NOVA_CPU_RATIO = 4;
+const NOVA_RESERVED_MEMORY_MB = 512;
+
+/** `listed` is the host as a list of hypervisors or a CSV has it, or else only its name. */
+export function hostOf(listed: Host, readings: Reading[], options: ImportOptions, warn: Warn): Host {
+  const confs = readings.flatMap(({ conf }) => conf ?? []);
+  const conf = confs.length > 0 ? confs.reduce((earlier, later) => ({ ...earlier, ...later })) : undefined;
+  const provided = readings.findLast(({ provider }) => provider?.inventory)?.provider!.inventory;
+  const machine = machineOf(readings, options, warn);
+  const roles = machine && cpuRolesOf(listed.name, machine.cpus, conf ?? {}, options, warn);
+  if (!machine && (conf?.pinSet ?? conf?.dedicatedSet ?? conf?.sharedSet ?? conf?.reservedPages)) {
+    warn("nova.conf's CPU sets and reserved pages need the machine's layout; add `virsh capabilities`");
+  }
+  const inventory = provided ?? withReserves(totalsOf(listed, machine, roles, options, warn), conf, warn);
+  checkInventory(inventory, roles, warn);
+
+  const threads = machine?.cores?.map(({ length }) => length) ?? [machine?.threadsPerCore ?? options.threads];
+  const traits = new Set([
+    ...(listed.traits ?? []),
+    ...readings.flatMap(({ provider }) => provider?.traits ?? []),
+    ...([...threads, threadsOf(listed)].some((count) => Number(count) > 1) ? [HYPERTHREADING] : []),
+  ]);
+  const memory = { totalMb: inventory.MEMORY_MB?.total, reserves: conf?.reservedPages ?? [] };
+  const { name, cpu_info, supported_instances, ...identity } = { ...machine?.platform, ...listed };
+  return compact({
+    name,
+    ...identity,
+    inventory: unlessEmpty(inventory),
+    traits: unlessEmpty([...traits]),
+    isolate_cores: roles?.isolatesCores,
+    numa: machine && numaNodesOf(machine, roles!, memory, warn),
+    supported_instances: supported_instances ?? nativeGuests(cpu_info?.arch, listed.hypervisor_type),
+    cpu_info: unlessEmpty(cpu_info),
+  });
+}
+
+function threadsOf({ cpu_info }: Host): number | undefined {
+  const { threads } = { ...(cpu_info?.topology as { threads?: unknown } | undefined) };
+  return typeof threads === 'number' ? threads : undefined;
+}
+
+/** Only `virsh capabilities` lists what a host runs, but KVM always runs the machine's own architecture. */
+function nativeGuests(arch: unknown, hypervisor = 'QEMU'): Host['supported_instances'] {
+  if (typeof arch !== 'string' || hypervisor !== 'QEMU') return undefined;
+  return ['kvm', 'qemu'].map((type) => [arch, type, 'hvm']);
+}
+
+function totalsOf(
+  { inventory: listed = {}, hypervisor_type }: Host,
+  machine: Machine | undefined,
+  roles: CpuRoles | undefined,
+  options: ImportOptions,
+  warn: Warn,
+): Inventories {
+  const size = (flag: string, fromFiles: number | undefined, fromFlag: number | undefined) => {
+    if (fromFiles && fromFlag && fromFiles !== fromFlag)
+      warn(`${flag} is not used, since a file gives that size`);
+    return fromFiles ?? fromFlag;
+  };
+  const totals = {
+    VCPU: roles?.shared.length ?? listed.VCPU?.total,
+    PCPU: roles?.dedicated.length ?? listed.PCPU?.total,
+    MEMORY_MB: size(
+      '--memory-mb',
+      listed.MEMORY_MB?.total ?? (machine && memoryOf(machine)),
+      options.memoryMb,
+    ),
+    DISK_GB: size('--disk-gb', listed.DISK_GB?.total, options.diskGb),
+  };
+  // Nova's count of vCPUs has been of the shared ones, and of both kinds.
+  const counts = roles && [roles.shared.length, roles.shared.length + roles.dedicated.length];
+  if (counts && listed.VCPU && !counts.includes(listed.VCPU.total)) {
+    const source = hypervisor_type ? 'the hypervisor' : 'its row';
+    warn(
+      `${source} counts other CPUs than the machine has for guests, and the machine's are used; add its nova.conf`,
+    );
+  }
+  const inventory = { ...listed };
+  for (const [resource, total] of Object.entries(totals)) {
+    if (total) inventory[resource] = { ...listed[resource], total };
+    else delete inventory[resource];
+  }
+  return inventory;
+}
+
+function withReserves(totals: Inventories, conf: ComputeConf | undefined, warn: Warn): Inventories {
+  const isUnsaid = totals.VCPU && totals.VCPU.allocation_ratio === undefined && conf?.cpuRatio === undefined;
+  if (!conf) {
+    if (isUnsaid) warn('no file gives allocation ratios, so nothing is overcommitted; add a nova.conf');
+    return totals;
+  }
+  if (isUnsaid)
+    warn(`nova.conf sets no cpu_allocation_ratio, so it is ${NOVA_CPU_RATIO}, as in Nova since 2023.1`);
+  const terms = {
+    VCPU: { reserved: conf.reservedCpus, allocation_ratio: conf.cpuRatio ?? NOVA_CPU_RATIO },
+    MEMORY_MB: {
+      reserved: conf.reservedMemoryMb ?? NOVA_RESERVED_MEMORY_MB,
+      allocation_ratio: conf.ramRatio,
+    },
+    DISK_GB: { reserved: Math.ceil((conf.reservedDiskMb ?? 0) / 1024), allocation_ratio: conf.diskRatio },
+  };
+  const inventory = { ...totals };
+  for (const [resource, { reserved, allocation_ratio }] of Object.entries(terms)) {
+    if (!totals[resource]) continue;
+    const { total, ...stated } = totals[resource];
+    inventory[resource] = compact({ total, reserved: reserved || undefined, allocation_ratio, ...stated });
+  }
+  return inventory;
+}
+
+function checkInventory(inventory: Inventories, roles: CpuRoles | undefined, warn: Warn): void {
+  const { VCPU, PCPU, MEMORY_MB, DISK_GB } = inventory;
+  // A bare-metal node has one custom class, and no other.
+  if (!roles && !VCPU && Object.keys(inventory).some((resource) => resource.startsWith('CUSTOM_'))) return;
+  if (!VCPU && !PCPU)
+    warn("no file gives the CPUs, so no guest fits; add Placement's inventory, or `lscpu -e`");
+  if (!MEMORY_MB) warn('no file gives the memory, so no guest fits; add `numactl -H`, or give --memory-mb');
+  if (!DISK_GB) warn('no file gives the disk, so only guests without one fit; give --disk-gb');
+  if (PCPU && !roles) warn('no file gives the layout that pinned guests need; add `virsh capabilities`');
+  if (
+    roles &&
+    (roles.shared.length !== (VCPU?.total ?? 0) || roles.dedicated.length !== (PCPU?.total ?? 0))
+  ) {
+    warn("Placement's VCPU and PCPU differ from the machine's shared and dedicated CPUs; add its nova.conf");
+  }
+}

@@ -1,0 +1,92 @@
+import { quote } from '../../../model/errors.js';
+import { parseDecimal } from '../../../model/primitives.js';
+import { foldTitle } from '../../csv.js';
+import { badFile, type Source } from '../../source.js';
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** One `key='value'` of the text in which older clients print a map. */
+const PAIR = /\s*([^=]+)='(.*?)'(?:,(?=\s)|$)/gy;
+
+/**
+ * One object from OpenStack. The API's `OS-EXT-AZ:availability_zone` and the client's `Availability Zone` are
+ * both `availability_zone` here. Each reader takes several such keys, and uses the first that has a value.
+ */
+export class Entry {
+  private readonly fields = new Map<string, unknown>();
+
+  constructor(
+    private readonly source: Source,
+    private readonly lineOf: () => number,
+    object: unknown,
+  ) {
+    if (!isObject(object)) throw this.fault('expected an object with fields');
+    for (const [key, value] of Object.entries(object)) {
+      const folded = foldTitle(key.replace(/^os-[\w-]+:/i, ''));
+      this.fields.set(folded, this.fields.get(folded) ?? value);
+    }
+  }
+
+  /** Whether any of the keys is there, even with no value. */
+  has(...keys: string[]): boolean {
+    return keys.some((key) => this.fields.has(key));
+  }
+
+  value(...keys: string[]): unknown {
+    return keys.map((key) => this.fields.get(key)).find((value) => (value ?? '') !== '');
+  }
+
+  text(...keys: string[]): string | undefined {
+    const value = this.value(...keys);
+    if (typeof value === 'object') throw this.fault(`${keys[0]} must be text`);
+    return value === undefined ? undefined : String(value);
+  }
+
+  number(...keys: string[]): number | undefined {
+    const text = this.text(...keys);
+    if (text === undefined) return undefined;
+    if (parseDecimal(text) >= 0) return Number(text);
+    throw this.fault(`${keys[0]} must be a number from 0 up, not ${quote(text)}`);
+  }
+
+  /** Older clients print a list as one text, with commas. */
+  list(...keys: string[]): string[] {
+    const value = this.value(...keys) ?? [];
+    const items: unknown = typeof value === 'string' ? value.split(',') : value;
+    if (!Array.isArray(items) || items.some((item) => typeof item !== 'string')) {
+      throw this.fault(`${keys[0]} must be a list of names`);
+    }
+    return items.map((item: string) => item.trim()).filter(Boolean);
+  }
+
+  map(...keys: string[]): Record<string, unknown> {
+    const value = this.value(...keys) ?? {};
+    if (isObject(value)) return value;
+    const pairs = typeof value === 'string' ? [...value.matchAll(PAIR)] : [];
+    if (pairs.map(([whole]) => whole).join('') !== value) {
+      throw this.fault(`${keys[0]} must be a map, or text such as key='value', other='value'`);
+    }
+    return Object.fromEntries(pairs.map(([, key, text]) => [key!, text]));
+  }
+
+  /** A map whose values OpenStack keeps as text. */
+  settings(...keys: string[]): Record<string, string> {
+    const stated = Object.entries(this.map(...keys)).filter(([, value]) => value !== null);
+    return Object.fromEntries(
+      stated.map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
+    );
+  }
+
+  child(key: string): Entry {
+    return new Entry(this.source, this.lineOf, this.map(key));
+  }
+
+  missing(key: string): never {
+    throw this.fault(`${key} is missing; use the API's detailed list, or the client's --long`);
+  }
+
+  fault(problem: string): Error {
+    return badFile(this.source, this.lineOf(), problem);
+  }
+}

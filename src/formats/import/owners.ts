@@ -1,0 +1,61 @@
+// Decides which host each file is of, since lscpu, Placement and libvirt do not say.
+import { basename } from 'node:path';
+import { invalid, quote } from '../../model/errors.js';
+import type { Host } from '../../model/host.js';
+import type { Reading } from './findings.js';
+import { groupBy } from './values.js';
+import type { Warnings } from './warnings.js';
+
+/** Gives the name of the one host that a word stands for. */
+export type FindHost = (word: string) => string | undefined;
+
+const shortName = (name: string) => name.split('.')[0]!;
+
+/** A host answers to its name, its service, its UUID and its name without the domain. */
+export function hostFinder(hosts: readonly Host[]): FindHost {
+  const indexes = [
+    groupBy(hosts, ({ name }) => name),
+    groupBy(hosts, ({ service }) => service),
+    groupBy(hosts, ({ uuid }) => uuid),
+    groupBy(hosts, ({ name }) => shortName(name)),
+  ];
+  return (word) => indexes.map((index) => index.get(word)).find((found) => found?.length === 1)?.[0]!.name;
+}
+
+/** The readings, with an owner for each that describes one host. A loose nova.conf is of every host. */
+export function withOwners(
+  readings: Reading[],
+  listed: Host[],
+  name: string | undefined,
+  warnings: Warnings,
+) {
+  const find = hostFinder(listed);
+  const stemOf = ({ file }: Reading) => shortName(basename(file)) || basename(file);
+  const needsOwner = ({ machine, provider }: Reading) => Boolean(machine ?? provider);
+  const loose = readings.filter((reading) => needsOwner(reading) && reading.owner === undefined);
+  const unmatched = loose.filter((reading) => !find(stemOf(reading)));
+  // One host has only one file of a format.
+  const areSeveral = new Set(unmatched.map(({ format }) => format)).size < unmatched.length;
+
+  const guessOwner = (reading: Reading): string => {
+    const isOfOnlyHost = listed.length === 1 && !areSeveral;
+    const owner = isOfOnlyHost ? listed[0]!.name : stemOf(areSeveral ? reading : unmatched[0]!);
+    const choice = isOfOnlyHost ? `it is taken to be of ${quote(owner)}` : 'the host is named after the file';
+    warnings.add(reading.file, `no host is named, so ${choice}; give --name, or a folder for each host`);
+    return owner;
+  };
+  const owned = readings.map((reading): Reading => {
+    const { conf, domain } = reading;
+    const stated = reading.owner ?? (conf ? undefined : name);
+    if (stated !== undefined) return { ...reading, owner: find(stated) ?? stated };
+    return domain || !needsOwner(reading)
+      ? reading
+      : { ...reading, owner: find(stemOf(reading)) ?? guessOwner(reading) };
+  });
+  const providers = owned.filter(({ provider }) => provider);
+  for (const [first, second] of groupBy(providers, ({ owner, format }) => `${format}/${owner}`).values()) {
+    if (second)
+      throw invalid(second.file, `${first!.file} has the ${second.format} of ${quote(second.owner!)} too`);
+  }
+  return owned;
+}

@@ -1,0 +1,101 @@
+// Tells a file's format from its content.
+import { own } from '../../model/primitives.js';
+import { parseJson } from '../json-tree.js';
+import { badFile, type Source } from '../source.js';
+import { plainValue } from '../tree.js';
+import { importCapabilities } from './capabilities.js';
+import { importComputeConf } from './compute-conf.js';
+import { importDomain } from './domain.js';
+import type { Importer, Reading } from './findings.js';
+import { importHostsCsv } from './hosts-csv.js';
+import { importLscpuExtended, importLscpuParsable, importLscpuTableJson } from './lscpu-table.js';
+import { importLscpu, importLscpuJson } from './lscpu.js';
+import { importNumactl } from './numactl.js';
+import { isObject } from './openstack/entry.js';
+import { importOpenStack } from './openstack/index.js';
+import { linesOf } from './values.js';
+import type { Warnings } from './warnings.js';
+import { Element } from './xml.js';
+
+/** `$ `, `user@host:~$ ` or `[root@host ~]# `, perhaps after a Python environment's name. */
+const PROMPT =
+  /^(\(\S{1,80}\) )?(\$|(\[[\w.-]{1,80}@[^\]]{1,200}\]|[\w.-]{1,80}@[\w.-]{1,80}:\S{0,200}) ?[$#%>])(\s|$)/;
+/** Anywhere but on the first line, this would be a comment. */
+const BARE_PROMPT = /^[#%>] (sudo )?(LC_ALL=C )?(lscpu|numactl|virsh|openstack|cat|curl)\b/;
+
+const importJson: Importer = (source, warnings) => {
+  const { tree, lineOf } = parseJson(source)[0]!;
+  const json = plainValue(tree);
+  if (Array.isArray(json) && json.length === 0) {
+    warnings.add(source.name, 'the list is empty');
+    return { format: 'an empty list' };
+  }
+  const [summary, cpus] = ['lscpu', 'cpus'].map((key) => (isObject(json) ? own(json, key) : undefined));
+  if (summary) return importLscpuJson(source, summary);
+  if (Array.isArray(cpus)) return importLscpuTableJson(source, cpus, warnings);
+  return importOpenStack(source, json, lineOf, warnings);
+};
+
+const importXml: Importer = (source, warnings) => {
+  const document = Element.parse(source);
+  const [capabilities, domain] = [document.first('capabilities'), document.first('domain')];
+  if (capabilities) return importCapabilities(capabilities);
+  return domain && importDomain(domain, (message) => warnings.add(source.name, message));
+};
+
+/** These pick out their own lines, so one file may hold several of them. */
+const TOOLS = [importLscpu, importLscpuExtended, importLscpuParsable, importNumactl];
+
+function readOutput(source: Source, warnings: Warnings): Reading[] {
+  const readWith = (...importers: Importer[]) =>
+    importers.flatMap((importer) => {
+      const found = importer(source, warnings);
+      return found ? [{ file: source.name, ...found }] : [];
+    });
+  if (/^\s*(\{\s*["}]|\[\s*(\]|\{\s*"))/.test(source.text)) return readWith(importJson);
+  if (/^\s*</.test(source.text) || /^<(capabilities|domain)\b/m.test(source.text)) return readWith(importXml);
+  for (const importers of [TOOLS, [importComputeConf], [importHostsCsv]]) {
+    const readings = readWith(...importers);
+    if (readings.length > 0) return readings;
+  }
+  return [];
+}
+
+/** The output of each command in a paste from a terminal. Blank lines above it keep its line numbers true. */
+function outputsOf(source: Source): (Source & { line: number })[] {
+  const outputs = [{ line: 1, lines: [] as string[] }];
+  for (const { text, line } of linesOf(source)) {
+    const isPrompt = PROMPT.test(text) || (line === 1 && BARE_PROMPT.test(text));
+    if (isPrompt) outputs.push({ line: line + 1, lines: [] });
+    else outputs.at(-1)!.lines.push(text);
+  }
+  return outputs
+    .filter(({ lines }) => lines.some((text) => text.trim() !== ''))
+    .map(({ line, lines }) => ({ name: source.name, line, text: '\n'.repeat(line - 1) + lines.join('\n') }));
+}
+
+/** What a file says; nothing if it is in no format that billet imports. */
+export function recognise(source: Source, warnings: Warnings): Reading[] {
+  const outputs = outputsOf(source).map((output) => ({ output, readings: readOutput(output, warnings) }));
+  const found = outputs.flatMap(({ readings }) => readings);
+  for (const { output, readings } of found.length > 0 ? outputs : []) {
+    if (readings.length === 0) warnings.add(`${source.name}:${output.line}`, 'this output is not read');
+  }
+  return found;
+}
+
+const HINTS: [looksLike: RegExp, hint: string][] = [
+  [/^\s*$/, 'it is empty'],
+  [/^\+-[-+]+\+\r?$/m, 'it is a table for people; run the openstack command with -f json'],
+  [/^(hosts|aggregates|flavors):|"hosts"\s*:/m, 'it looks like a fleet already; `billet apply` takes it'],
+  [/NUMA|BogoMIPS/i, 'if lscpu wrote it, run that with LC_ALL=C'],
+  [/^[[{]\r?$/m, 'if it is JSON from OpenStack, it must start with its bracket and have ids'],
+];
+const FORMATS =
+  'billet imports lscpu, numactl -H, virsh capabilities and dumpxml, nova.conf, JSON from OpenStack, ' +
+  'and CSV with columns such as name, vcpus and memory_mb';
+
+export function unknownFormat(source: Source): Error {
+  const hint = HINTS.find(([looksLike]) => looksLike.test(source.text))?.[1] ?? FORMATS;
+  return badFile(source, undefined, `the format is not known: ${hint}`);
+}
