@@ -28,8 +28,10 @@ export class Exchange implements BodyReader, Transfer {
     this.ended = new Promise((resolve) => (this.#resolve = resolve));
     head.gone.addEventListener('abort', this.#finish);
     budget.hold(this, 0);
-    if ('refusal' in admission) this.#refuse(admission.refusal);
-    else if (Number(head.headers['content-length']) > LIMITS.frame_bytes) this.#refuse(TOO_LARGE);
+    if ('answer' in admission && Number(head.headers['content-length']) > LIMITS.frame_bytes)
+      this.#overflow();
+    // A response that closes the connection waits, or a client that is still sending would see only a reset.
+    if ('refusal' in this.admission && head.headers.connection?.toLowerCase() !== 'close') this.end();
   }
 
   get isAnswering(): boolean {
@@ -40,7 +42,7 @@ export class Exchange implements BodyReader, Transfer {
     if (this.#stage !== 'reading' || 'refusal' in this.admission) return;
     const at = this.#bytes;
     this.#bytes += chunk.length;
-    if (this.#bytes > LIMITS.frame_bytes) return this.#refuse(TOO_LARGE);
+    if (this.#bytes > LIMITS.frame_bytes) return this.#overflow();
     if (this.#bytes > this.#body.length) {
       const larger = Buffer.allocUnsafe(Math.min(Math.max(this.#bytes, 2 * at), LIMITS.frame_bytes));
       this.#body.copy(larger, 0, 0, at);
@@ -70,12 +72,10 @@ export class Exchange implements BodyReader, Transfer {
     void this.#answer('refusal' in this.admission ? this.admission.refusal : overloaded);
   }
 
-  /** What still comes of the body is dropped. */
-  #refuse(refusal: HttpResponse): void {
-    this.admission = { refusal };
+  #overflow(): void {
+    this.admission = { refusal: TOO_LARGE };
     this.#body = NO_BYTES;
-    // A response that closes the connection waits, or a client that is still sending would see only a reset.
-    if (this.head.headers.connection?.toLowerCase() !== 'close') void this.#answer(refusal);
+    this.budget.hold(this, 0);
   }
 
   async #answer(pending: HttpResponse | Promise<HttpResponse>): Promise<void> {

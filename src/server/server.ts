@@ -64,7 +64,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       const exchange = new Exchange(head, responder, admission, isPublic ? publicBudget : budget);
       exchanges.add(exchange);
       void exchange.ended.then(() => exchanges.delete(exchange));
-      return exchange;
+      return exchange.isAnswering ? undefined : exchange;
     },
   });
   const pings = setInterval(() => connections.forEach((each) => each.ping()), PING_INTERVAL_MS);

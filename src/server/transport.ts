@@ -64,7 +64,8 @@ export interface SocketHandler {
 export type Connect = (socket: Socket) => SocketHandler;
 
 export interface Handlers {
-  request(head: HttpHead, responder: Responder): BodyReader;
+  /** With no reader, the body is dropped. */
+  request(head: HttpHead, responder: Responder): BodyReader | undefined;
   /** What takes the socket once it is open, or the response that refuses it. */
   upgrade(headers: IncomingHttpHeaders): Connect | HttpResponse;
 }

@@ -133,6 +133,7 @@ function serveRequest(response: Response, request: Request, handlers: Handlers):
   const head = { method, path: request.getUrl(), headers: headersOf(request), gone: client.signal };
 
   response.onAborted(() => client.abort());
+  let isReading = false;
   let isSent = false;
   const reader = handlers.request(head, {
     send: (reply) =>
@@ -141,13 +142,18 @@ function serveRequest(response: Response, request: Request, handlers: Handlers):
           isSent = true;
           resolve();
         };
-        response.cork(() => write(response, reply, method !== 'HEAD', done));
+        response.cork(() =>
+          isReading ? interrupt(response, reply, done) : write(response, reply, method !== 'HEAD', done),
+        );
       }),
     cut() {
       if (!isSent) response.close();
     },
   });
+  if (!reader) return;
+  isReading = true;
   response.onData((chunk, isLast) => {
+    isReading = !isLast;
     reader.data(Buffer.from(chunk));
     if (isLast) reader.end();
   });
@@ -156,6 +162,13 @@ function serveRequest(response: Response, request: Request, handlers: Handlers):
 function writeHead(response: Response, { status, headers }: HttpResponse): void {
   response.writeStatus(`${status} ${STATUS_CODES[status]}`);
   for (const [name, value] of Object.entries(headers)) response.writeHeader(name, value);
+}
+
+/** The end of a body that is being read stops the idle timer, and only a later response would restart it. */
+function interrupt(response: Response, reply: HttpResponse, done: () => void): void {
+  writeHead(response, reply);
+  response.end(reply.body, true);
+  done();
 }
 
 function write(response: Response, reply: HttpResponse, withBody: boolean, done: () => void): void {

@@ -57,7 +57,7 @@ export interface Response {
   writeStatus(status: string): void;
   writeHeader(name: string, value: string): void;
   tryEnd(rest: Uint8Array, totalBytes: number): [ok: boolean, done: boolean];
-  end(body: string): void;
+  end(body: string, closeConnection?: boolean): void;
   endWithoutBody(contentLength: number): void;
   close(): void;
 }

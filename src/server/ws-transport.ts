@@ -20,6 +20,7 @@ import {
 const TIMEOUTS = {
   handshakeTimeout: LIMITS.idle_ms,
   headersTimeout: LIMITS.idle_ms,
+  requestTimeout: LIMITS.idle_ms + LIMITS.transfer_ms, // For the body of a request that was refused.
   connectionsCheckingInterval: 1000,
 };
 
@@ -31,7 +32,12 @@ export const wsTransport: Transport = {
     const server = tls
       ? https.createServer({ ...options, cert: await readFile(tls.cert), key: await readFile(tls.key) })
       : http.createServer(options);
-    const socketOptions = { noServer: true, maxPayload: LARGEST_FRAME_READ, closeTimeout: CLOSE_GRACE_MS };
+    const socketOptions = {
+      noServer: true,
+      maxPayload: LARGEST_FRAME_READ,
+      closeTimeout: CLOSE_GRACE_MS,
+      autoPong: false, // The library's own would cut a peer that sends many pings, with no code.
+    };
     const sockets = new WebSocketServer(socketOptions);
     // Node's own list leaves out upgraded connections, and those in a TLS handshake.
     const streams = new Set<Duplex>();
@@ -117,6 +123,7 @@ function serveRequest(request: Request, response: http.ServerResponse, handlers:
       }),
     cut: () => request.socket.destroy(),
   });
+  if (!reader) return void request.resume();
   request.on('data', (chunk: Buffer) => reader.data(chunk));
   request.on('end', () => reader.end());
 }
@@ -135,7 +142,10 @@ function serveSocket(socket: WebSocket, stream: Duplex, connect: Connect): void 
     close: (code, reason) => socket.close(code, reason),
   });
   socket.on('message', (frame: Buffer, isBinary) => handler.message(frame, isBinary));
-  socket.on('ping', () => handler.pinged());
+  socket.on('ping', (payload) => {
+    socket.pong(payload);
+    handler.pinged();
+  });
   socket.on('error', () => {}); // The peer broke the protocol, and `ws` closes with the fitting code.
   socket.on('close', () => handler.closed());
   stream.on('drain', () => handler.drained());
