@@ -113,3 +113,4 @@ plugins: [] # modules with your own filters and weighers, relative to this file
 plugin_timeout_ms: 1000 # for one batch of hosts
 pool_min_hosts: 4096 # smaller scans stay on the main thread
 snapshot_after_bytes: 33554432 # the least growth of the journal between snapshots
+capacity_flavors: [] # the metrics say how many more guests of each fit, as in [m1.large, m1.pinned]

@@ -44,6 +44,19 @@ for (const [name, text] of Object.entries(forms)) {
   });
 }
 
+const chosenFlavors = {
+  'a.yaml': 'capacity_flavors: [m1.large, 007]',
+  'nova.conf': '[Billet]\r\ncapacity_flavors = m1.large, 007,\r\n',
+};
+
+for (const [name, text] of Object.entries(chosenFlavors)) {
+  test(`${name} chooses flavors for the metrics, by their names as typed`, async () => {
+    const { config, warnings } = await readConfig(fileOf(name, text));
+    assert.deepEqual([config.capacity_flavors, warnings], [['m1.large', '007'], []]);
+    assert.ok(!('capacity_flavors' in config.policy));
+  });
+}
+
 test('a configuration of comments alone is the default', async () => {
   assert.deepEqual((await readConfig(fileOf('a.yml', '# nothing\n'))).config, DEFAULT_CONFIG);
 });

@@ -2,14 +2,23 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { Client } from '../../src/client/index.js';
+import { DEFAULT_CONFIG } from '../../src/model/config.js';
+import { Engine } from '../../src/scheduler/index.js';
+import { Metrics } from '../../src/server/metrics.js';
 import { daemonFor } from './in-process.js';
-import { guests, rawSocket, until } from './support.js';
+import { FLEET, guests, rawSocket, until } from './support.js';
 
 /** Each series' value, by its name and labels as they are printed. */
-async function scrape({ http }) {
-  const lines = (await (await fetch(`${http}/metrics`)).text()).split('\n');
+function seriesOf(text) {
+  const lines = text.split('\n');
   const samples = lines.filter((line) => /^\w/.test(line)).map((line) => line.split(/ (?=\S+$)/));
   return new Map(samples.map(([series, value]) => [series, Number(value)]));
+}
+
+const scrape = async ({ http }) => seriesOf(await (await fetch(`${http}/metrics`)).text());
+
+function assertSeries(metrics, expected) {
+  assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, metrics.get(key)])), expected);
 }
 
 test('metrics count what happened, however often they are scraped', async (t) => {
@@ -51,10 +60,13 @@ test('metrics count what happened, however often they are scraped', async (t) =>
     'billet_resource_used{class="VCPU"}': 4,
     billet_connections: 1,
     billet_ready: 1,
+    billet_leader: 1,
+    billet_has_leader: 1,
+    billet_follower_lag_seconds: 0,
     billet_revision: client.revision,
     billet_durable_revision: client.revision,
   };
-  assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, metrics.get(key)])), expected);
+  assertSeries(metrics, expected);
   assert.deepEqual(
     [...metrics].filter(([key]) => key.startsWith('billet_refusals')).map(([, n]) => n),
     [1],
@@ -63,6 +75,53 @@ test('metrics count what happened, however often they are scraped', async (t) =>
   for (const stage of ['queue', 'filter', 'weigh', 'claim', 'commit']) {
     assert.ok(metrics.get(`billet_stage_duration_seconds_count{stage="${stage}"}`) > 0, stage);
   }
+});
+
+test('chosen flavors are counted, their names stay text, and a bad one says why', async (t) => {
+  const odd = 'a"} 1\nb\\';
+  const flavors = [
+    ...FLEET.flavors,
+    { name: odd, vcpus: 2, ram: 1024 },
+    { name: 'gpu', vcpus: 1, ram: 1024, extra_specs: { 'pci_passthrough:alias': 'missing:1' } },
+  ];
+  const capacity_flavors = ['small', 'huge', 'small', odd, 'gpu', 'constructor'];
+  const config = { ...DEFAULT_CONFIG, capacity_flavors };
+  const daemon = await daemonFor(t, { seed: { ...FLEET, flavors }, config });
+  await daemon.service.call('schedule', guests('vm-1'));
+  const counted = async () => [...(await scrape(daemon))].filter(([key]) => key.startsWith('billet_flavor'));
+  await until(async () => (await counted()).length === 5);
+  assert.deepEqual(await counted(), [
+    ['billet_flavor_fits{flavor="small"}', 15],
+    ['billet_flavor_fits{flavor="huge"}', 0],
+    [String.raw`billet_flavor_fits{flavor="a\"} 1\nb\\"}`, 7],
+    ['billet_flavor_error{flavor="gpu",reason="bad_value"}', 1],
+    ['billet_flavor_error{flavor="constructor",reason="unknown_flavor"}', 1],
+  ]);
+});
+
+test('counters go on across new engines, and gauges show the latest', async () => {
+  const engineWith = (...ids) => {
+    const engine = new Engine();
+    engine.call('apply', { fleet: FLEET });
+    engine.call('schedule', { requests: [...guests(...ids).requests, { instances: ['x'], flavor: 'huge' }] });
+    return engine;
+  };
+  const idle = { durableRevision: 0, connections: 0, queueDepth: 0, poolDepth: 0 };
+  const service = { ...idle, engine: engineWith('a', 'b'), role: 'follower', hasLeader: false, lagMs: 2500 };
+  const metrics = new Metrics(service, '1', DEFAULT_CONFIG);
+  await metrics.scrape();
+  service.engine = engineWith('c', 'd', 'e');
+  service.observer.call('schedule', 'ok', 1);
+  service.engine = engineWith('f');
+  await metrics.scrape();
+  assertSeries(seriesOf(await metrics.scrape()), {
+    billet_instances_placed_total: 6,
+    'billet_requests_total{outcome="no_valid_host"}': 3,
+    'billet_claims{state="active"}': 1,
+    billet_leader: 0,
+    billet_has_leader: 0,
+    billet_follower_lag_seconds: 2.5,
+  });
 });
 
 test('clients cannot add series without end', async (t) => {
