@@ -1,4 +1,5 @@
 import { PROTOCOL_VERSION, type Op } from '../calls.js';
+import { OP_ROLES } from '../roles.js';
 import { Definitions, type JsonSchema } from './definitions.js';
 import { BODIES, PARTS, titled } from './names.js';
 
@@ -38,7 +39,8 @@ export function openApi(): JsonSchema {
       default: { $ref: '#/components/responses/Error' },
     };
     const requestBody = { required: true, content: json(`${titled(op)}Arguments`) };
-    return [`/v1/${op}`, { post: { operationId: op, summary, requestBody, responses } }];
+    const description = `Roles that may call it: ${[...OP_ROLES[op as Op], 'admin'].join(', ')}.`;
+    return [`/v1/${op}`, { post: { operationId: op, summary, description, requestBody, responses } }];
   });
   const failure = { description: 'The call failed as a whole.', content: json('ErrorReply') };
   return {
