@@ -26,6 +26,7 @@ import { registerReplay } from './replay.js';
 import { registerRetry } from './retry.js';
 import { registerSchedule } from './schedule.js';
 import { registerSchema } from './schema.js';
+import { secretHider } from './secrets.js';
 import { registerServe } from './serve.js';
 import { registerStartPlan } from './start-plan.js';
 import { registerStatus } from './status.js';
@@ -81,11 +82,15 @@ const WHERE_TO_START = `
 Start with \`billet demo\`. \`billet COMMAND --help\` has each command's flags and examples.`;
 
 export function createProgram(): Command {
+  const hideSecrets = secretHider(process.argv);
   const program = new Command('billet')
     .description('Places VMs and pods on hosts, exactly as OpenStack Nova would.')
     .version(VERSION)
     .configureHelp({ subcommandTerm: (command) => command.name() })
-    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
+    // commander repeats the arguments that it refuses.
+    .configureOutput({
+      outputError: (text, write) => write(hideSecrets(text).split('\n').map(printable).join('\n')),
+    })
     .addHelpText('after', WHERE_TO_START);
   for (const [heading, commands] of Object.entries(GROUPS)) {
     program.commandsGroup(heading);

@@ -65,7 +65,8 @@ async function replay(trace: string, flags: Flags, command: Command): Promise<vo
 
   await interruptible(async (signal) => {
     const playOn = async (client: Client) => {
-      await applyItems(client, site.items);
+      // Only an admin may apply, even nothing.
+      if (site.items.length > 0) await applyItems(client, site.items);
       await site.adoptInto(client);
       return play(client, guests, signal);
     };

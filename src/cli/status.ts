@@ -14,7 +14,8 @@ export function registerStatus(program: Command): void {
 
 async function status(flags: ClientFlags): Promise<void> {
   const { result, revision } = await withClient(flags, (client) => client.exchange('hello'));
-  show({ ...result, revision }, flags, ({ version, protocol, role }) => [
-    `billet ${version}, protocol ${protocol}: the ${role}, at revision ${revision}.`,
+  show({ ...result, revision }, flags, ({ version, protocol, role, leader }) => [
+    `billet ${version}, protocol ${protocol}: ${role === 'leader' ? 'the' : 'a'} ${role}, at revision ${revision}.`,
+    ...(role === 'follower' ? [leader ? `The leader is at ${leader}.` : 'It knows of no leader.'] : []),
   ]);
 }

@@ -7,13 +7,14 @@ import { assertFails, daemonWith, host, words } from './support.js';
 
 describe('billet bench', async () => {
   const { billet, client } = await daemonWith({
-    hosts: [host('only', 100_000, 10_000_000)],
+    hosts: [host('only', 3, 1024)],
     flavors: [{ name: 'tiny', vcpus: 1, ram: 1 }],
   });
   const theirs = ['0', 'bench-0'];
   await client.schedule({ requests: [{ instances: theirs, flavor: 'tiny', owner: 'bench' }] });
   const placed = async () => (await client.allocations()).allocations.map(({ instance }) => instance);
 
+  // The fleet has room for one more guest, so any two at once would show as a refusal.
   test("sends rate times duration requests, and leaves only others' claims", async () => {
     const { code, stdout } = await billet(...words('bench --rate 500 --duration 100ms --json'));
     const { sent, placed: count, refused, latency_ms } = JSON.parse(stdout);
@@ -81,14 +82,15 @@ describe('the open loop', () => {
     assert.ok(report.latency_ms.p50 > 45 && report.send_lag_ms.p50 > 45);
   });
 
-  test('a release that was turned away is sent again, and only for a claim that was made', async () => {
-    const overloaded = new BilletError({ code: 'overloaded', reason: 'queue_full', message: 'busy' });
-    const [claimed, releases] = [[], []];
+  test('calls that are turned away are counted, and such a release is sent again', async () => {
+    const calls = [];
     const { report } = await run(async (op, args) => {
-      if (op === 'release' ? releases.push(args.instances) === 1 : claimed.length > 0) throw overloaded;
-      if (op === 'schedule') claimed.push(...args.requests[0].instances);
+      calls.push([op, ...(args.instances ?? args.requests[0].instances)]);
+      if ([2, 3].includes(calls.length))
+        throw new BilletError({ code: 'overloaded', reason: 'queue_full', message: 'busy' });
       return PLACED;
     }, 2);
-    assert.deepEqual([report.placed, report.overloaded, releases], [1, 1, [claimed, claimed]]);
+    const [[, first]] = calls;
+    assert.deepEqual([report.placed, report.overloaded, calls.slice(4)], [1, 1, [['release', first]]]);
   });
 });

@@ -19,7 +19,7 @@ const guests = guestsFile(
   { instance: 'small', host: 'a', flavor: 'two' },
   { instance: 'large', host: 'a', flavor: { vcpus: 5, ram: 4096 } },
 );
-const ask = (line, ...more) => runInProcess(...words(line), '--fleet', hosts, '--fleet', flavors, ...more);
+const ask = (line, ...more) => runInProcess(...words(line), ...more, '--fleet', hosts, '--fleet', flavors);
 const answer = async (line, ...more) => JSON.parse((await ask(line, '--json', ...more)).stdout);
 
 describe('with --fleet', () => {

@@ -1,12 +1,13 @@
 // An open loop: requests leave on a timetable, whether or not earlier ones have been answered, and each one's
 // latency counts from its time in that table. So a stall shows in every request that it held up.
 //
-// It is safe on a daemon in service because ids come from a random prefix, and only those are released. Each
-// claim is also a hold, which lapses by itself if this process is killed or cut off.
+// Calls on one connection take effect in order, so each release is sent straight behind its request, and a
+// backlog never fills the fleet. That is safe on a daemon in service because ids come from a random prefix.
+// Each claim is also a hold, which lapses by itself if this process is killed or cut off.
 import { randomBytes } from 'node:crypto';
 import { createHistogram, type Histogram, type RecordableHistogram } from 'node:perf_hooks';
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { BilletError, type ErrorBody } from '../../model/errors.js';
+import { BilletError, type ErrorBody, type ErrorCode } from '../../model/errors.js';
 import type { Question } from '../../model/request.js';
 import { releaseAll, type Caller } from '../caller.js';
 
@@ -25,9 +26,14 @@ export interface BenchReport {
   send_lag_ms: Percentiles;
 }
 
+const COUNTED = new Map<ErrorCode, 'refused' | 'overloaded'>([
+  ['no_valid_host', 'refused'],
+  ['overloaded', 'overloaded'],
+]);
+
 const HOLD_MS = 60_000;
 /** Well within what a daemon queues for one connection, and what it can answer after a Ctrl-C. */
-const MOST_IN_FLIGHT = 10_000;
+const MOST_IN_FLIGHT = 20_000;
 /** A sender that is behind still reads replies and signals this often. */
 const MOST_IN_A_ROW = 64;
 /** A timer may be this late, so the end of a wait is spent polling. */
@@ -57,17 +63,24 @@ export async function drive(
       .call('schedule', { requests })
       .then(([outcome]) => outcome!.error, ifOverloaded);
     lastAnswerAt = record(latency, dueAt);
-    if (error) {
-      if (error.code !== 'no_valid_host' && error.code !== 'overloaded') throw new BilletError(error);
-      counts[error.code === 'overloaded' ? 'overloaded' : 'refused']++;
-      firstError ??= error;
-      return;
-    }
-    counts.placed++;
+    const answer = error ? COUNTED.get(error.code) : 'placed';
+    if (answer === undefined) throw new BilletError(error!);
+    counts[answer]++;
+    firstError ??= error;
+  }
+
+  async function release(instance: string): Promise<void> {
     unreleased.add(instance);
     await caller
       .call('release', { instances: [instance] })
       .then(() => unreleased.delete(instance), ifOverloaded);
+  }
+
+  function track(work: Promise<void>): void {
+    const call: Promise<void> = work
+      .catch((error: unknown) => void (failure ??= error))
+      .finally(() => inFlight.delete(call));
+    inFlight.add(call);
   }
 
   const startedAt = performance.now();
@@ -80,10 +93,9 @@ export async function drive(
         : setImmediate());
       continue;
     }
-    const call: Promise<void> = place(`${owner}-${counts.sent++}`, dueAt)
-      .catch((error: unknown) => void (failure ??= error))
-      .finally(() => inFlight.delete(call));
-    inFlight.add(call);
+    const instance = `${owner}-${counts.sent++}`;
+    track(place(instance, dueAt));
+    track(release(instance));
     if (counts.sent % MOST_IN_A_ROW === 0) await setImmediate();
   }
   await Promise.all(inFlight);
