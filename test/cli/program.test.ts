@@ -77,10 +77,9 @@ describe('help', () => {
       .visibleCommands(command)
       .filter((each) => each.name() !== 'help');
   const pathsUnder = (command) =>
-    visible(command).flatMap((each) => [
-      [each.name()],
-      ...pathsUnder(each).map((path) => [each.name(), ...path]),
-    ]);
+    command.commands.length === 0
+      ? [[]]
+      : visible(command).flatMap((each) => pathsUnder(each).map((path) => [each.name(), ...path]));
 
   /** Parses a command line, with every action and hook taken out. */
   async function parse(args) {
