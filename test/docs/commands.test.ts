@@ -14,7 +14,8 @@ describe('the pages', { concurrency: true }, () => {
       const blocks = blocksOf(read(page));
       after(() => reader.stopDaemon());
       test('has commands', () => assert.notEqual(blocks.length, 0));
-      for (const block of blocks) test(block.steps[0].line.split('\n')[0], () => reader.follow(block));
+      for (const block of blocks)
+        test(block.steps.map(({ line }) => line).join('; '), () => reader.follow(block));
     });
   }
 });

@@ -77,8 +77,10 @@ export class Reader {
       if (command.startsWith('curl'))
         assert.ok(command.match(DEFAULT_ADDRESS), 'curl may call only the daemon');
     }
-    const script = plain(line);
-    if (/^billet serve\b/.test(commands[0]) && exitCode === 0) return this.#serve(script);
+    const isServe = /\bbillet serve\b/.test(commands.join());
+    assert.ok(!isServe || commands.length === 1, '`serve` must be a command by itself');
+    const script = plain(line) + (isServe ? ' --listen 127.0.0.1:0' : '');
+    if (isServe && exitCode === 0) return this.#serve(script);
     assert.ok(this.#daemon || !script.match(DEFAULT_ADDRESS), NO_DAEMON);
 
     const keep = commands[0].startsWith('export ') ? '\nexport -p > "$EXPORTS"' : '';
@@ -91,7 +93,7 @@ export class Reader {
   /** A page has one daemon at a time, so a second `serve` stops the first. */
   async #serve(script) {
     await this.stopDaemon();
-    const daemon = this.#shell(`exec ${script} --listen 127.0.0.1:0`);
+    const daemon = this.#shell(`exec env ${script}`);
     let output = '';
     for await (const line of createInterface(daemon.child.stdout)) {
       output += `${line}\n`;
