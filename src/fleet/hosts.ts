@@ -114,6 +114,7 @@ export class Hosts {
     this.write(row, { name });
     this.table.words.flags[row] = 0;
     this.rows.delete(name);
+    this.names[row] = '';
     this.ranked = undefined;
     this.relabellings++;
     this.memory.giveBackRow(row);

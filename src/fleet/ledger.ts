@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import type { Claim } from '../model/records.js';
+import type { Claim, GuestSpec } from '../model/records.js';
+import type { ClaimsById } from '../model/saved-state.js';
 import { arrivalOf } from '../model/views.js';
 import { charge, GIVE_BACK, TAKE, type Direction } from './charge.js';
+import { ClaimTable } from './claim-table.js';
 import type { Hosts } from './hosts.js';
 import { findTroubles, type Troubles } from './troubles.js';
 
@@ -13,49 +15,78 @@ export interface Members {
   moving: Set<string> | undefined;
 }
 
+const NO_CLAIMS: readonly Claim[] = [];
+
 /** Every claim, by instance. The hosts' usage columns are sums over these, and only this class writes them. */
 export class Ledger {
+  claims = new ClaimTable();
   /** The second claims of moving guests. */
   readonly arrivals = new Map<string, Claim>();
   readonly groups = new Map<string, Members>();
   held = 0;
-  private readonly byRow: Claim[][] = [];
+  private readonly arrivalsByRow = new Map<number, Set<Claim>>();
   private readonly found = new Map<number, Troubles>();
   /** Hosts that may be in trouble, and have not been looked at since they last changed. */
   private readonly suspects = new Set<number>();
 
-  /** Claims that are handed in count only once `restore` has run. */
-  constructor(
-    private readonly hosts: Hosts,
-    readonly claims = new Map<string, Claim>(),
-  ) {}
+  constructor(private readonly hosts: Hosts) {}
 
-  restore(): void {
-    for (const claim of this.claims.values()) this.enter(claim);
+  /** Fills an empty ledger. A `ClaimTable` is taken over as it is. */
+  restore(saved: ClaimsById): void {
+    if (saved instanceof ClaimTable) this.claims = saved;
+    else for (const claim of saved.values()) this.claims.set(claim.instance, claim);
+    this.claims.assignRows((claim) => {
+      this.addClassesOf(claim);
+      this.locate(claim);
+      this.enter(claim);
+      return claim.row;
+    });
     for (const row of this.hosts.rows.values()) this.suspect(row);
   }
 
-  /** The claims on a host, arrivals among them, in no order. */
-  on(row: number): readonly Claim[] {
-    return this.byRow[row] ?? [];
+  /** A guest that comes from the store may hold a class that no host offers. */
+  addClassesOf({ spec, details }: Claim): void {
+    const { memory } = this.hosts;
+    for (const name in spec.resources) if (!memory.table.resources.has(name)) memory.addClasses([name]);
+    if (details?.move) memory.addClasses(Object.keys(details.move.spec.resources));
   }
 
-  isArrival(claim: Claim): boolean {
-    return this.arrivals.get(claim.instance) === claim;
+  /** The claims on a host, arrivals among them, in no order. */
+  on(row: number): Claim[] {
+    return [...this.claims.on(row), ...this.arrivalsOn(row)];
+  }
+
+  /** The first claim of each guest that is on these hosts, or on its way there. */
+  guestsOn(rows: readonly number[]): Claim[] {
+    const ids = new Set(rows.flatMap((row) => this.on(row).map(({ instance }) => instance)));
+    return [...ids].map((id) => this.claims.get(id)!);
+  }
+
+  specsOn(row: number): GuestSpec[] {
+    const specs = this.claims.specsOn(row);
+    for (const { spec } of this.arrivalsOn(row)) specs.push(spec);
+    return specs;
+  }
+
+  countOn(row: number): number {
+    return this.hosts.table.usage.instances[row]!;
+  }
+
+  private arrivalsOn(row: number): Iterable<Claim> {
+    return this.arrivalsByRow.get(row) ?? NO_CLAIMS;
   }
 
   add(claim: Claim): void {
     const before = this.claims.size;
-    this.claims.set(claim.instance, claim);
+    this.claims.set(claim.instance, claim, this.locate(claim));
     assert(this.claims.size > before, 'an instance may have only one claim');
     this.enter(claim);
   }
 
   /** Swaps a claim for its next state. It keeps its place in `claims`, which snapshots rely on. */
   replace(old: Claim, next: Claim): void {
-    this.leave(old);
-    this.claims.set(next.instance, next);
-    this.enter(next);
+    this.claims.set(next.instance, next, this.locate(next));
+    this.leave(old, next);
   }
 
   remove(claim: Claim): void {
@@ -81,7 +112,7 @@ export class Ledger {
 
   /** Says that a host and its claims may no longer agree. */
   suspect(row: number): void {
-    if (this.on(row).length > 0) this.suspects.add(row);
+    if (this.countOn(row) > 0) this.suspects.add(row);
   }
 
   /** Looks at every suspect, and returns the troubles of the hosts that have any, by row. */
@@ -92,55 +123,48 @@ export class Ledger {
 
   troublesOn(row: number): Troubles | undefined {
     if (this.suspects.delete(row)) {
-      const troubles = findTroubles(this.hosts.table, row, this.on(row));
+      const troubles = findTroubles(this.hosts.table, row, [...this.claims.on(row, true), ...this.arrivalsOn(row)]);
       if (troubles) this.found.set(row, troubles);
       else this.found.delete(row);
     }
     return this.found.get(row);
   }
 
+  /** Notes a claim's row, unless its maker has. */
+  private locate(claim: Claim): number {
+    const { names, rows } = this.hosts;
+    if (claim.row < 0 || names[claim.row] !== claim.host) claim.row = rows.get(claim.host) ?? -1;
+    assert(claim.row >= 0, 'a claim must be on a known host');
+    return claim.row;
+  }
+
   private enter(claim: Claim): void {
-    this.seat(claim);
+    this.count(claim, TAKE);
     const move = claim.details?.move;
     if (move === undefined) return;
     const arrival = arrivalOf(claim, move);
+    const row = this.locate(arrival);
     this.arrivals.set(claim.instance, arrival);
-    this.seat(arrival);
+    this.arrivalsByRow.set(row, (this.arrivalsByRow.get(row) ?? new Set<Claim>()).add(arrival));
+    this.count(arrival, TAKE);
     if (claim.group !== undefined) (this.groups.get(claim.group)!.moving ??= new Set()).add(claim.instance);
   }
 
-  private leave(claim: Claim): void {
-    this.unseat(claim);
-    if (claim.details?.move === undefined) return;
-    if (claim.group !== undefined) this.groups.get(claim.group)!.moving!.delete(claim.instance);
-    this.unseat(this.arrivals.get(claim.instance)!);
-    this.arrivals.delete(claim.instance);
-  }
-
-  private seat(claim: Claim): void {
-    const row = this.hosts.rows.get(claim.host);
-    assert(row !== undefined, 'a claim must be on a known host');
-    claim.row = row;
-    while (this.byRow.length <= row) this.byRow.push([]);
-    claim.position = this.byRow[row]!.push(claim) - 1;
-    this.count(claim, TAKE);
-    if (this.found.size > 0 && this.found.has(row)) this.suspects.add(row);
-  }
-
-  private unseat(claim: Claim): void {
-    const { row, position } = claim;
-    const neighbours = this.byRow[row]!;
-    const last = neighbours.pop()!;
-    if (last !== claim) {
-      neighbours[position] = last;
-      last.position = position;
+  /** Gives back what a claim that is no longer in `claims` held, and charges the one that is there instead. */
+  private leave(claim: Claim, successor?: Claim): void {
+    const arrival = claim.details?.move && this.arrivals.get(claim.instance)!;
+    if (arrival) {
+      if (claim.group !== undefined) this.groups.get(claim.group)!.moving!.delete(claim.instance);
+      const neighbours = this.arrivalsByRow.get(arrival.row)!;
+      if (neighbours.delete(arrival) && neighbours.size === 0) this.arrivalsByRow.delete(arrival.row);
+      this.arrivals.delete(claim.instance);
+      this.count(arrival, GIVE_BACK);
     }
     this.count(claim, GIVE_BACK);
-    if (this.found.size + this.suspects.size === 0 || !(this.found.has(row) || this.suspects.has(row)))
-      return;
-    this.suspects.add(row);
-    // Another guest may hold a CPU or device that was just marked free.
-    if (claim.seat) this.recount(row);
+    if (successor) this.enter(successor);
+    // On a troubled host, another guest may hold a CPU or device that was just marked free.
+    if (claim.seat && this.suspects.has(claim.row)) this.recount(claim.row);
+    if (arrival?.seat && this.suspects.has(arrival.row)) this.recount(arrival.row);
   }
 
   private count({ row, spec, seat, group, details }: Claim, direction: Direction): void {
@@ -151,6 +175,7 @@ export class Ledger {
       this.held += direction;
     }
     if (group !== undefined) this.countMember(group, row, direction);
+    if (this.found.size > 0 && this.found.has(row)) this.suspects.add(row);
     this.hosts.changed.touch(row);
   }
 

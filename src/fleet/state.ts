@@ -1,6 +1,6 @@
 import { KINDS, type FleetObject, type Kind } from '../model/fleet.js';
-import type { Claim, ObjectRecord, Records } from '../model/records.js';
-import type { SavedState } from '../model/saved-state.js';
+import type { ObjectRecord, Records } from '../model/records.js';
+import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { cacheLabelsOf, membershipOf } from './annotations.js';
 import { deepFreeze } from './dictionary.js';
 import { Domains } from './domains.js';
@@ -31,9 +31,9 @@ export class FleetState {
   private readonly domains = new Map<string | undefined, Domains>();
   private readonly sortedKeys = new Map<CatalogKind, string[]>();
 
-  constructor(defaults: HostDefaults, saved?: SavedState) {
+  constructor(defaults: HostDefaults, saved?: SavedState<ClaimsById>) {
     this.hosts = new Hosts(defaults);
-    this.ledger = new Ledger(this.hosts, saved?.claims);
+    this.ledger = new Ledger(this.hosts);
     if (saved) this.restore(saved);
   }
 
@@ -77,8 +77,8 @@ export class FleetState {
     const { ledger } = this;
     if (objects.length > 0) this.put(objects);
     for (const id of released.concat(lapsed)) ledger.remove(ledger.claims.get(id)!);
-    this.addClassesOf(claims);
     for (const claim of claims) {
+      ledger.addClassesOf(claim);
       const old = ledger.claims.get(claim.instance);
       if (old) ledger.replace(old, claim);
       else ledger.add(claim);
@@ -133,23 +133,10 @@ export class FleetState {
     );
   }
 
-  private restore({ objects, claims }: SavedState): void {
+  private restore({ objects, claims }: SavedState<ClaimsById>): void {
     const hosts = [...objects.get('hosts')!.values()].sort((a, b) => a.rank! - b.rank!);
     this.put([hosts, ...KINDS.slice(1).map((kind) => [...objects.get(kind)!.values()])].flat());
-    this.addClassesOf(claims.values());
-    this.ledger.restore();
-  }
-
-  /** A guest may hold a class that no host offers. */
-  private addClassesOf(claims: Iterable<Claim>): void {
-    const classes = new Set<string>();
-    const specs = new Set<object>();
-    for (const { spec, details } of claims) {
-      specs.add(spec.resources);
-      if (details?.move) specs.add(details.move.spec.resources);
-    }
-    for (const resources of specs) for (const name in resources) classes.add(name);
-    this.hosts.memory.addClasses([...classes]);
+    this.ledger.restore(claims);
   }
 }
 

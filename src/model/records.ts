@@ -64,9 +64,8 @@ export interface ClaimDetails {
 
 /** One guest's claim on a host. It never changes: a new state is a new claim under the same id. */
 export class Claim {
-  /** The ledger's note of the host's row, and of this claim's place among that host's. Not stored. */
+  /** The ledger's note of the host's row. Not stored. */
   row = -1;
-  position = -1;
 
   constructor(
     readonly instance: string,

@@ -1,16 +1,23 @@
 import { KINDS, type Kind } from './fleet.js';
 import type { Claim, Entry, ObjectRecord, Records } from './records.js';
 
+/** What folding needs of a Map. */
+export interface ClaimsById {
+  readonly size: number;
+  set(id: string, claim: Claim): unknown;
+  delete(id: string): unknown;
+  values(): Iterable<Claim>;
+}
+
 /**
  * Folds a snapshot and the journal after it into the last record of each key. A snapshot is written while
  * the state changes, so its parts may disagree; only the folded whole is fit to start an engine from.
  */
-export class SavedState {
+export class SavedState<Claims extends ClaimsById = Map<string, Claim>> {
   readonly objects = new Map<Kind, Map<string, ObjectRecord>>(KINDS.map((kind) => [kind, new Map()]));
-  readonly claims = new Map<string, Claim>();
 
   /** `revision` is the one at which the snapshot began. */
-  constructor(public revision = 0) {}
+  constructor(public revision = 0, readonly claims = new Map() as unknown as Claims) {}
 
   add({ objects, released, lapsed, claims }: Records): void {
     for (const record of objects) {

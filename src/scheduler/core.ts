@@ -7,7 +7,7 @@ import { notFound } from '../model/errors.js';
 import type { Plugin } from '../model/plugin.js';
 import type { Policy } from '../model/policy.js';
 import type { Claim, Entry, ObjectRecord } from '../model/records.js';
-import type { SavedState } from '../model/saved-state.js';
+import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import type { KnownGuest } from './classes/guests.js';
 import { Planner } from './classes/planner.js';
 import type { Wish } from './classes/profile.js';
@@ -27,7 +27,7 @@ export interface CoreOptions {
   now: () => number;
   elapsedMs: () => number;
   random: () => number;
-  saved?: SavedState;
+  saved?: SavedState<ClaimsById>;
   onEntry?: (entry: Entry) => void;
   runner?: ScanRunner;
   guard?: Guard;

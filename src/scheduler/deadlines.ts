@@ -30,8 +30,9 @@ export class HoldDeadlines {
     return due.filter((claim) => this.isCurrent(claim));
   }
 
-  private isCurrent(claim: Claim): boolean {
-    return this.ledger.claims.get(claim.instance) === claim;
+  /** A claim's next state has details of its own. */
+  private isCurrent({ instance, details }: Claim): boolean {
+    return this.ledger.claims.get(instance)?.details === details;
   }
 }
 

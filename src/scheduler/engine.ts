@@ -7,7 +7,7 @@ import { DEFAULT_POLICY, Policy } from '../model/policy.js';
 import { compact, own } from '../model/primitives.js';
 import type { Entry, Records } from '../model/records.js';
 import type { Result } from '../model/results.js';
-import type { SavedState } from '../model/saved-state.js';
+import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { didYouMean } from '../model/suggest.js';
 import { validator } from '../model/validate.js';
 import { takeCensus, type Census } from './census.js';
@@ -37,7 +37,7 @@ export interface EngineOptions {
   policy?: Partial<Policy>;
   plugins?: readonly Plugin[];
   /** The state to start from. The engine takes it over. */
-  saved?: SavedState;
+  saved?: SavedState<ClaimsById>;
   /** Called with each new revision, in order. */
   onEntry?: (entry: Entry) => void;
   /** Milliseconds since 1970. */

@@ -8,13 +8,12 @@ const CLAIMS_PER_CHUNK = 1024;
 const NOTHING: Records = { objects: [], released: [], lapsed: [], claims: [] };
 
 /**
- * Reads a map that may change meanwhile. A map keeps its order, and new keys go last, so the first `size`
- * entries met include every key that has been there all along. The journal has the rest.
+ * Reads a map that may change meanwhile. A map keeps its order, and new keys go last, so if `left` is its
+ * size, the entries met include every key that has been there all along. The journal has the rest.
  */
-function* chunksOf<T>(map: ReadonlyMap<string, T>, chunkSize: number): Iterable<T[]> {
-  let left = map.size;
+function* chunksOf<T>(values: Iterable<T>, chunkSize: number, left = Infinity): Iterable<T[]> {
   let chunk: T[] = [];
-  for (const value of map.values()) {
+  for (const value of values) {
     chunk.push(value);
     if (--left === 0) break;
     if (chunk.length < chunkSize) continue;
@@ -25,11 +24,11 @@ function* chunksOf<T>(map: ReadonlyMap<string, T>, chunkSize: number): Iterable<
 }
 
 export function* snapshotOf({ hosts, catalog, ledger }: FleetState): Iterable<Records> {
-  for (const rows of chunksOf(hosts.rows, HOSTS_PER_CHUNK))
+  for (const rows of chunksOf(hosts.rows.values(), HOSTS_PER_CHUNK, hosts.rows.size))
     yield { ...NOTHING, objects: rows.map((row) => hosts.record(row)) };
   for (const records of Object.values(catalog)) {
-    for (const objects of chunksOf<Records['objects'][number]>(records, OBJECTS_PER_CHUNK))
+    for (const objects of chunksOf<Records['objects'][number]>(records.values(), OBJECTS_PER_CHUNK, records.size))
       yield { ...NOTHING, objects };
   }
-  for (const claims of chunksOf(ledger.claims, CLAIMS_PER_CHUNK)) yield { ...NOTHING, claims };
+  for (const claims of chunksOf(ledger.claims.values(), CLAIMS_PER_CHUNK)) yield { ...NOTHING, claims };
 }

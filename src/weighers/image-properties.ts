@@ -26,6 +26,6 @@ export const imageProperties: LocalWeigher = {
       }
       return known.get(image)!;
     };
-    return { raw: (row) => ledger.on(row).reduce((sum, { spec }) => sum + likeness(spec.image), 0) };
+    return { raw: (row) => ledger.specsOn(row).reduce((sum, spec) => sum + likeness(spec.image), 0) };
   },
 };

@@ -23,10 +23,7 @@ export function allocations(core: Core, query: Arguments<'allocations'>): Result
     (owner === undefined || claim.details?.owner === owner) &&
     (state === undefined || stateOf(claim) === state);
   // A guest on its way to a host is listed for that host, and otherwise once, where it still is.
-  const guestsOn = (row: number) =>
-    host === undefined
-      ? ledger.on(row).filter((claim) => ledger.arrivals.size === 0 || !ledger.isArrival(claim))
-      : [...new Set(ledger.on(row).map(({ instance }) => ledger.claims.get(instance)!))];
+  const guestsOn = (row: number) => (host === undefined ? ledger.claims.on(row) : ledger.guestsOn([row]));
 
   const after = readCursor(query.after);
   const { rank } = hosts.table.facts;
@@ -37,7 +34,7 @@ export function allocations(core: Core, query: Arguments<'allocations'>): Result
   for (let at = firstWhere(rows, (row) => rank[row]! >= after.rank); at < rows.length; at++) {
     const row = rows[at]!;
     if (examined > MOST_EXAMINED) return { allocations: page, next: writeCursor(core, row) };
-    examined += ledger.on(row).length;
+    examined += ledger.countOn(row);
     const from = rank[row] === after.rank ? after.instance : '';
     const wanted = guestsOn(row).filter((claim) => isWanted(claim) && claim.instance > from);
     for (const claim of wanted.sort((a, b) => compareText(a.instance, b.instance))) {

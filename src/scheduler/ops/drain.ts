@@ -109,11 +109,7 @@ function chosenRows(
 
 /** The guests on these hosts, or on their way there. Those hardest to place come first. */
 function guestsOn(core: Core, rows: readonly number[]): Claim[] {
-  const { ledger } = core.state;
-  const claims = new Set(
-    rows.flatMap((row) => ledger.on(row).map(({ instance }) => ledger.claims.get(instance)!)),
-  );
-  return [...claims].sort(
+  return core.state.ledger.guestsOn(rows).sort(
     (a, b) =>
       Number(b.seat !== undefined) - Number(a.seat !== undefined) ||
       b.spec.flavor.ram - a.spec.flavor.ram ||

@@ -34,7 +34,7 @@ export function checkEdits(core: Core, edits: readonly Edit[]): void {
     described.filter(({ name }) => !core.hosts.rows.has(name)).length,
   );
   for (const { key, value, path } of hosts.values()) {
-    const guests = value ? 0 : core.state.ledger.on(core.hosts.rows.get(key)!).length;
+    const guests = value ? 0 : core.state.ledger.countOn(core.hosts.rows.get(key)!);
     if (guests > 0) throw conflict('host_in_use', `${quote(key)} still has guests: ${guests}`, path);
   }
   checkAggregates(core, hosts, ofKind('aggregates'));
@@ -105,7 +105,7 @@ function checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf
         path,
       );
     }
-    if (row === undefined || state.ledger.on(row).length === 0) continue;
+    if (row === undefined || state.ledger.countOn(row) === 0) continue;
     const current = hosts.table.membership(row).zone ?? policy.default_availability_zone;
     if (zone !== current) {
       throw conflict(

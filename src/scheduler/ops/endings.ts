@@ -1,4 +1,5 @@
 // How claims, holds and open moves end.
+import { PREFETCH_IDS } from '../../fleet/claim-table.js';
 import type { Arguments } from '../../model/calls.js';
 import { BilletError, conflict, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
@@ -16,8 +17,9 @@ export function release(
   checkIds(instances);
   const { claims } = core.state.ledger;
   let released = 0;
-  for (const id of instances) {
-    const claim = claims.get(id);
+  for (let at = 0; at < instances.length; at++) {
+    if (at % PREFETCH_IDS === 0) core.hosts.table.prefetchUsage(claims.prefetch(instances.slice(at, at + PREFETCH_IDS)));
+    const claim = claims.get(instances[at]!);
     if (claim === undefined || claim.revision > up_to_revision) continue;
     core.dropClaim(claim, 'released');
     released++;

@@ -109,6 +109,7 @@ export function place(
         seat,
         details,
       );
+      claim.row = row;
       ledger.add(claim);
       claims.push(claim);
       if (countsBuilds) ledger.countBuild(row, TAKE);

@@ -1,0 +1,12 @@
+// JavaScript has no prefetch instruction. But the loads of one short loop overlap, so reading the cells that
+// a batch will need costs far less than missing the cache for each in turn.
+
+/** Something must use a load, or it is compiled away. */
+const sink = new Float64Array(1);
+
+/** Reads one cell, of every `stride`, for each of `places`. */
+export function prefetch(cells: Float64Array, places: Int32Array, stride = 1, offset = 0): void {
+  let sum = 0;
+  for (let at = 0; at < places.length; at++) sum += cells[places[at]! * stride + offset]!;
+  sink[0] = sum;
+}
