@@ -3,6 +3,7 @@
 import { Claim, type ClaimDetails, type GuestSpec, type Seat } from '../model/records.js';
 import type { ClaimsById } from '../model/saved-state.js';
 import { IdTable, IN_PAGE, NO_SLOT, PAGE_BITS, PAGE_SLOTS } from './id-table.js';
+import { prefetchBy } from './prefetch.js';
 
 // A claim's numbers. `PREVIOUS` and `NEXT` chain the slots of one host.
 const REVISION = 0;
@@ -25,7 +26,6 @@ const REFERENCES = 7;
 
 const NO_ROW = -1;
 const SHARED_TEXTS = 1 << 16;
-export const PREFETCH_IDS = 64;
 
 class Page {
   readonly floats = new Float64Array(PAGE_SLOTS * FLOATS);
@@ -38,7 +38,6 @@ export class ClaimTable implements ClaimsById {
   private readonly pages: Page[] = [];
   private readonly firstOnRow: number[] = [];
   private readonly texts = new Map<string, string>();
-  private readonly guesses = new Int32Array(PREFETCH_IDS);
 
   get size(): number {
     return this.ids.size;
@@ -113,17 +112,11 @@ export class ClaimTable implements ClaimsById {
     return specs;
   }
 
-  /** Readies the cache for at most `PREFETCH_IDS` ids, and returns the rows that they are probably on. */
-  prefetch(ids: readonly string[]): Int32Array {
-    const { guesses } = this;
-    this.ids.prefetch(ids, guesses);
-    let count = 0;
-    for (let at = 0; at < ids.length; at++) {
-      const slot = guesses[at]!;
-      if (slot === NO_SLOT || this.referenceOf(slot, SPEC) === this.referenceOf(slot, DETAILS)) continue;
-      guesses[count++] = this.wordOf(slot, ROW);
-    }
-    return guesses.subarray(0, count);
+  /** Draws these ids' claims into the cache, and returns the rows that they are probably on. */
+  prefetch(ids: readonly string[]): number[] {
+    const slots = this.ids.prefetch(ids);
+    prefetchBy((slot) => Number(this.referenceOf(slot, SPEC) === this.referenceOf(slot, DETAILS)), slots);
+    return slots.map((slot) => this.wordOf(slot, ROW));
   }
 
   private claimAt(slot: number, id: string): Claim {

@@ -114,7 +114,7 @@ export class HostTable {
   }
 
   /** Draws into the cache what charging these hosts will write. */
-  prefetchUsage(rows: Int32Array): void {
+  prefetchUsage(rows: readonly number[]): void {
     const { instances, vcpus, ramMb, diskMb, changedAt } = this.usage;
     for (const column of [instances, vcpus, ramMb, diskMb, changedAt]) prefetch(column, rows);
     for (const { used } of [this.vcpu, this.memory, this.disk]) prefetch(used, rows);

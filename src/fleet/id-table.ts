@@ -2,6 +2,7 @@
 // for a rehash as ids come and go, and gives the collector a million objects to trace. Here an id the size of
 // a UUID is nine words of a typed array, found by open addressing. Any other id goes in a Map.
 import { Buffer } from 'node:buffer';
+import { prefetchBy } from './prefetch.js';
 
 export const NO_SLOT = -1;
 export const PAGE_BITS = 10;
@@ -78,23 +79,14 @@ export class IdTable {
     return bytes.toString('latin1', start, end);
   }
 
-  /**
-   * Draws into the cache what looking these ids up will read, and leaves a guess at each one's slot in
-   * `guesses`. The loads of one short loop overlap, where those of separate lookups would wait in turn.
-   */
-  prefetch(ids: readonly string[], guesses: Int32Array): void {
+  /** Draws into the cache what looking these ids up will read, and returns the slots that they may have. */
+  prefetch(ids: readonly string[]): number[] {
     const { index, pages } = this;
     const mask = index.length - 2;
-    for (let at = 0; at < ids.length; at++) {
-      this.take(ids[at]!);
-      guesses[at] = this.hash;
-    }
-    for (let at = 0; at < ids.length; at++) guesses[at] = index[(guesses[at]! & mask) + 1]! - 1;
-    for (let at = 0; at < ids.length; at++) {
-      const slot = guesses[at]!;
-      if (slot !== NO_SLOT && pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + 4] === -1)
-        guesses[at] = NO_SLOT; // The test only keeps the load from being compiled away.
-    }
+    const places = ids.map((id) => (this.take(id), this.hash & mask));
+    const slots = places.map((place) => index[place + 1]! - 1).filter((slot) => slot !== NO_SLOT);
+    prefetchBy((slot) => pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + (ID_WORDS >> 1)]!, slots);
+    return slots;
   }
 
   private take(id: string): void {

@@ -5,8 +5,14 @@
 const sink = new Float64Array(1);
 
 /** Reads one cell, of every `stride`, for each of `places`. */
-export function prefetch(cells: Float64Array, places: Int32Array, stride = 1, offset = 0): void {
+export function prefetch(cells: Float64Array, places: readonly number[], stride = 1, offset = 0): void {
   let sum = 0;
   for (let at = 0; at < places.length; at++) sum += cells[places[at]! * stride + offset]!;
+  sink[0] = sum;
+}
+
+export function prefetchBy(read: (place: number) => number, places: readonly number[]): void {
+  let sum = 0;
+  for (let at = 0; at < places.length; at++) sum += read(places[at]!);
   sink[0] = sum;
 }

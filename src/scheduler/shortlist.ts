@@ -48,6 +48,10 @@ export class Shortlist implements Field {
     }
   }
 
+  get likelyExtremes(): number[] {
+    return this.plan.sieve.likelyExtremes;
+  }
+
   get warnings(): readonly string[] {
     const { warnings, pipeline } = this.plan.sieve;
     if (!this.isParticular) return warnings;

@@ -9,10 +9,9 @@ import type {
   OpenMove,
   Seat,
 } from '../model/records.js';
-import type { Constraints } from '../model/request.js';
 import { BOOT_FROM_VOLUME, FLAVOR_BY_NAME, HEADER_BYTES, IMAGE_BY_NAME, WEIGHT_BYTES } from './tuples.js';
 import type { Body, CellTuple, DetailsTuple, Extra, Line, MoveTuple, ObjectTuple } from './tuples.js';
-import type { SeatTuple, Section, SpecTuple, Text } from './tuples.js';
+import type { SeatTuple, Section, Text } from './tuples.js';
 
 /** One record of entries with consecutive revisions. Its checksum is left for `seal`. */
 export function encodeRecord(entries: readonly Entry[]): Buffer {
@@ -44,7 +43,7 @@ class Encoder {
       instances.push(claim.instance);
       table.push(
         this.text(claim.host),
-        this.line(claim.spec, specTuple),
+        this.line(claim.spec, specLine),
         this.text(claim.project),
         this.text(claim.zone),
         this.text(claim.group),
@@ -66,11 +65,11 @@ class Encoder {
   }
 
   /** Writes a value that many claims share once, on a line of its own. */
-  private line<T extends object>(value: T, stored: (value: T) => unknown): Line {
+  private line<T extends object>(value: T, lineOf: (value: T) => string): Line {
     let place = this.linePlaces.get(value);
     if (place === undefined) {
       this.linePlaces.set(value, (place = this.linePlaces.size + 1));
-      this.lines += lineOf(value, stored);
+      this.lines += `${lineOf(value)}\n`;
     }
     return place;
   }
@@ -100,7 +99,7 @@ class Encoder {
     unstored satisfies Record<string, never>; // A new field must be given a place here.
     const tuple: DetailsTuple = [
       owner === undefined ? null : this.text(owner),
-      constraints ? this.line(constraints, asItIs) : null,
+      constraints ? this.line(constraints, JSON.stringify) : null,
       alternates ? this.list(alternates) : null,
       expiresAt ?? null,
       cohort ? [this.text(cohort[0]), cohort[1]] : null,
@@ -117,7 +116,7 @@ class Encoder {
     return [
       kind,
       this.text(host),
-      this.line(spec, specTuple),
+      this.line(spec, specLine),
       seat ? this.seat(seat) : null,
       weight,
       alternates ? this.list(alternates) : null,
@@ -126,27 +125,32 @@ class Encoder {
   }
 }
 
-/** Shared values never change, and the popular ones are in nearly every record. */
-const recentLines = new Map<object, string>();
-const RECENT_LINES = 1024;
+// Specs and their parts never change, and those that many guests share are in nearly every record.
+const namedLines = new WeakMap<GuestSpec, string>();
+const settingsTexts = new WeakMap<object, string>();
 
-function lineOf<T extends object>(value: T, stored: (value: T) => unknown): string {
-  let line = recentLines.get(value);
-  if (line === undefined) {
-    if (recentLines.size === RECENT_LINES) recentLines.clear();
-    recentLines.set(value, (line = `${JSON.stringify(stored(value))}\n`));
-  }
-  return line;
+function remembered<K extends object>(texts: WeakMap<K, string>, key: K, write: (key: K) => string): string {
+  let text = texts.get(key);
+  if (text === undefined) texts.set(key, (text = write(key)));
+  return text;
 }
 
-const asItIs = (constraints: Constraints) => constraints;
+function specLine(spec: GuestSpec): string {
+  return spec.flavorByName ? remembered(namedLines, spec, writeSpec) : writeSpec(spec);
+}
 
-function specTuple(spec: GuestSpec): SpecTuple {
-  const flags =
-    (spec.flavorByName ? FLAVOR_BY_NAME : 0) |
-    (spec.imageByName ? IMAGE_BY_NAME : 0) |
-    (spec.bootFromVolume ? BOOT_FROM_VOLUME : 0);
-  return [spec.flavor, spec.image ?? null, flags, spec.resources];
+/** A `SpecTuple` as JSON. Inline flavors may all differ in size, but they still share their settings. */
+function writeSpec({ flavor, image, flavorByName, imageByName, bootFromVolume, resources }: GuestSpec): string {
+  const { name, vcpus, ram, disk, ephemeral, swap, extra_specs } = flavor;
+  let fields = `"vcpus":${vcpus},"ram":${ram}`;
+  if (name !== undefined) fields = `"name":${JSON.stringify(name)},${fields}`;
+  if (disk !== undefined) fields += `,"disk":${disk}`;
+  if (ephemeral !== undefined) fields += `,"ephemeral":${ephemeral}`;
+  if (swap !== undefined) fields += `,"swap":${swap}`;
+  if (extra_specs) fields += `,"extra_specs":${remembered(settingsTexts, extra_specs, JSON.stringify)}`;
+  const imageText = image ? remembered(settingsTexts, image, JSON.stringify) : null;
+  const flags = (flavorByName ? FLAVOR_BY_NAME : 0) | (imageByName ? IMAGE_BY_NAME : 0) | (bootFromVolume ? BOOT_FROM_VOLUME : 0);
+  return `[{${fields}},${imageText},${flags},${JSON.stringify(resources)}]`;
 }
 
 function objectTuple({ kind, key, generation, value, rank, reporting }: ObjectRecord): ObjectTuple {

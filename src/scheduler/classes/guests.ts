@@ -34,7 +34,7 @@ export interface KnownGuest extends Guest {
 
 type GuestTerms = Pick<Terms, 'flavor' | 'image' | 'boot_from_volume'>;
 
-/** Recent guests, each in the one slot that its sizes hash to. A stream of unique sizes only overwrites. */
+/** Recent guests, each in the one slot that its sizes hash to. */
 const RECENT_SLOTS = 1 << 12;
 const CPU_SHAPE_KEY = /^hw[:_]cpu_(max_)?(sockets|cores|threads)$/;
 
@@ -45,6 +45,7 @@ export class Guests {
     Map<InlineFlavor | string, KnownBlueprint>
   >();
   private readonly recent = new Array<KnownGuest | undefined>(RECENT_SLOTS).fill(undefined);
+  private readonly lastMissed = new Int32Array(RECENT_SLOTS);
   private serials = 0;
 
   /** `spend` is told roughly how many bytes each new entry keeps. */
@@ -86,7 +87,12 @@ export class Guests {
     const hardware = topology || devices.length > 0 ? { topology, devices, packing } : undefined;
     const resources = resourcesFor(kept, blueprint, hardware?.topology, bootFromVolume);
     const spec = { flavor: kept, image, flavorByName, imageByName, bootFromVolume, resources };
-    return (this.recent[slot] = { blueprint, spec, hardware, firstPlan: undefined, plans: undefined });
+    const guest = { blueprint, spec, hardware, firstPlan: undefined, plans: undefined };
+    // Kept only when it comes again, so that what is compiled for a size met once is collected young.
+    const mark = sizes + blueprint.serial;
+    if (flavorByName || this.lastMissed[slot] === (mark | 0)) this.recent[slot] = guest;
+    this.lastMissed[slot] = mark;
+    return guest;
   }
 
   private named<K extends 'flavors' | 'images'>(kind: K, name: string) {

@@ -22,6 +22,7 @@ export class Sieve {
   /** The hosts that pass every step of `described`. */
   readonly eligible: Bitmap;
   readonly warnings: readonly string[];
+  readonly likelyExtremes: number[] = [];
   count = 0;
   preferences: readonly Preference[] = [];
   private readonly weighed: SurveyedPreference[] = [];

@@ -1,5 +1,4 @@
 // How claims, holds and open moves end.
-import { PREFETCH_IDS } from '../../fleet/claim-table.js';
 import type { Arguments } from '../../model/calls.js';
 import { BilletError, conflict, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
@@ -9,6 +8,8 @@ import type { Core } from '../core.js';
 import type { Work } from '../work.js';
 import { eachAlone } from './batches.js';
 import { checkDistinct, checkId, checkIds } from './terms.js';
+
+const PREFETCH_IDS = 64;
 
 export function release(
   core: Core,

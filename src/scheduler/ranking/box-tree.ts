@@ -114,6 +114,16 @@ export class BoxTree {
       this.rebuild(this.parentOf(leaf));
   }
 
+  /** Reads what removing this host will begin with. The result means nothing. */
+  peek(row: number): number {
+    const { stride, pageOf } = this.points;
+    const page = pageOf[row]!;
+    const leaf = this.leafOfPage[page]!;
+    let sum = this.pageRows[page * PAGE_ROWS]! + this.records[leaf * FIELDS]! + this.boxes[leaf * stride]!;
+    for (let at = 0; at < LEAF_BUILT * stride; at += 8) sum += this.pagePoints[page * PAGE_ROWS * stride + at]!;
+    return sum;
+  }
+
   /** Gives every host a new value in one slot. */
   rework(slot: number, valueOf: (points: Float64Array, at: number) => number, node = ROOT): void {
     const { stride } = this.points;

@@ -4,6 +4,7 @@ import { UNSEEN } from '../../fleet/change-log.js';
 import type { HostTable, ResourceColumns } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import { Flag, STANDARD_CLASSES, type Membership } from '../../fleet/layout.js';
+import { prefetch, prefetchBy } from '../../fleet/prefetch.js';
 import type { Policy } from '../../model/policy.js';
 import { multiplierOf, type ColumnWeigher, type RawValue, type Weigher } from '../../weighers/weigher.js';
 import { countIn } from '../stats.js';
@@ -18,6 +19,7 @@ export interface Column {
 /** Hosts of the same aggregates and taints get a tree of their own if they are this share of the fleet. */
 const OWN_TREE_SHARE = 1 / 64;
 const OWN_TREE_LEAST = 16;
+const PREFETCH_ROWS = 32;
 
 export class Forest {
   readonly table: HostTable;
@@ -44,6 +46,8 @@ export class Forest {
   private trees = new Map<string, ScoreTree>();
   private readonly treeByRow: (ScoreTree | undefined)[];
   private readonly kinds: (string | undefined)[];
+  /** One copy of each kind's name. */
+  private readonly kindNames = new Map<string, string>();
   private changesOfKind = 0;
   private seen = UNSEEN;
   private seenDescribed = UNSEEN;
@@ -77,10 +81,27 @@ export class Forest {
   catchUp(): void {
     const { changed, described } = this.hosts;
     if (this.seen === changed.generation) return;
-    if (!changed.reaches(this.seen) || !changed.since(this.seen).every((row) => this.follow(row)))
-      this.regroup();
+    if (!changed.reaches(this.seen) || !this.followAll(changed.since(this.seen))) this.regroup();
     this.seen = changed.generation;
     this.seenDescribed = described.generation;
+  }
+
+  private followAll(rows: readonly number[]): boolean {
+    for (let at = 0; at < rows.length; at++) {
+      if (at % PREFETCH_ROWS === 0 && rows.length > 2) this.prefetch(rows.slice(at, at + PREFETCH_ROWS));
+      if (!this.follow(rows[at]!)) return false;
+    }
+    return true;
+  }
+
+  /** Released hosts lie all over memory. Reading them a column at a time lets the cache misses overlap. */
+  private prefetch(rows: readonly number[]): void {
+    const { values, stride } = this.points;
+    prefetch(values, rows, stride);
+    prefetch(values, rows, stride, stride - 1);
+    prefetch(this.limits, rows, 2 * FREE_SLOTS);
+    for (const { weigher, raw } of this.columns) if (weigher.reads === 'usage') prefetchBy(raw, rows);
+    prefetchBy((row) => this.treeByRow[row]?.peek(row) ?? 0, rows);
   }
 
   /** Moves one host to where it now belongs. Returns false if the forest no longer suits the fleet. */
@@ -128,6 +149,7 @@ export class Forest {
 
     this.hasPlainUnits = rows.every((row) => this.isPlain(row));
 
+    this.kindNames.clear();
     const sizes = new Map<string, number>();
     for (const row of rows) countIn(sizes, (this.kinds[row] = this.kindOf(row)));
     const enough = Math.max(OWN_TREE_LEAST, rows.length * OWN_TREE_SHARE);
@@ -179,7 +201,8 @@ export class Forest {
 
   private kindOf(row: number): string {
     const { membership, taints } = this.table.words;
-    return `${this.familyOf(row)} ${membership[row]} ${taints[row]}`;
+    const kind = `${this.familyOf(row)} ${membership[row]} ${taints[row]}`;
+    return this.kindNames.get(kind) ?? (this.kindNames.set(kind, kind), kind);
   }
 
   private isPlain(row: number): boolean {

@@ -21,6 +21,8 @@ export interface Field {
   readonly resources: Readonly<Record<string, number>>;
   /** No other host passes. */
   readonly eligible: Bitmap;
+  /** By slot, the host that was the extreme for a like request. Only a guess, which a search keeps up. */
+  readonly likelyExtremes: number[];
   /** `hasRoom` says that the host is known to have the standard classes' amounts. */
   passes(row: number, hasRoom: boolean): boolean;
 }

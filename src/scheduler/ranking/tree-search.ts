@@ -81,6 +81,10 @@ export class TreeSearch {
     const { trees, stride } = this;
     let highest = this.witness === NO_HOST ? -Infinity : this.points[this.witness * stride + slot]!;
     if (trees.length === 0) return highest;
+    // A high start lets the search skip most of what it would otherwise have to see beaten.
+    const likely = this.field.likelyExtremes[slot];
+    if (likely !== undefined && this.points[likely * stride + slot]! > highest && this.passes(likely))
+      highest = this.points[likely * stride + slot]!;
     const top = ROOT * stride + slot;
     let first = trees[0]!;
     for (const tree of trees) if (tree.boxes[top]! > first.boxes[top]!) first = tree;
@@ -123,8 +127,9 @@ export class TreeSearch {
       }
       for (let place = ~child * PAGE_ROWS, row; (row = pageRows[place]!) !== END; place++) {
         const value = pagePoints[place * stride + slot]!;
-        if (value > highest && this.mayPass(row, pagePoints, place * stride) && this.alsoPasses(row))
-          highest = value;
+        if (value <= highest || !this.mayPass(row, pagePoints, place * stride) || !this.alsoPasses(row)) continue;
+        highest = value;
+        this.field.likelyExtremes[slot] = row;
       }
     }
     return highest;
