@@ -50,6 +50,7 @@ export const affinity: LocalFilter = {
 function claimsInTransit({ state, own }: Situation, group: ServerGroup): Claim[] {
   const domains = state.domainsOf(group);
   return movesIn(state, group.name, (row) => domains?.of(row) ?? row).flatMap(
-    ({ claim, arrival, isLocal }) => (isLocal || own.some(({ instance }) => instance === claim.instance) ? [] : [claim, arrival]),
+    ({ claim, arrival, isLocal }) =>
+      isLocal || own.some(({ instance }) => instance === claim.instance) ? [] : [claim, arrival],
   );
 }

@@ -16,13 +16,28 @@ export function putBit(words: Bitmap, bit: number, on: boolean, firstWord = 0): 
   words[at] = on ? words[at]! | (1 << bit) : words[at]! & ~(1 << bit);
 }
 
-/** The numbers of the bits that are set, in rising order. */
-export function setBits(words: Bitmap): number[] {
-  const bits: number[] = [];
+/** Visits the numbers of the bits that are set, in rising order. */
+export function eachBit(words: Bitmap, visit: (bit: number) => void): void {
   for (let at = 0; at < words.length; at++) {
     for (let word = words[at]!; word !== 0; word &= word - 1) {
-      bits.push(at * WORD_BITS + 31 - Math.clz32(word & -word));
+      visit(at * WORD_BITS + 31 - Math.clz32(word & -word));
     }
   }
+}
+
+export function setBits(words: Bitmap): number[] {
+  const bits: number[] = [];
+  eachBit(words, (bit) => bits.push(bit));
   return bits;
+}
+
+export function countBits(words: Bitmap): number {
+  let count = 0;
+  for (let at = 0; at < words.length; at++) for (let word = words[at]!; word !== 0; word &= word - 1) count++;
+  return count;
+}
+
+export function overlap(a: Bitmap, b: Bitmap): boolean {
+  for (let at = 0; at < a.length; at++) if ((a[at]! & b[at]!) !== 0) return true;
+  return false;
 }

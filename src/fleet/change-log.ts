@@ -21,11 +21,11 @@ export class ChangeLog {
     return seen >= 0 && this.generation - seen <= KEPT;
   }
 
-  /** Each host that changed after `seen`, once. The log must reach that far. */
-  since(seen: number): number[] {
+  /** Each host that last changed after `seen`, and not after `until`. The log must reach that far. */
+  since(seen: number, until = this.generation): number[] {
     const stamps = this.stamps();
     const changed: number[] = [];
-    for (let generation = seen + 1; generation <= this.generation; generation++) {
+    for (let generation = seen + 1; generation <= until; generation++) {
       const row = this.rows[generation & (KEPT - 1)]!;
       if (stamps[row] === generation) changed.push(row);
     }

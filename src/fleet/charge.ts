@@ -22,13 +22,14 @@ export function diskMbOf({ flavor, bootFromVolume }: GuestSpec): number {
   return (rootGb + (flavor.ephemeral ?? 0)) * 1024 + (flavor.swap ?? 0);
 }
 
+/** Returns false if any part of the seat was passed over. */
 export function charge(
   hosts: HostTable,
   row: number,
   spec: GuestSpec,
   seat: Seat | undefined,
   direction: Direction,
-): void {
+): boolean {
   const { flavor, resources } = spec;
   for (const name in resources) hosts.resources.get(name)!.used[row]! += direction * resources[name]!;
   const { instances, vcpus, ramMb, diskMb } = hosts.usage;
@@ -36,12 +37,14 @@ export function charge(
   vcpus[row]! += direction * flavor.vcpus;
   ramMb[row]! += direction * flavor.ram;
   diskMb[row]! += direction * diskMbOf(spec);
-  if (seat === undefined) return;
+  if (seat === undefined) return true;
 
   hosts.pcpu.used[row]! += direction * seat.idleCpus.length;
   const topology = hosts.topology(row);
-  if (topology) chargeNodes(hosts, hosts.words.numaBlock[row]!, topology, seat, direction);
-  if (seat.devices.length > 0) chargeDevices(hosts, row, seat.devices, direction);
+  const hasNodes = topology
+    ? chargeNodes(hosts, hosts.words.numaBlock[row]!, topology, seat, direction)
+    : seat.cells.length + cpusOf(seat).length === 0;
+  return chargeDevices(hosts, row, seat.devices, direction) && hasNodes;
 }
 
 /** Every host CPU that a seat keeps from other guests. */
@@ -62,24 +65,30 @@ function chargeNodes(
   topology: Topology,
   seat: Seat,
   direction: Direction,
-): void {
+): boolean {
   const { counters, bitmaps } = hosts;
+  let isWhole = true;
   for (const cell of seat.cells) {
     const node = topology.nodes.find(({ id }) => id === cell.hostNode);
+    const pool = node ? poolOf(node, cell) : -1;
+    isWhole &&= pool >= 0;
     if (node === undefined) continue;
     const at = block + node.offset;
     counters[at + MEMORY_USED]! += direction * cell.memoryMb;
     counters[at + VCPUS_FLOATING]! += direction * cell.floatingVcpus;
-    const pool = poolOf(node, cell);
     if (pool >= 0) counters[at + FIRST_POOL + pool]! += direction * cell.memoryMb * 1024;
   }
   const firstWord = (block + topology.bitmapOffset) * 2;
   for (const cpu of cpusOf(seat)) {
     const node = topology.nodeOfDedicated.get(cpu);
-    if (node === undefined || hasBit(bitmaps, cpu, firstWord) === (direction === TAKE)) continue;
+    if (node === undefined || hasBit(bitmaps, cpu, firstWord) === (direction === TAKE)) {
+      isWhole = false;
+      continue;
+    }
     putBit(bitmaps, cpu, direction === TAKE, firstWord);
     counters[block + node.offset + CPUS_TAKEN]! += direction;
   }
+  return isWhole;
 }
 
 /** One spelling of a PCI address: they are hexadecimal, and `lspci` leaves out domain 0. */
@@ -102,11 +111,16 @@ function chargeDevices(
   row: number,
   addresses: readonly string[],
   direction: Direction,
-): void {
-  for (const address of addresses) {
-    const index = deviceIndex(hosts, row, address);
-    if (index < 0 || isDeviceTaken(hosts, row, index) === (direction === TAKE)) continue;
+): boolean {
+  let isWhole = true;
+  for (let at = 0; at < addresses.length; at++) {
+    const index = deviceIndex(hosts, row, addresses[at]!);
+    if (index < 0 || isDeviceTaken(hosts, row, index) === (direction === TAKE)) {
+      isWhole = false;
+      continue;
+    }
     putBit(hosts.bitmaps, index, direction === TAKE, hosts.words.deviceBlock[row]! * 2);
     hosts.usage.devicesTaken[row]! += direction;
   }
+  return isWhole;
 }

@@ -52,7 +52,7 @@ export class ClaimTable implements ClaimsById {
     return slot === NO_SLOT ? undefined : this.claimAt(slot, id);
   }
 
-  /** With no `row`, the claim is on no host's list until `assignRows`. An id keeps its slot. */
+  /** With no `row`, the claim is on no host's list until `assignRows`. */
   set(id: string, claim: Claim, row = NO_ROW): void {
     const slot = this.ids.add(id);
     const { floats, references } = (this.pages[slot >> PAGE_BITS] ??= new Page());
@@ -78,9 +78,8 @@ export class ClaimTable implements ClaimsById {
     for (let at = 0; at < REFERENCES; at++) references[(slot & IN_PAGE) * REFERENCES + at] = undefined;
   }
 
-  /** The table may change meanwhile. Every id that is there throughout is met once, and the walk does end. */
   *values(): Generator<Claim, void> {
-    for (let slot = 0, { end } = this.ids; slot < end; slot++) {
+    for (let slot = 0; slot < this.ids.end; slot++) {
       if (this.referenceOf(slot, SPEC) !== undefined) yield this.claimAt(slot, this.ids.idAt(slot));
     }
   }

@@ -46,8 +46,7 @@ function asJson<T extends object>(value: T | undefined): T | undefined {
 /** Checks what the schema cannot, and drops whatever merely restates a default. */
 export function normalHost(host: Host): Host {
   if (host.host_ip !== undefined) checkIpAddress(host.host_ip, 'host_ip');
-  return compact({
-    ...host,
+  return overlaid(host, {
     enabled: host.enabled ?? true,
     up: host.up ?? true,
     forced_down: host.forced_down || undefined,
@@ -64,6 +63,16 @@ export function normalHost(host: Host): Host {
     cpu_info: host.cpu_info && plainJson(host.cpu_info),
   });
 }
+
+/** `compact({ ...base, ...fields, ...more })`. V8 takes ten times as long over a spread that fields follow. */
+function overlaid(base: Host, fields: { [K in keyof Host]?: Readonly<Host[K]> }, more?: Partial<Host>): Host {
+  const all: Record<string, unknown> = {};
+  for (const key of keysOf(base)) if (!(key in fields) && base[key] !== undefined) all[key] = base[key];
+  for (const key of keysOf(fields)) if (fields[key] !== undefined) all[key] = fields[key];
+  return Object.assign(all, more) as Host;
+}
+
+const keysOf = (host: object) => Object.keys(host) as (keyof Host)[];
 
 // Fleets come a model at a time, so remembering a few topologies spares most of the parsing.
 const knownNodes = new Map<string, NumaNode[]>();
@@ -138,21 +147,23 @@ export function describeHost(hosts: HostTable, row: number): Host {
       step_size: stepSize[row],
     });
   }
-  return compact({
-    ...hosts.identity(row),
-    enabled: hosts.has(row, Flag.Enabled),
-    up: hosts.has(row, Flag.Up),
-    forced_down: hosts.has(row, Flag.ForcedDown) || undefined,
-    isolate_cores: hosts.has(row, Flag.StatesIsolation) ? hosts.has(row, Flag.IsolatesCores) : undefined,
-    inventory: unlessEmpty(inventory),
-    traits: unlessEmpty(hosts.traits(row).sort()),
-    hypervisor_version: hosts.facts.hypervisorVersion[row] || undefined,
-    ...hosts.document('platform', row),
-    labels: hosts.document('labels', row),
-    taints: hosts.document('taints', row),
-    numa: hosts.document('numa', row),
-    devices: hosts.document('devices', row),
-    stats: hosts.document('stats', row),
-    metrics: hosts.document('metrics', row),
-  }) as Host;
+  return overlaid(
+    hosts.identity(row),
+    {
+      enabled: hosts.has(row, Flag.Enabled),
+      up: hosts.has(row, Flag.Up),
+      forced_down: hosts.has(row, Flag.ForcedDown) || undefined,
+      isolate_cores: hosts.has(row, Flag.StatesIsolation) ? hosts.has(row, Flag.IsolatesCores) : undefined,
+      inventory: unlessEmpty(inventory),
+      traits: unlessEmpty(hosts.traits(row).sort()),
+      hypervisor_version: hosts.facts.hypervisorVersion[row] || undefined,
+      labels: hosts.document('labels', row),
+      taints: hosts.document('taints', row),
+      numa: hosts.document('numa', row),
+      devices: hosts.document('devices', row),
+      stats: hosts.document('stats', row),
+      metrics: hosts.document('metrics', row),
+    },
+    hosts.document('platform', row),
+  );
 }

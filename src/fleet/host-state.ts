@@ -27,12 +27,14 @@ export function freeDeviceCount({ facts, usage }: HostTable, row: number): numbe
 export function resourceUse(hosts: HostTable, rows: readonly number[]): Map<string, ResourceUse> {
   const all = new Map<string, ResourceUse>();
   for (const [name, { limit, used, stepSize }] of hosts.resources) {
-    const use = { capacity: 0, used: 0 };
-    for (const row of rows) {
-      use.capacity += limit[row]!;
-      use.used += used[row]!;
-    }
-    if (use.used > 0 || rows.some((row) => stepSize[row] !== 0)) all.set(name, use);
+    const use = { capacity: sumOver(limit, rows), used: sumOver(used, rows) };
+    if (use.capacity + use.used > 0 || sumOver(stepSize, rows) > 0) all.set(name, use);
   }
   return all;
+}
+
+function sumOver(column: Float64Array, rows: readonly number[]): number {
+  let sum = 0;
+  for (let at = 0; at < rows.length; at++) sum += column[rows[at]!]!;
+  return sum;
 }

@@ -85,7 +85,10 @@ export class IdTable {
     const mask = index.length - 2;
     const places = ids.map((id) => (this.take(id), this.hash & mask));
     const slots = places.map((place) => index[place + 1]! - 1).filter((slot) => slot !== NO_SLOT);
-    prefetchBy((slot) => pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + (ID_WORDS >> 1)]!, slots);
+    prefetchBy(
+      (slot) => pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + (ID_WORDS >> 1)]!,
+      slots,
+    );
     return slots;
   }
 

@@ -5,7 +5,7 @@ import { arrivalOf } from '../model/views.js';
 import { charge, GIVE_BACK, TAKE, type Direction } from './charge.js';
 import { ClaimTable } from './claim-table.js';
 import type { Hosts } from './hosts.js';
-import { findTroubles, type Troubles } from './troubles.js';
+import { findTroubles, isOverfilled, type Troubles } from './troubles.js';
 
 /** Where the members of a server group are. A moving member counts on both its hosts. */
 export interface Members {
@@ -35,13 +35,15 @@ export class Ledger {
   restore(saved: ClaimsById): void {
     if (saved instanceof ClaimTable) this.claims = saved;
     else for (const claim of saved.values()) this.claims.set(claim.instance, claim);
+    let row = -1;
     this.claims.assignRows((claim) => {
       this.addClassesOf(claim);
-      this.locate(claim);
+      claim.row = row; // A snapshot has each host's claims together.
+      row = this.locate(claim);
       this.enter(claim);
-      return claim.row;
+      return row;
     });
-    for (const row of this.hosts.rows.values()) this.suspect(row);
+    for (const row of this.hosts.rows.values()) if (isOverfilled(this.hosts.table, row)) this.suspect(row);
   }
 
   /** A guest that comes from the store may hold a class that no host offers. */
@@ -83,7 +85,7 @@ export class Ledger {
     this.enter(claim);
   }
 
-  /** Swaps a claim for its next state. It keeps its place in `claims`, which snapshots rely on. */
+  /** Swaps a claim for its next state. */
   replace(old: Claim, next: Claim): void {
     this.claims.set(next.instance, next, this.locate(next));
     this.leave(old, next);
@@ -115,15 +117,21 @@ export class Ledger {
     if (this.countOn(row) > 0) this.suspects.add(row);
   }
 
-  /** Looks at every suspect, and returns the troubles of the hosts that have any, by row. */
-  audit(): ReadonlyMap<number, Troubles> {
-    for (const row of this.suspects) this.troublesOn(row);
+  /** Looks at the suspects, or at `most` of them, and returns the troubles known, by row. */
+  audit(most = Infinity): ReadonlyMap<number, Troubles> {
+    for (const row of this.suspects) {
+      if (most-- === 0) break;
+      this.troublesOn(row);
+    }
     return this.found;
   }
 
   troublesOn(row: number): Troubles | undefined {
     if (this.suspects.delete(row)) {
-      const troubles = findTroubles(this.hosts.table, row, [...this.claims.on(row, true), ...this.arrivalsOn(row)]);
+      const troubles = findTroubles(this.hosts.table, row, [
+        ...this.claims.on(row, true),
+        ...this.arrivalsOn(row),
+      ]);
       if (troubles) this.found.set(row, troubles);
       else this.found.delete(row);
     }
@@ -169,7 +177,7 @@ export class Ledger {
 
   private count({ row, spec, seat, group, details }: Claim, direction: Direction): void {
     const { table } = this.hosts;
-    charge(table, row, spec, seat, direction);
+    if (!charge(table, row, spec, seat, direction)) this.suspects.add(row);
     if (details?.expiresAt !== undefined) {
       table.usage.builds[row]! += direction;
       this.held += direction;

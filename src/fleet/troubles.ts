@@ -43,7 +43,7 @@ export function findTroubles(hosts: HostTable, row: number, claims: readonly Cla
   return ofHost.size > 0 ? { ofHost: [...ofHost].sort(), ofInstance } : undefined;
 }
 
-function isOverfilled(hosts: HostTable, row: number): boolean {
+export function isOverfilled(hosts: HostTable, row: number): boolean {
   for (const { used, limit } of hosts.resources.values()) if (used[row]! > limit[row]!) return true;
   const { counters } = hosts;
   return (hosts.topology(row)?.nodes ?? []).some((node) => {

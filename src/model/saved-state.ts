@@ -17,7 +17,10 @@ export class SavedState<Claims extends ClaimsById = Map<string, Claim>> {
   readonly objects = new Map<Kind, Map<string, ObjectRecord>>(KINDS.map((kind) => [kind, new Map()]));
 
   /** `revision` is the one at which the snapshot began. */
-  constructor(public revision = 0, readonly claims = new Map() as unknown as Claims) {}
+  constructor(
+    public revision = 0,
+    readonly claims = new Map() as unknown as Claims,
+  ) {}
 
   add({ objects, released, lapsed, claims }: Records): void {
     for (const record of objects) {

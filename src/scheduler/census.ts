@@ -13,12 +13,12 @@ export interface Census {
 
 export function takeCensus({ hosts, ledger }: FleetState): Census {
   const { table } = hosts;
-  const rows = hosts.inOrder();
+  const { flags } = table.words;
   let disabled = 0;
   let down = 0;
-  for (const row of rows) {
-    if (!table.has(row, Flag.Enabled)) disabled++;
-    if (!table.isUp(row)) down++;
+  for (let row = 0; row < hosts.end; row++) {
+    if ((flags[row]! & (Flag.Present | Flag.Enabled)) === Flag.Present) disabled++;
+    if (flags[row] !== 0 && (flags[row]! & (Flag.Up | Flag.ForcedDown)) !== Flag.Up) down++;
   }
   let oldestMoveOpenedAt: number | undefined;
   for (const id of ledger.arrivals.keys()) {
@@ -29,9 +29,9 @@ export function takeCensus({ hosts, ledger }: FleetState): Census {
   }
   const { held, arrivals, claims } = ledger;
   return {
-    hosts: { total: rows.length, disabled, down, flagged: ledger.audit().size },
+    hosts: { total: hosts.rows.size, disabled, down, flagged: ledger.audit().size },
     claims: { active: claims.size - held - arrivals.size, held, moving: arrivals.size },
     oldestMoveOpenedAt,
-    resources: resourceUse(table, rows),
+    resources: resourceUse(table, hosts.inOrder()),
   };
 }

@@ -88,6 +88,8 @@ const HANDLERS: { [O in EngineOp]: Handler<O> } = {
   start_plan: checked(ENGINE_CALLS.start_plan, startPlan),
 };
 
+const HOSTS_AUDITED_PER_TICK = 256;
+
 const validPolicy = validator(Policy);
 
 /** The scheduler itself: the daemon's ops, with no I/O and no native addon. */
@@ -150,7 +152,7 @@ export class Engine {
       lapseHolds(this.core);
       markSilentHostsDown(this.core);
     }
-    this.core.state.ledger.audit();
+    this.core.state.ledger.audit(HOSTS_AUDITED_PER_TICK);
     this.core.seal();
   }
 

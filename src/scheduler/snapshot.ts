@@ -1,19 +1,19 @@
+// The state in small parts, read while it changes. Whatever stays as it is throughout is met; the journal has
+// the rest.
 import type { FleetState } from '../fleet/state.js';
 import type { Records } from '../model/records.js';
 
-const HOSTS_PER_CHUNK = 128;
-const OBJECTS_PER_CHUNK = 512;
-const CLAIMS_PER_CHUNK = 1024;
+const HOSTS_PER_CHUNK = 32;
+const OBJECTS_PER_CHUNK = 128;
+const CLAIMS_PER_CHUNK = 256;
 
 const NOTHING: Records = { objects: [], released: [], lapsed: [], claims: [] };
 
-/**
- * Reads a map that may change meanwhile. A map keeps its order, and new keys go last, so if `left` is its
- * size, the entries met include every key that has been there all along. The journal has the rest.
- */
-function* chunksOf<T>(values: Iterable<T>, chunkSize: number, left = Infinity): Iterable<T[]> {
+/** A map keeps its order, and new keys go last, so its first `size` entries include all the old ones. */
+function* chunksOf<T>(map: ReadonlyMap<string, T>, chunkSize: number): Iterable<T[]> {
+  let left = map.size;
   let chunk: T[] = [];
-  for (const value of values) {
+  for (const value of map.values()) {
     chunk.push(value);
     if (--left === 0) break;
     if (chunk.length < chunkSize) continue;
@@ -24,11 +24,17 @@ function* chunksOf<T>(values: Iterable<T>, chunkSize: number, left = Infinity): 
 }
 
 export function* snapshotOf({ hosts, catalog, ledger }: FleetState): Iterable<Records> {
-  for (const rows of chunksOf(hosts.rows.values(), HOSTS_PER_CHUNK, hosts.rows.size))
+  for (const rows of chunksOf(hosts.rows, HOSTS_PER_CHUNK))
     yield { ...NOTHING, objects: rows.map((row) => hosts.record(row)) };
   for (const records of Object.values(catalog)) {
-    for (const objects of chunksOf<Records['objects'][number]>(records.values(), OBJECTS_PER_CHUNK, records.size))
+    for (const objects of chunksOf<Records['objects'][number]>(records, OBJECTS_PER_CHUNK))
       yield { ...NOTHING, objects };
   }
-  for (const claims of chunksOf(ledger.claims.values(), CLAIMS_PER_CHUNK)) yield { ...NOTHING, claims };
+  // Host by host, so that a restart names each host once and charges its row while it is in the cache.
+  for (let row = 0, { end } = hosts; row < end;) {
+    const claims: Records['claims'][number][] = [];
+    while (row < end && claims.length < CLAIMS_PER_CHUNK)
+      for (const claim of ledger.claims.on(row++)) claims.push(claim);
+    if (claims.length > 0) yield { ...NOTHING, claims };
+  }
 }

@@ -6,3 +6,5 @@ export type Work<T> = Generator<Promise<void> | undefined, T, void>;
 
 /** How long an op runs before it offers others a turn. */
 export const SLICE_MS = 1;
+/** The same for an op that only asks, and that placements should hardly notice. */
+export const QUESTION_SLICE_MS = 0.2;

@@ -4,7 +4,7 @@
 // are read and commits finish.
 import type { Runtime } from './runtime.js';
 
-const TURN_MS = 1;
+const TURN_MS = 0.2;
 
 export interface Runner {
   readonly runnable: boolean;

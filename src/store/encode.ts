@@ -140,7 +140,14 @@ function specLine(spec: GuestSpec): string {
 }
 
 /** A `SpecTuple` as JSON. Inline flavors may all differ in size, but they still share their settings. */
-function writeSpec({ flavor, image, flavorByName, imageByName, bootFromVolume, resources }: GuestSpec): string {
+function writeSpec({
+  flavor,
+  image,
+  flavorByName,
+  imageByName,
+  bootFromVolume,
+  resources,
+}: GuestSpec): string {
   const { name, vcpus, ram, disk, ephemeral, swap, extra_specs } = flavor;
   let fields = `"vcpus":${vcpus},"ram":${ram}`;
   if (name !== undefined) fields = `"name":${JSON.stringify(name)},${fields}`;
@@ -149,7 +156,10 @@ function writeSpec({ flavor, image, flavorByName, imageByName, bootFromVolume, r
   if (swap !== undefined) fields += `,"swap":${swap}`;
   if (extra_specs) fields += `,"extra_specs":${remembered(settingsTexts, extra_specs, JSON.stringify)}`;
   const imageText = image ? remembered(settingsTexts, image, JSON.stringify) : null;
-  const flags = (flavorByName ? FLAVOR_BY_NAME : 0) | (imageByName ? IMAGE_BY_NAME : 0) | (bootFromVolume ? BOOT_FROM_VOLUME : 0);
+  const flags =
+    (flavorByName ? FLAVOR_BY_NAME : 0) |
+    (imageByName ? IMAGE_BY_NAME : 0) |
+    (bootFromVolume ? BOOT_FROM_VOLUME : 0);
   return `[{${fields}},${imageText},${flags},${JSON.stringify(resources)}]`;
 }
 

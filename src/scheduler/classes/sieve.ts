@@ -1,4 +1,4 @@
-import { hasBit, putBit, setBits, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
+import { countBits, hasBit, putBit, setBits, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
 import { UNSEEN } from '../../fleet/change-log.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import type { Profile } from '../../filters/demand.js';
@@ -94,7 +94,7 @@ export class Sieve {
     const { described } = this.hosts;
     let { home } = this;
     if (home?.forest !== forest || home.regroupings !== forest.regroupings || !described.reaches(home.seen)) {
-      const trees = [...new Set(this.rows().map((row) => forest.treeOf(row)))];
+      const trees = forest.treesWith(this.eligible);
       home = this.home = { forest, regroupings: forest.regroupings, seen: described.generation, trees };
     }
     if (home.seen === described.generation) return home.trees;
@@ -124,7 +124,7 @@ export class Sieve {
     }
     this.listed = undefined;
     this.edition++;
-    this.count = this.rows().length;
+    this.count = countBits(eligible);
   }
 }
 

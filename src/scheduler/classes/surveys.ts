@@ -2,9 +2,12 @@ import type { Check, Reads } from '../../filters/filter.js';
 import type { Job } from '../scans/jobs.js';
 import { Survey, type SurveyContext } from '../scans/survey.js';
 
+const ROOM_SURVEYS_KEPT = 32;
+
 /** The surveys of one layout. Equal jobs share one, whichever classes of request they come from. */
 export class Surveys {
   private readonly known = new Map<string, Survey>();
+  private readonly rooms = new Map<string, Survey>();
 
   constructor(
     readonly context: SurveyContext,
@@ -19,6 +22,16 @@ export class Surveys {
       this.known.set(key, (survey = new Survey(job, reads, this.context)));
       this.spend(survey.answers.byteLength + key.length * 4 + 1000);
     }
+    return survey;
+  }
+
+  /** These are large and mostly asked for once, so they must not use up the budget that placements rely on. */
+  ofRoom(job: Job): Survey {
+    const key = JSON.stringify(job.ask);
+    const survey = this.rooms.get(key) ?? new Survey(job, 'usage', this.context);
+    this.rooms.delete(key);
+    if (this.rooms.size === ROOM_SURVEYS_KEPT) this.rooms.delete(this.rooms.keys().next().value!);
+    this.rooms.set(key, survey);
     return survey;
   }
 

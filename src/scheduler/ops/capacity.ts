@@ -1,4 +1,5 @@
 // How many more such instances could be placed now, one request after another, until the first refusal.
+import { eachBit } from '../../fleet/bitmap.js';
 import { spreadOf } from '../../fleet/spread.js';
 import type { Arguments } from '../../model/calls.js';
 import { compareText } from '../../model/primitives.js';
@@ -13,7 +14,7 @@ import type { Shortlist } from '../shortlist.js';
 import { hardGroupOf, Tally } from '../tally.js';
 import type { Work } from '../work.js';
 import { shortlistAbout } from './explain.js';
-import { scanAhead } from './scan-ahead.js';
+import { scanForQuestion } from './scan-ahead.js';
 
 /** Where guests must be tried one by one, a host's count stops here. */
 const MOST_TRIED = 100_000;
@@ -23,7 +24,7 @@ export function* capacity(
   { request }: Arguments<'capacity'>,
   scanner?: Scanner,
 ): Work<Result<'capacity'>> {
-  yield* scanAhead(scanner, 'background', () => {
+  yield* scanForQuestion(scanner, () => {
     const shortlist = shortlistAbout(core, request);
     return [...shortlist.plan.sieve.surveys(), roomSurvey(shortlist, request)];
   });
@@ -55,14 +56,14 @@ export function* capacity(
     },
   );
   const { answers } = rooms;
-  for (const row of plan.sieve.rows()) {
+  eachBit(plan.sieve.eligible, (row) => {
     const sum = alike(row);
-    if (answers[row] === 0 || isReachable?.(row) === false) continue;
-    if (locals.length > 0 && !locals.every(({ check }) => check.passes(row))) continue;
+    if (answers[row] === 0 || isReachable?.(row) === false) return;
+    if (locals.length > 0 && !locals.every(({ check }) => check.passes(row))) return;
     // Only a group makes one host's room depend on another's.
     if (group) for (const tally of sum.tallies) tally.add(row, answers[row]!);
     else sum.room += answers[row]!;
-  }
+  });
   for (const { room, tallies } of sums) for (const tally of tallies) tally.total += room;
   return {
     fits: Math.min(total.total, Number.MAX_SAFE_INTEGER),
@@ -78,7 +79,7 @@ function roomSurvey({ plan, planner }: Shortlist, { hold_ms }: Question): Survey
   const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
   const plugin = filters.find((job) => job.plugin !== undefined)?.plugin;
   const ask: RoomAsk = { spec, hardware, filters, isHeld: hold_ms !== undefined, most };
-  return planner.surveys.of({ kind: 'room', name: 'room', ask, plugin }, 'usage');
+  return planner.surveys.ofRoom({ kind: 'room', name: 'room', ask, plugin });
 }
 
 /** An affinity group with no members is bound to wherever its first one would go. */

@@ -109,13 +109,15 @@ function chosenRows(
 
 /** The guests on these hosts, or on their way there. Those hardest to place come first. */
 function guestsOn(core: Core, rows: readonly number[]): Claim[] {
-  return core.state.ledger.guestsOn(rows).sort(
-    (a, b) =>
-      Number(b.seat !== undefined) - Number(a.seat !== undefined) ||
-      b.spec.flavor.ram - a.spec.flavor.ram ||
-      b.spec.flavor.vcpus - a.spec.flavor.vcpus ||
-      compareText(a.instance, b.instance),
-  );
+  return core.state.ledger
+    .guestsOn(rows)
+    .sort(
+      (a, b) =>
+        Number(b.seat !== undefined) - Number(a.seat !== undefined) ||
+        b.spec.flavor.ram - a.spec.flavor.ram ||
+        b.spec.flavor.vcpus - a.spec.flavor.vcpus ||
+        compareText(a.instance, b.instance),
+    );
 }
 
 export function* plan(

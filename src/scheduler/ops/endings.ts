@@ -19,7 +19,8 @@ export function release(
   const { claims } = core.state.ledger;
   let released = 0;
   for (let at = 0; at < instances.length; at++) {
-    if (at % PREFETCH_IDS === 0) core.hosts.table.prefetchUsage(claims.prefetch(instances.slice(at, at + PREFETCH_IDS)));
+    if (at % PREFETCH_IDS === 0)
+      core.hosts.table.prefetchUsage(claims.prefetch(instances.slice(at, at + PREFETCH_IDS)));
     const claim = claims.get(instances[at]!);
     if (claim === undefined || claim.revision > up_to_revision) continue;
     core.dropClaim(claim, 'released');

@@ -11,11 +11,11 @@ import type { Scanner } from '../scans/scanner.js';
 import type { Shortlist } from '../shortlist.js';
 import type { Work } from '../work.js';
 import { shortlistOf } from './place.js';
-import { scanAhead } from './scan-ahead.js';
+import { scanForQuestion } from './scan-ahead.js';
 import { checkIds, wishOf } from './terms.js';
 
 const DEFAULT_HOSTS = 5;
-const HOSTS_PER_SLICE = 4096;
+const HOSTS_PER_SLICE = 1024;
 
 export function shortlistAbout(core: Core, request: Question): Shortlist {
   return within('request', () => {
@@ -29,7 +29,7 @@ export function* explain(
   { request, limit = DEFAULT_HOSTS }: Arguments<'explain'>,
   scanner: Scanner | undefined,
 ): Work<Explanation> {
-  yield* scanAhead(scanner, 'background', () => {
+  yield* scanForQuestion(scanner, () => {
     const { plan } = shortlistAbout(core, request);
     // Every host will be asked, so the costly steps are worth their surveys.
     for (const step of plan.usage) if (step.manner.costly) step.useSurvey();

@@ -2,10 +2,11 @@ import { BilletError } from '../../model/errors.js';
 import type { Scanner, Urgency } from '../scans/scanner.js';
 import type { Survey } from '../scans/survey.js';
 import type { Shortlist } from '../shortlist.js';
-import type { Work } from '../work.js';
+import { QUESTION_SLICE_MS, type Work } from '../work.js';
 
 /** How many requests are read ahead when one must wait for the pool, so that they can share its tasks. */
 export const LOOK_AHEAD = 256;
+const HOSTS_PER_STEP = 64;
 
 /** The surveys that these will need. One that is in error is passed over, to fail in its turn. */
 export function surveysFor<T>(items: readonly T[], shortlistOf: (item: T) => Shortlist): Survey[] {
@@ -31,5 +32,28 @@ export function* scanAhead(
 ): Work<void> {
   if (scanner === undefined) return;
   const wanted = surveys();
-  if (scanner.isWorthSending(wanted)) yield scanner.fill(wanted, urgency);
+  if (scanner.isWorthSending(wanted, urgency)) yield scanner.fill(wanted, urgency);
+}
+
+/**
+ * The same for a question about every host. What the pool leaves to do is done here, with pauses, until so
+ * little is left that the op can finish it at once. It gives up pausing if hosts change faster than that.
+ */
+export function* scanForQuestion(scanner: Scanner | undefined, surveys: () => readonly Survey[]): Work<void> {
+  yield* scanAhead(scanner, 'background', surveys);
+  let wanted = surveys();
+  let pauseAt = performance.now() + QUESTION_SLICE_MS;
+  for (
+    let steps = (4 * wanted.length * (wanted[0]?.table.layout.rows ?? 0)) / HOSTS_PER_STEP;
+    steps > 0;
+    steps--
+  ) {
+    const behind = wanted.find(({ backlog }) => backlog > HOSTS_PER_STEP);
+    if (behind === undefined) return;
+    behind.advance(HOSTS_PER_STEP);
+    if (performance.now() < pauseAt) continue;
+    yield;
+    wanted = surveys();
+    pauseAt = performance.now() + QUESTION_SLICE_MS;
+  }
 }

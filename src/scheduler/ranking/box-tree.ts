@@ -120,7 +120,8 @@ export class BoxTree {
     const page = pageOf[row]!;
     const leaf = this.leafOfPage[page]!;
     let sum = this.pageRows[page * PAGE_ROWS]! + this.records[leaf * FIELDS]! + this.boxes[leaf * stride]!;
-    for (let at = 0; at < LEAF_BUILT * stride; at += 8) sum += this.pagePoints[page * PAGE_ROWS * stride + at]!;
+    for (let at = 0; at < LEAF_BUILT * stride; at += 8)
+      sum += this.pagePoints[page * PAGE_ROWS * stride + at]!;
     return sum;
   }
 

@@ -1,5 +1,6 @@
 // The ranking index: every host as a point, in one of a few trees. It follows the change log, and is derived
 // from the shared columns alone.
+import { overlap, putBit, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
 import { UNSEEN } from '../../fleet/change-log.js';
 import type { HostTable, ResourceColumns } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
@@ -44,6 +45,7 @@ export class Forest {
   private readonly limits: Float64Array;
   private readonly multiplierText: (row: number) => string;
   private trees = new Map<string, ScoreTree>();
+  private everIn = new Map<ScoreTree, Bitmap>();
   private readonly treeByRow: (ScoreTree | undefined)[];
   private readonly kinds: (string | undefined)[];
   /** One copy of each kind's name. */
@@ -76,6 +78,11 @@ export class Forest {
 
   treeOf(row: number): ScoreTree {
     return this.treeByRow[row]!;
+  }
+
+  /** The trees that hold any of these hosts, and perhaps some that once did. */
+  treesWith(rows: Bitmap): ScoreTree[] {
+    return [...this.trees.values()].filter((tree) => overlap(this.everIn.get(tree)!, rows));
   }
 
   catchUp(): void {
@@ -124,6 +131,7 @@ export class Forest {
       this.hasPlainUnits &&= this.isPlain(row);
       tree = this.treeByRow[row] =
         this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row);
+      putBit(this.everIn.get(tree)!, row, true);
     }
     for (const { column, value } of this.dormant) {
       if ((isRedescribed || column.weigher.reads === 'usage') && column.raw(row) !== value) return false;
@@ -162,6 +170,7 @@ export class Forest {
       this.measure(row);
     }
     this.trees = new Map();
+    this.everIn = new Map();
     this.treeByRow.fill(undefined);
     for (const [key, members] of groups) this.plant(key, members, members[0]!);
     this.changesOfKind = 0;
@@ -187,7 +196,12 @@ export class Forest {
 
   private plant(key: string, rows: number[], example: number): ScoreTree {
     const tree = new ScoreTree(this.points, rows, this.multipliersOf(example), this.factorsOf(example));
-    for (const row of rows) this.treeByRow[row] = tree;
+    const members = new Int32Array(wordsFor(this.table.layout.rows));
+    for (const row of rows) {
+      this.treeByRow[row] = tree;
+      putBit(members, row, true);
+    }
+    this.everIn.set(tree, members);
     this.trees.set(key, tree);
     return tree;
   }

@@ -127,7 +127,8 @@ export class TreeSearch {
       }
       for (let place = ~child * PAGE_ROWS, row; (row = pageRows[place]!) !== END; place++) {
         const value = pagePoints[place * stride + slot]!;
-        if (value <= highest || !this.mayPass(row, pagePoints, place * stride) || !this.alsoPasses(row)) continue;
+        if (value <= highest || !this.mayPass(row, pagePoints, place * stride) || !this.alsoPasses(row))
+          continue;
         highest = value;
         this.field.likelyExtremes[slot] = row;
       }

@@ -13,6 +13,9 @@ const BACKGROUND_HOSTS = 4096;
 /** A plug-in may be costly or hang, so only a handful of changed hosts is asked on the main thread. */
 const PLUGIN_HOSTS_ON_MAIN = 64;
 
+/** A built-in filter on usage reads rows that this thread has in its cache, and turns most hosts down at once. */
+const USAGE_DISCOUNT = 8;
+
 export type Urgency = 'placement' | 'background';
 
 export class Scanner {
@@ -26,11 +29,12 @@ export class Scanner {
   ) {}
 
   /** Whether these would cost the main thread more than sending them away. */
-  isWorthSending(surveys: readonly Survey[]): boolean {
+  isWorthSending(surveys: readonly Survey[], urgency: Urgency): boolean {
     let hosts = 0;
-    for (const { backlog, job, seen } of surveys) {
+    for (const { backlog, job, seen, log } of surveys) {
       if (job.plugin !== undefined && backlog > (seen < 0 ? 0 : PLUGIN_HOSTS_ON_MAIN)) return true;
-      hosts += backlog;
+      const isQuickHere = urgency === 'placement' && log === this.hosts.changed;
+      hosts += isQuickHere ? backlog / USAGE_DISCOUNT : backlog;
     }
     return hosts > 0 && hosts >= this.minHosts;
   }

@@ -32,6 +32,8 @@ export class Survey {
   /** Set while the pool works on it. */
   pending: Promise<void> | undefined;
   private answerer: Answerer | undefined;
+  /** A scan of every host that has been begun here: the rows it has done, and the generation before it. */
+  private pass: { reached: number; stamp: number } | undefined;
   private hung: { failure: PluginFailure; until: number } | undefined;
 
   constructor(
@@ -62,6 +64,7 @@ export class Survey {
     if (stamp <= this.seen) return;
     this.answers.set(answers);
     this.seen = stamp;
+    this.pass = undefined;
     this.edition++;
     this.context.stats.poolScans++;
   }
@@ -71,34 +74,48 @@ export class Survey {
   }
 
   catchUp(): void {
-    const { generation } = this.log;
-    if (this.seen === generation) return;
+    while (this.seen !== this.log.generation) this.advance(Infinity);
+  }
+
+  /** Asks at most this many hosts, on the way to catching up. */
+  advance(hosts: number): void {
     if (this.failure) throw this.failure;
     try {
-      this.askAgain();
+      this.answerer ??= new Answerer(this.job, this.table, this.context.compiler);
+      if (this.log.reaches(this.seen)) this.mend(this.answerer, hosts);
+      else this.scan(this.answerer, hosts);
     } catch (error) {
       if (error instanceof PluginFailure) this.noteFailure(error);
       throw error;
     }
-    this.seen = generation;
   }
 
   private get failure(): PluginFailure | undefined {
     return this.hung && this.context.elapsedMs() < this.hung.until ? this.hung.failure : undefined;
   }
 
-  private askAgain(): void {
-    const { answers, context } = this;
-    this.answerer ??= new Answerer(this.job, this.table, context.compiler);
-    if (!this.log.reaches(this.seen)) {
-      this.edition++;
-      context.stats.mainScans++;
-      return this.answerer.fill(answers, 0, context.hosts.end);
-    }
-    const stale = this.log.since(this.seen);
+  private scan(answerer: Answerer, hosts: number): void {
+    const { log, context } = this;
+    if (!this.pass || !log.reaches(this.pass.stamp)) this.pass = { reached: 0, stamp: log.generation };
+    const { end } = context.hosts;
+    const to = Math.min(end, this.pass.reached + hosts);
+    answerer.fill(this.answers, this.pass.reached, to);
+    this.pass.reached = to;
+    if (to < end) return;
+    this.seen = this.pass.stamp;
+    this.pass = undefined;
+    this.edition++;
+    context.stats.mainScans++;
+  }
+
+  private mend(answerer: Answerer, hosts: number): void {
+    const { answers, log } = this;
+    const until = Math.min(log.generation, this.seen + hosts);
+    const stale = log.since(this.seen, until);
     const before = this.job.kind === 'weigher' ? stale.map((row) => answers[row]) : undefined;
-    this.answerer.fill(answers, 0, stale.length, stale);
+    answerer.fill(answers, 0, stale.length, stale);
     if (before?.some((value, at) => value !== answers[stale[at]!])) this.edition++;
-    context.stats.staleVerdicts += stale.length;
+    this.context.stats.staleVerdicts += stale.length;
+    this.seen = until;
   }
 }
