@@ -154,6 +154,26 @@ test('apply: a pinned CPU that goes and comes back is still taken', () => {
   assert.deepEqual(cloud.boot('b', { flavor: pinnedFlavorOf() }).numa[0].pinning, [[0, 1]]);
 });
 
+const PAGED_NODE = { id: 0, memory_mb: 8192, dedicated_cpus: '0-3', pages: [{ size_kb: 2048, total: 1024 }] };
+const losses = [
+  { lost: 'its topology', numa: [], flags: ['missing_cpu', 'missing_node'] },
+  { lost: 'a node', numa: [{ ...PAGED_NODE, id: 1 }], flags: ['missing_node'] },
+  { lost: 'a CPU', numa: [{ ...PAGED_NODE, dedicated_cpus: '1-3' }], flags: ['missing_cpu'] },
+  { lost: 'a size of page', numa: [{ ...PAGED_NODE, pages: [] }], flags: ['missing_pages'] },
+  { lost: 'a device', devices: [], flags: ['missing_device'] },
+];
+
+for (const { lost, flags, numa = [PAGED_NODE], devices = [GPU] } of losses) {
+  test(`a host that has lost ${lost} under a guest is still flagged after a restart`, () => {
+    const host = hostOf('h1', { inventory: { PCPU: 4 }, numa: [PAGED_NODE], devices: [GPU] });
+    const cloud = new Cloud({ hosts: [host] }, GPU_POLICY);
+    cloud.boot('a', { flavor: pinnedFlavorOf(1, { ...GPU_FLAVOR.extra_specs, 'hw:mem_page_size': '2MB' }) });
+    cloud.call('apply', { fleet: { hosts: [{ ...host, numa, devices }] } });
+    cloud.restart();
+    assert.deepEqual(cloud.host('h1').flags, flags);
+  });
+}
+
 test("no edit may break a group's promise to its members", () => {
   const hosts = ['r1', 'r2'].map((rack, at) => hostOf(`h${at + 1}`, { labels: { rack } }));
   const cloud = new Cloud({ hosts, server_groups: [{ name: 'db', scope: 'rack' }] });
