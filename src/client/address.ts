@@ -22,3 +22,10 @@ export function socketUrl(address: string): URL {
   url.hash = '';
   return url;
 }
+
+/** At least one URL. A text may hold several addresses, joined by commas. */
+export function socketUrls(addresses: string | readonly string[]): URL[] {
+  const given = [addresses].flat().flatMap((text) => text.split(','));
+  const filled = given.filter((address) => address.trim() !== '');
+  return (filled.length > 0 ? filled : ['']).map(socketUrl);
+}

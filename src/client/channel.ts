@@ -1,12 +1,15 @@
 // One WebSocket to a daemon: it pairs replies with calls and hands pushes to their watches.
 import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { json } from 'node:stream/consumers';
 import type { SecureContextOptions } from 'node:tls';
 import { WebSocket } from 'ws';
 import type { Arguments, Op } from '../model/calls.js';
 import { BilletError, tooLarge, type ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import type { Push, Reply, Result } from '../model/results.js';
-import { WatchQueue, type Watch } from './watch.js';
+import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
+import { WatchQueue, type Changes, type Watch } from './watch.js';
 import { decode, encode } from './wire.js';
 
 export interface ChannelOptions {
@@ -18,10 +21,12 @@ export interface ChannelOptions {
   connectTimeoutMs?: number;
 }
 
-/** A result, with the revision that the daemon had reached when it gave it. */
-export interface Answer<O extends Op> {
-  revision: number;
-  result: Result<O>;
+/** Takes what the daemon sends for one watch. */
+export interface Subscriber {
+  /** The changes after this revision will follow. */
+  begin?(revision: number): void;
+  push(changes: Changes): void;
+  end(failure?: BilletError): void;
 }
 
 interface Waiter<O extends Op = Op> {
@@ -31,16 +36,21 @@ interface Waiter<O extends Op = Op> {
 
 type Message = (Reply & { id: number | null }) | (Push & { watch: number });
 
-const CONNECT_TIMEOUT_MS = 10_000;
+export const CONNECT_TIMEOUT_MS = 10_000;
 const KEEP_ALIVE_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 2000;
 
-export class Channel {
+export class Channel implements Link {
   revision = 0;
+  /** The highest revision in a reply, which every call that is still unanswered comes after. */
+  repliedRevision = 0;
+  /** Whether nothing has come since the last `ping`. */
+  awaitsPong = false;
+  closeCode: number | undefined;
   readonly closed: Promise<void>;
   readonly #socket: WebSocket;
   readonly #waiters = new Map<number, Waiter>();
-  readonly #watches = new Map<number, WatchQueue>();
+  readonly #watches = new Map<number, Subscriber>();
   #lastId = 0;
   /** Why no more calls can be sent, once that is so. */
   #refusal: ErrorBody | undefined;
@@ -49,67 +59,110 @@ export class Channel {
   static async open(
     url: URL,
     { ca, token, connectTimeoutMs = CONNECT_TIMEOUT_MS }: ChannelOptions,
+    unwanted?: AbortSignal,
   ): Promise<Channel> {
-    const signal = AbortSignal.timeout(connectTimeoutMs);
     // A reply may be many times the size of the largest call, so its size has no limit.
     const options = { ca, perMessageDeflate: false, maxPayload: 0, closeTimeout: CLOSE_TIMEOUT_MS };
     const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
     const socket = new WebSocket(url, { ...options, headers });
     socket.once('upgrade', (response) => response.socket.setKeepAlive(true, KEEP_ALIVE_MS));
-    const channel = new Channel(socket);
+    const channel = new Channel(url, socket);
+    const giveUp = (cause: Error) => socket.emit('error', cause);
+    socket.once('unexpected-response', (_, response) => void refusalIn(response).then(giveUp));
+    const timer = setTimeout(
+      () => giveUp(new Error(`no answer in ${connectTimeoutMs} ms`)),
+      connectTimeoutMs,
+    );
     try {
-      await once(socket, 'open', { signal });
+      await once(socket, 'open', { signal: unwanted });
       return channel;
     } catch (error) {
       socket.terminate();
-      const cause = signal.aborted ? `no answer in ${connectTimeoutMs} ms` : describe(error as Error);
+      if (error instanceof BilletError) throw error;
+      const cause = describe(error as Error);
       const message = `cannot connect to ${url.origin}${url.pathname}: ${cause}`;
       throw new BilletError({ code: 'unavailable', reason: 'cannot_connect', message });
+    } finally {
+      clearTimeout(timer);
     }
   }
 
-  private constructor(socket: WebSocket) {
+  private constructor(
+    readonly url: URL,
+    socket: WebSocket,
+  ) {
     this.#socket = socket;
     socket.on('message', (frame: Buffer) => this.#receive(frame));
+    socket.on('pong', () => (this.awaitsPong = false));
     socket.on('error', (error) => (this.#fault ??= describe(error)));
     this.closed = new Promise((resolve) => {
       socket.once('close', (code, reason) => {
+        this.closeCode = code;
         this.#lose(this.#fault ?? `code ${code}${reason.length > 0 ? `, ${reason.toString()}` : ''}`);
         resolve();
       });
     });
   }
 
-  call<O extends Op>(op: O, args: object, budgetMs?: number): Promise<Answer<O>> {
+  get isOpen(): boolean {
+    return this.#refusal === undefined;
+  }
+
+  call<O extends Op>(op: O, args: object, options: CallOptions = {}): Promise<Answer<O>> {
     return new Promise((resolve, reject) =>
-      this.#send(++this.#lastId, op, args, budgetMs, { resolve, reject }),
+      this.#send(++this.#lastId, op, args, options, { resolve, reject }),
     );
   }
 
-  watch(args: Arguments<'watch'>): Watch {
-    const id = ++this.#lastId;
+  watch(args: Arguments<'watch'>, { stale }: CallOptions): Watch {
+    const id = this.#lastId + 1;
     const queue = new WatchQueue(id, () => {
       this.#watches.delete(id);
       // It fails only if the watch or the connection has ended already.
       this.call('unwatch', { watch: id }).catch(() => {});
     });
-    this.#watches.set(id, queue);
-    // Not through a promise, since a push may be read before its reactions run.
-    this.#send(id, 'watch', args, undefined, {
-      resolve: () => {}, // The reply has no events; they follow as pushes.
-      reject: (error) => this.endWatch(id, error),
-    });
+    this.subscribe(args, queue, stale);
     return queue;
   }
 
-  endWatch(id: number, failure?: BilletError): void {
-    this.#watches.get(id)?.end(failure);
-    this.#watches.delete(id);
+  /** Gives the watch's id. */
+  subscribe(args: Arguments<'watch'>, subscriber: Subscriber, stale?: boolean): number {
+    const id = ++this.#lastId;
+    this.#watches.set(id, subscriber);
+    // Not through a promise, since a push may be read before its reactions run.
+    this.#send<'watch'>(
+      id,
+      'watch',
+      args,
+      { stale },
+      {
+        resolve: ({ result }) => subscriber.begin?.(result.next),
+        reject: (error) => this.#endWatch(id, error),
+      },
+    );
+    return id;
+  }
+
+  async unwatch(args: { watch: number }): Promise<Result<'unwatch'>> {
+    const { result } = await this.call('unwatch', args);
+    this.#endWatch(args.watch);
+    return result;
+  }
+
+  ping(): void {
+    this.awaitsPong = true;
+    this.#socket.ping();
+  }
+
+  /** Disconnects without waiting for the daemon. */
+  abandon(cause: string): void {
+    this.#fault ??= cause;
+    this.#socket.terminate();
   }
 
   close(): Promise<void> {
-    this.#refusal ??= { code: 'unavailable', reason: 'client_closed', message: 'the client is closed' };
-    for (const id of this.#watches.keys()) this.endWatch(id);
+    this.#refusal ??= CLIENT_CLOSED;
+    for (const id of this.#watches.keys()) this.#endWatch(id);
     this.#closeIfAnswered();
     return this.closed;
   }
@@ -118,11 +171,11 @@ export class Channel {
     id: number,
     op: O,
     args: object,
-    budgetMs: number | undefined,
+    { budgetMs, stale }: CallOptions,
     waiter: Waiter<O>,
   ): void {
     if (this.#refusal) return waiter.reject(new BilletError(this.#refusal));
-    const frame = encode({ budget_ms: budgetMs, ...args, id, op });
+    const frame = encode({ budget_ms: budgetMs, stale, ...args, id, op });
     if (frame.length > LIMITS.frame_bytes) {
       return waiter.reject(
         tooLarge('', `the call has ${frame.length} bytes; the limit is ${LIMITS.frame_bytes}`),
@@ -132,16 +185,21 @@ export class Channel {
     this.#socket.send(frame);
   }
 
+  #endWatch(id: number, failure?: BilletError): void {
+    this.#watches.get(id)?.end(failure);
+    this.#watches.delete(id);
+  }
+
   #receive(frame: Buffer): void {
+    this.awaitsPong = false;
     try {
       const message = decode(frame) as Message;
       if ('revision' in message) this.revision = Math.max(this.revision, message.revision);
       if ('id' in message) this.#answer(message);
-      else if ('error' in message) this.endWatch(message.watch, new BilletError(message.error));
+      else if ('error' in message) this.#endWatch(message.watch, new BilletError(message.error));
       else this.#watches.get(message.watch)?.push({ revision: message.revision, events: message.events });
     } catch {
-      this.#fault ??= "a frame from the server is not of billet's protocol";
-      this.#socket.terminate();
+      this.abandon("a frame from the server is not of billet's protocol");
     }
   }
 
@@ -149,8 +207,12 @@ export class Channel {
     // The daemon cannot name a call that it cannot read, but it answers in order.
     const id = reply.id ?? this.#waiters.keys().next().value!;
     const waiter = this.#waiters.get(id)!;
-    if ('error' in reply) waiter.reject(new BilletError(reply.error));
-    else waiter.resolve({ revision: reply.revision, result: reply.result });
+    if ('error' in reply) {
+      waiter.reject(new BilletError(reply.error));
+    } else {
+      this.repliedRevision = reply.revision;
+      waiter.resolve({ revision: reply.revision, result: reply.result });
+    }
     this.#waiters.delete(id);
     this.#closeIfAnswered();
   }
@@ -163,12 +225,22 @@ export class Channel {
     const message = `the connection to the daemon was lost (${cause})`;
     const lost: ErrorBody = { code: 'unavailable', reason: 'connection_lost', message };
     this.#refusal ??= lost;
-    for (const id of this.#watches.keys()) this.endWatch(id, new BilletError(lost));
+    for (const id of this.#watches.keys()) this.#endWatch(id, new BilletError(lost));
     for (const waiter of this.#waiters.values()) {
       waiter.reject(new BilletError({ ...lost, outcome_unknown: true }));
     }
     this.#waiters.clear();
   }
+}
+
+/** A daemon that turns a connection away says why, as it would to a call over HTTP. */
+async function refusalIn(response: IncomingMessage): Promise<Error> {
+  const body = (await json(response).catch(() => null)) as { error?: Partial<ErrorBody> } | null;
+  const { code, reason, message } = body?.error ?? {};
+  if ((code === 'unauthorized' || code === 'overloaded') && reason && message) {
+    return new BilletError(body!.error as ErrorBody);
+  }
+  return new Error(`the server answered with status ${response.statusCode}`);
 }
 
 /** A name with several addresses fails with an error for each, and no message of its own. */

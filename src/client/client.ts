@@ -1,18 +1,13 @@
 import type { Arguments, Op } from '../model/calls.js';
 import type { Listed, ListKind, Result } from '../model/results.js';
-import { socketUrl } from './address.js';
-import { Channel, type Answer, type ChannelOptions } from './channel.js';
+import { socketUrls } from './address.js';
+import { Channel } from './channel.js';
+import { Failover, type FailoverOptions } from './failover.js';
+import type { Answer, CallOptions, Link } from './link.js';
 import type { Watch } from './watch.js';
 
-export interface CallOptions {
-  /** The call fails, and changes nothing, if the daemon has not started it in this time. */
-  budgetMs?: number;
-}
-
-export interface ClientOptions extends ChannelOptions, CallOptions {
-  /** Connecting under a name closes the last connection of that name and drops its unstarted calls. */
-  name?: string;
-}
+/** Its call options are the defaults of each call. */
+export interface ClientOptions extends FailoverOptions, CallOptions {}
 
 /** The ops that are one call and one reply. `watch` has its own method. */
 export type CallOp = Exclude<Op, 'watch'>;
@@ -25,37 +20,42 @@ type CallParameters<O extends Op> =
 
 /**
  * A connection to a daemon. Calls need not wait for each other: they take effect, and are answered, in the
- * order made. A failed call rejects with a `BilletError`. The client never reconnects or resends by itself.
+ * order made. A failed call rejects with a `BilletError`.
+ *
+ * Given one address, it never reconnects or resends by itself. Given several, it calls whichever leads, and
+ * when that changes it resends what it safely can and resumes its watches.
  */
 export class Client implements Record<Op, unknown> {
-  readonly #channel: Channel;
-  readonly #budgetMs: number | undefined;
+  readonly #link: Link;
+  readonly #defaults: CallOptions;
 
-  /** `url` is `HOST:PORT`, or a ws, wss, http or https URL. */
-  static async connect(url: string, options: ClientOptions = {}): Promise<Client> {
-    const channel = await Channel.open(socketUrl(url), options);
+  /** An address is `HOST:PORT`, or a ws, wss, http or https URL. Several are a list, or joined by commas. */
+  static async connect(addresses: string | readonly string[], options: ClientOptions = {}): Promise<Client> {
+    const urls = socketUrls(addresses);
+    if (urls.length > 1) return new Client(await Failover.open(urls, options), options);
+    const channel = await Channel.open(urls[0]!, options);
     try {
       if (options.name !== undefined) await channel.call('hello', { client: options.name });
     } catch (error) {
       await channel.close();
       throw error;
     }
-    return new Client(channel, options.budgetMs);
+    return new Client(channel, options);
   }
 
-  private constructor(channel: Channel, budgetMs: number | undefined) {
-    this.#channel = channel;
-    this.#budgetMs = budgetMs;
+  private constructor(link: Link, { budgetMs, stale }: CallOptions) {
+    this.#link = link;
+    this.#defaults = { budgetMs, stale };
   }
 
   /** The highest revision in any reply or event so far. */
   get revision(): number {
-    return this.#channel.revision;
+    return this.#link.revision;
   }
 
-  /** Resolves when the connection has ended, for whatever cause. */
+  /** Resolves when the connection has ended, for whatever cause; with several addresses, the last one. */
   get closed(): Promise<void> {
-    return this.#channel.closed;
+    return this.#link.closed;
   }
 
   async call<O extends CallOp>(op: O, ...rest: CallParameters<O>): Promise<Result<O>> {
@@ -64,7 +64,11 @@ export class Client implements Record<Op, unknown> {
 
   /** Like `call`, but also gives the revision of this very reply. */
   exchange<O extends CallOp>(op: O, ...[args, options]: CallParameters<O>): Promise<Answer<O>> {
-    return this.#channel.call(op, args ?? {}, options?.budgetMs ?? this.#budgetMs);
+    const { budgetMs, stale } = this.#defaults;
+    return this.#link.call(op, args ?? {}, {
+      budgetMs: options?.budgetMs ?? budgetMs,
+      stale: options?.stale ?? stale,
+    });
   }
 
   readonly hello = this.#method('hello');
@@ -91,20 +95,18 @@ export class Client implements Record<Op, unknown> {
   ) => Promise<{ items: Listed<K>[]; next?: string }>;
 
   /** Begins at once, so it sees what later calls change even if its loop starts after them. */
-  watch(args: Omit<Arguments<'watch'>, 'wait_ms'> = {}): Watch {
-    return this.#channel.watch(args);
+  watch(args: Omit<Arguments<'watch'>, 'wait_ms'> = {}, options?: Pick<CallOptions, 'stale'>): Watch {
+    return this.#link.watch(args, { stale: options?.stale ?? this.#defaults.stale });
   }
 
   /** Ends a watch by its `id`. Unlike the watch's `close`, it lets the loop read the changes until then. */
-  async unwatch(args: { watch: number }): Promise<Result<'unwatch'>> {
-    const result = await this.call('unwatch', args);
-    this.#channel.endWatch(args.watch);
-    return result;
+  unwatch(args: { watch: number }): Promise<Result<'unwatch'>> {
+    return this.#link.unwatch(args);
   }
 
   /** Ends the watches, waits for the replies still due, and disconnects. */
   close(): Promise<void> {
-    return this.#channel.close();
+    return this.#link.close();
   }
 
   #method<O extends CallOp>(op: O): (...rest: CallParameters<O>) => Promise<Result<O>> {

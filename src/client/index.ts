@@ -1,6 +1,6 @@
 // The package's `billet/client` export.
-export type { Answer } from './channel.js';
-export { Client, type CallOp, type CallOptions, type ClientOptions } from './client.js';
+export { Client, type CallOp, type ClientOptions } from './client.js';
+export type { Answer, CallOptions } from './link.js';
 export type { Changes, Watch } from './watch.js';
 
 export type { Arguments, Op, Patch, PlannedMove } from '../model/calls.js';
