@@ -1,3 +1,5 @@
+export { readBackup, writeBackup } from './backup-file.js';
+export { restoreBackup, takeBackup } from './backup.js';
 export { changeCount, Journal } from './journal.js';
 export { openLmdbStore } from './lmdb-store.js';
 export { load, type Loaded, type Position } from './load.js';

@@ -131,7 +131,7 @@ export class Snapshots {
 }
 
 /** A snapshot has only puts, so a chunk can be cut anywhere. */
-function* piecesOf({ objects, claims }: Records): Iterable<Records> {
+export function* piecesOf({ objects, claims }: Records): Iterable<Records> {
   const empty = { objects: [], released: [], lapsed: [], claims: [] };
   for (let at = 0; at < objects.length; at += PIECE_OBJECTS) {
     yield { ...empty, objects: objects.slice(at, at + PIECE_OBJECTS) };
