@@ -3,6 +3,7 @@ import type { Contents } from '../store/backup.js';
 import { isUrl } from '../store/location.js';
 import { jsonOption } from './command.js';
 import { nonEmpty } from './flag-values.js';
+import { secretHider } from './secrets.js';
 import { postgresUrl } from './store-flags.js';
 import { show } from './terminal.js';
 
@@ -34,6 +35,7 @@ function addStoreCommand(program: Command, name: string, example: string): Comma
         .conflicts('data'),
     )
     .addOption(jsonOption())
+    .configureOutput({ outputError: (text, write) => write(secretHider(process.argv)(text)) })
     .addHelpText('after', `\nExample:\n  billet ${name} ${example}`);
 }
 

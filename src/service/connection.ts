@@ -112,7 +112,7 @@ export class Connection implements Session, Runner {
     for (let job = this.first, isFinished = true; job; job = job.next) {
       isFinished &&= job !== this.current;
       if (!isFinished || !this.hub.mayAnswer(job)) job.refuse(job.started ? midway : unstarted);
-      job.revision = job.fence = 0;
+      job.isDue = true;
       job.work = undefined;
       if (!isFinished) this.finished++;
     }

@@ -64,9 +64,9 @@ export class Hub {
     this.journal.hasten();
   }
 
-  mayAnswer({ revision, fence }: Job): boolean {
+  mayAnswer({ isDue, revision, fence }: Job): boolean {
     const { journal } = this;
-    return revision <= journal.durableRevision && fence <= journal.writesDone;
+    return isDue || (revision <= journal.durableRevision && fence <= journal.writesDone);
   }
 
   start(job: Job, connection: Connection): Work {

@@ -33,6 +33,8 @@ export class Job {
   revision = 0;
   /** The write that must be done before it is told, to show that this daemon still led. */
   fence = 0;
+  /** Its answer waits for nothing more, whatever becomes of the journal. */
+  isDue = false;
   afterReply: (() => void) | undefined;
 
   next: Job | undefined;

@@ -9,6 +9,8 @@ export interface SessionOptions {
   mends: boolean;
 }
 
+const TICK_MS = 500;
+
 interface Connection {
   readonly client: pg.Client;
   readonly ready: Promise<void>;
@@ -49,11 +51,11 @@ export class PostgresSession {
   }
 
   private async run<R extends object>(query: pg.QueryConfig, limitMs: number): Promise<R[]> {
-    let verdict: NodeJS.Immediate | undefined;
-    // If it is this process that was held up, the answer is waiting, and is read before the immediate runs.
-    const timer = setTimeout(() => {
-      verdict = setImmediate(() => this.drop(new Error(`no answer in ${limitMs} ms`)));
-    }, limitMs);
+    // Counted in ticks, so that a pause of this process is not held against the server.
+    let waitedMs = 0;
+    const timer = setInterval(() => {
+      if ((waitedMs += TICK_MS) >= limitMs) this.drop(new Error(`no answer in ${limitMs} ms`));
+    }, TICK_MS);
     try {
       if (this.isClosed) throw new Error('it has been closed');
       const { client, ready } = (this.connection ??= this.connect());
@@ -64,8 +66,7 @@ export class PostgresSession {
       // Only the message is kept: the driver's errors may refer to the client, and so to its password.
       throw new StoreOutage(`cannot use the store at ${this.name}: ${describe(error)}`);
     } finally {
-      clearTimeout(timer);
-      clearImmediate(verdict);
+      clearInterval(timer);
     }
   }
 

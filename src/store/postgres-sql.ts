@@ -14,9 +14,12 @@ export const CREATE_TABLES = `
   ALTER TABLE billet_records ALTER bytes SET STORAGE EXTERNAL;
   INSERT INTO billet_lease SELECT 0, 0, '', '-infinity' WHERE NOT EXISTS (SELECT FROM billet_lease)`;
 
-/** Settings that the promises rest on, whatever the server's defaults are or become. */
+/** Settings that billet relies on, whatever the server's defaults are or become. */
 export const SETTINGS = `
   SELECT pg_is_in_recovery() AS standby,
+    -- A plan that was made while the table was small would go on scanning all of it for each commit.
+    set_config('enable_seqscan', 'off', false),
+    set_config('jit', 'off', false),
     set_config('default_transaction_isolation', 'read committed', false),
     set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`;
 
@@ -42,7 +45,8 @@ export const TAKE_LEASE = `
 /** Gives a row if the epoch is still $1. It locks nothing, so it waits for no disk. */
 export const CHECK = `SELECT FROM billet_lease WHERE epoch = $1`;
 
-// The values come as one binary parameter, since the driver sends an array of them as hexadecimal text.
+// The values come as one binary parameter, since the driver sends an array of them as hexadecimal text. Rows to
+// delete are looked up one by one, since a join might be planned to read them all.
 const writeIf = (fence: string) => `
   WITH fence AS (${fence}),
   changes AS (

@@ -90,6 +90,17 @@ describe('postgres', { concurrency: 4 }, () => {
     assert.deepEqual([await store.keys('journal', 0, 2), await store.keys('meta', 0, 9)], [[1, 2], [3]]);
   });
 
+  test('a commit reads no other rows, though it was planned for an empty table', async (t) => {
+    const url = await postgres.database();
+    const store = await leading(t, url);
+    await query(url, 'VACUUM ANALYZE billet_records');
+    for (let key = 1; key <= 50; key++) await store.write([put(key), { shelf: 'snapshot', key }]);
+    await store.close();
+    const counts = `SELECT seq_tup_read + idx_tup_fetch AS fetched FROM pg_stat_user_tables WHERE n_tup_ins = 50`;
+    await eventually(async () => (await query(url, counts)).length === 1);
+    assert.deepEqual(await query(url, counts), [{ fetched: '0' }]);
+  });
+
   test('of daemons that start together on a new database, one wins', async (t) => {
     const url = await postgres.database();
     const stores = await Promise.all(ids('store', 5).map(() => storeAt(t, url)));

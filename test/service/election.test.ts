@@ -193,6 +193,23 @@ describe('daemons that share a store', { concurrency: true }, () => {
     });
   }
 
+  test('an answer that was due at a step-down keeps its revision, however late it is read', async (t) => {
+    const { service, store, connect } = await serve(t, {
+      store: new SharedDatabase().connect(),
+      runtime: hasty,
+    });
+    const slow = connect();
+    const id = slow.post('schedule', placing('a'));
+    slow.congested = true;
+    await eventually(() => service.durableRevision === 2);
+    store.before = outage;
+    await service.call('hello', {});
+    store.before = () => {};
+    await eventually(() => service.role === 'leader');
+    slow.drain();
+    assert.equal((await slow.reply(id)).revision, 2);
+  });
+
   test('a follower that falls behind the trimmed journal loads the store again', async (t) => {
     const { database, first, second, takeover } = await pair(t, { config: { snapshot_after_bytes: 1 } });
     const stalled = stall(second.store, 'before', 'read');
