@@ -36,7 +36,7 @@ function addStoreCommand(program: Command, name: string, example: string): Comma
     )
     .addOption(jsonOption())
     .configureOutput({ outputError: (text, write) => write(secretHider(process.argv)(text)) })
-    .addHelpText('after', `\nExample:\n  billet ${name} ${example}`);
+    .addHelpText('after', `\nExamples:\n  billet ${name} ${example}`);
 }
 
 /** As in `postgresUrl`, the error is not commander's, which would print the password. */

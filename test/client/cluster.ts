@@ -2,6 +2,8 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { Client } from '../../src/client/index.js';
+import { SOCKET_LIMITS } from '../../src/model/limits.js';
+import { Access } from '../../src/server/access.js';
 import { loadTransport } from '../../src/server/load-transport.js';
 import { Router } from '../../src/server/router.js';
 import { startServer } from '../../src/server/server.js';
@@ -12,7 +14,9 @@ import { SharedDatabase } from '../store/shared-store.js';
 async function member(t, database, address) {
   const { service, store } = await serve(t, { store: database.connect(), address });
   const transport = await loadTransport('ws');
-  const server = await startServer({ transport, listen: LOOPBACK, service, router: new Router([], quiet) });
+  const bound = { listen: LOOPBACK, address: LOOPBACK.host };
+  const router = new Router([], new Access({ ...LOOPBACK, ...bound }, {}), quiet);
+  const server = await startServer({ ...bound, transport, service, router, limits: SOCKET_LIMITS });
   const sockets = new Set();
   const relay = createServer((near) => {
     const far = connect(Number(new URL(server.url).port), LOOPBACK.host);
