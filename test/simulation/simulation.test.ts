@@ -1,0 +1,58 @@
+// BILLET_SEED starts the seeds elsewhere, BILLET_SEEDS multiplies how many there are, and BILLET_REPLAY runs one
+// seed and prints all that happens in it.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { runs } from '../properties/dice.js';
+import { PROMISES } from './checks/promises.js';
+import { FAULTS, simulate } from './simulation.js';
+
+const { BILLET_REPLAY } = process.env;
+const { seed: firstSeed, numRuns } = runs(200);
+
+/** A run in which these never came about would prove little. */
+const SITUATIONS = [
+  ...['crash during a commit', 'late worker', 'snapshot replaced', 'call resent after a loss'],
+  ...['resend answered', 'resend that conflicts', 'move opened', 'new zone refused', 'host flagged'],
+  ...['hold lapsed', 'host marked down', 'warning', 'deposed leader fenced off', 'stale read'],
+];
+
+async function passes(seed, trace?) {
+  try {
+    return await simulate(seed, trace);
+  } catch (cause) {
+    const replay = `BILLET_REPLAY=${seed} node --import tsx test/simulation/simulation.test.ts`;
+    throw new Error(`seed ${seed}: ${cause.message}\nTo replay it: ${replay}`, { cause });
+  }
+}
+
+if (BILLET_REPLAY) {
+  test(`seed ${BILLET_REPLAY} keeps every promise`, () => passes(Number(BILLET_REPLAY), console.log));
+} else {
+  test(`${numRuns} simulated clouds keep every promise through every fault`, async (t) => {
+    const totals = new Map();
+    const digests = [];
+    for (let seed = firstSeed; seed < firstSeed + numRuns; seed++) {
+      const { counts, digest } = await passes(seed);
+      for (const [what, count] of counts) totals.set(what, (totals.get(what) ?? 0) + count);
+      digests.push(digest);
+    }
+
+    for (const promise of PROMISES) {
+      await t.test(`${promise} (${totals.get(promise)} checks)`, () => assert.ok(totals.has(promise)));
+    }
+    await t.test('every fault and situation came about', (t) => {
+      const wanted = [...Object.keys(FAULTS), ...SITUATIONS];
+      t.diagnostic(wanted.map((what) => `${what}: ${totals.get(what)}`).join(', '));
+      assert.deepEqual(
+        wanted.filter((what) => !totals.has(what)),
+        [],
+      );
+    });
+    await t.test('a seed replays exactly, whatever ran before it', async () => {
+      assert.equal(new Set(digests).size, digests.length);
+      for (const [at, digest] of digests.slice(0, 5).entries()) {
+        assert.equal((await simulate(firstSeed + at)).digest, digest);
+      }
+    });
+  });
+}
