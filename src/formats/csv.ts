@@ -41,6 +41,9 @@ export function foldTitle(title: string): string {
     .join('_');
 }
 
+/** Whether a name is that of the row of sums under a spreadsheet's table. */
+export const isTotal = (name: string): boolean => /^((sub|grand )?totals?|sum):?$/i.test(name);
+
 export function checkWidth(source: Source, header: Row, { cells, line }: Row): void {
   const width = header.cells.length;
   if (cells.length === width) return;

@@ -1,7 +1,7 @@
 import { quote } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { parseDecimal } from '../model/primitives.js';
-import { badCell, checkWidth, foldTitle, HEADER_ROWS, parseRows, type Row } from './csv.js';
+import { badCell, checkWidth, foldTitle, HEADER_ROWS, isTotal, parseRows, type Row } from './csv.js';
 import { badFile, readSource, type Source } from './source.js';
 import { matchHeader, parseColumns, type Field } from './trace-columns.js';
 
@@ -91,6 +91,7 @@ function guestOf(source: Source, header: Header, row: Row): TraceGuest {
   if (id === '' || Buffer.byteLength(id) > LIMITS.id_bytes) {
     throw fault('id', `text of 1 to ${LIMITS.id_bytes} bytes`);
   }
+  if (isTotal(id)) throw fault('id', "a guest's id");
   const vcpus = numberOf('vcpus', 'a whole number above 0', (n) => Number.isInteger(n) && isSize(n));
   const ram = Math.ceil(has('ram_mb') ? sizeOf('ram_mb') : sizeOf('ram_gb') * 1024);
   const hasDisk = has('disk_gb') && textOf('disk_gb') !== '' && parseDecimal(textOf('disk_gb')) !== 0;

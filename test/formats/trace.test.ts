@@ -79,3 +79,8 @@ for (const [text, columns, expected] of refused) {
     assert.match(await refusal(readTrace(fileOf('t.csv', text), columns)), expected);
   });
 }
+
+test('a row of totals is not taken for a guest', async () => {
+  const path = fileOf('totals.csv', 'id,vcpus,ram_mb,arrival,lifetime\na,1,1,0,1\nTotal,1,1,0,1\n');
+  assert.equal(await refusal(readTrace(path)), `totals.csv:3: column "id" must be a guest's id, not "Total"`);
+});

@@ -64,7 +64,7 @@ export function contentsOf(source: Source, columns: string | undefined, warnings
   if (readings.length > 0)
     return { file, holds: readings.map(({ format }) => format).join(' and '), readings };
   const isDocument =
-    isYaml || hasExtension(source, '.json') || /^(\s*[[{]|- |[\w-]+:(\s|$))/m.test(source.text);
+    isYaml || hasExtension(source, '.json') || /^([ \t]*[[{]|- |[\w-]+:(\s|$))/m.test(source.text);
   if (isDocument) return { file, ...readerOf(source)(source) };
   if (!hasExtension(source, '.csv', '.tsv')) throw unknownFormat(source);
   const advice = 'hosts need the columns name and vcpus, and a trace needs arrival or else --columns';

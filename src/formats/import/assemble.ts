@@ -33,6 +33,12 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
       })),
   );
   const readings = withOwners(found, listed, options.name, warnings);
+  if (
+    options.name !== undefined &&
+    !found.some((each) => each.owner === undefined && (each.machine ?? each.provider ?? each.domain))
+  ) {
+    warnings.add('--name', 'it is not used, since each file or folder names its own hosts');
+  }
   const hosts = hostsOf(listed, readings, options, warnings);
   const flavors = byName(
     found.flatMap((reading) => reading.flavors ?? []),
@@ -105,6 +111,14 @@ function aggregatesOf(readings: Reading[], hosts: Host[], warnings: Warnings): A
     readings.flatMap((reading) => reading.aggregates ?? []),
     ({ name }) => name,
   );
+  const lookOf = (name: string) =>
+    name
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/[\p{P}\s]/gu, '');
+  for (const [first, second] of groupBy(mentions.keys(), lookOf).values()) {
+    if (second) warnings.add(`aggregate ${first}`, `it is not the same as ${quote(second)}; was one meant?`);
+  }
   return Array.from(mentions, ([name, same]) => {
     const members = [...new Set(same.flatMap((each) => each.hosts ?? []))];
     for (const member of members.filter((each) => !known.has(each))) {

@@ -5,7 +5,7 @@ import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
 import { compact, parseDecimal } from '../../model/primitives.js';
 import { didYouMean } from '../../model/suggest.js';
-import { badCell, checkWidth, foldTitle, HEADER_ROWS, parseRows, type Row } from '../csv.js';
+import { badCell, checkWidth, foldTitle, HEADER_ROWS, isTotal, parseRows, type Row } from '../csv.js';
 import { parseBoolean } from '../from-text.js';
 import { badFile, type Source } from '../source.js';
 import type { Importer } from './findings.js';
@@ -44,7 +44,7 @@ const fieldOf = (title: string) => FIELD_OF.get(foldTitle(title));
 
 export const importHostsCsv: Importer = (source, warnings) => {
   const top = source.text.split(/\r\n?|\n/, 5 * HEADER_ROWS).join('\n');
-  if (!/(^|[,;\t])[ "]*(name|host|[a-z_ ]*host[ _-]?name)[ "]*([,;\t]|$)/im.test(top)) return undefined;
+  if (!/(^|[,;\t])[ "]*(name|host|[a-z_ ]{0,12}host[ _-]?name)[ "]*([,;\t]|$)/im.test(top)) return undefined;
   const rows = parseRows(source);
   const header = rows.slice(0, HEADER_ROWS).find(({ cells }) => {
     const fields = cells.map(fieldOf).filter(Boolean);
@@ -118,7 +118,7 @@ function entryOf(source: Source, header: Row, row: Row) {
   const real = (field: Field) => numberAt(positionOf(field), { isWhole: false });
 
   const name = text('name');
-  if (!name || /^((sub|grand )?totals?|sum):?$/i.test(name)) throw fault(positionOf('name'), "a host's name");
+  if (!name || isTotal(name) || /\p{Cc}/u.test(name)) throw fault(positionOf('name'), "a host's name");
   const inventory: Record<string, Inventory> = {};
   const stock = (resource: string, total?: number, allocation_ratio?: number, reserved?: number) => {
     if (total) inventory[resource] = compact({ total: Math.floor(total), reserved, allocation_ratio });

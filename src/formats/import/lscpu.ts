@@ -23,8 +23,9 @@ export const importLscpu: Importer = (source) => {
     const value = text.slice(colon + 1);
     if (title !== 'flags' && !title.includes('cpu(s)')) return [{ title, value: value.trim(), line }];
     // In a terminal, long lists go on in lines that have no title.
-    const parts = [text];
-    for (let at = line; /^\s+[^\s:][^:]*$/.test(lines[at]?.text ?? ''); at++) parts.push(lines[at]!.text);
+    const parts = [text.trimEnd()];
+    for (let at = line; /^\s+[^\s:][^:]*$/.test(lines[at]?.text ?? ''); at++)
+      parts.push(lines[at]!.text.trimEnd());
     return [{ title, value: unwrap(parts, text.length - value.trimStart().length), line }];
   });
   return fields.some(({ title }) => title === 'cpu(s)' || NODE_CPUS.test(title))

@@ -1,4 +1,5 @@
 // Tells a file's format from its content.
+import { stripVTControlCharacters } from 'node:util';
 import { own } from '../../model/primitives.js';
 import { parseJson } from '../json-tree.js';
 import { badFile, type Source } from '../source.js';
@@ -23,8 +24,12 @@ const PROMPT =
 /** Anywhere but on the first line, this would be a comment. */
 const BARE_PROMPT = /^[#%>] (sudo )?(LC_ALL=C )?(lscpu|numactl|virsh|openstack|cat|curl)\b/;
 
+const CODE_FENCE = /^```\w*$/;
+/** On any line, so that a warning printed above the JSON gets the parser's own message. */
+const JSON_START = /^(\{\s*["}]|\[\s*(\]|\{\s*"))/m;
+
 const importJson: Importer = (source, warnings) => {
-  const { tree, lineOf } = parseJson(source)[0]!;
+  const { tree, lineOf } = parseJson(source)[0] ?? { tree: null, lineOf: () => 1 };
   const json = plainValue(tree);
   if (Array.isArray(json) && json.length === 0) {
     warnings.add(source.name, 'the list is empty');
@@ -52,7 +57,7 @@ function readOutput(source: Source, warnings: Warnings): Reading[] {
       const found = importer(source, warnings);
       return found ? [{ file: source.name, ...found }] : [];
     });
-  if (/^\s*(\{\s*["}]|\[\s*(\]|\{\s*"))/.test(source.text)) return readWith(importJson);
+  if (JSON_START.test(source.text.trimStart())) return readWith(importJson);
   if (/^\s*</.test(source.text) || /^<(capabilities|domain)\b/m.test(source.text)) return readWith(importXml);
   for (const importers of [TOOLS, [importComputeConf], [importHostsCsv]]) {
     const readings = readWith(...importers);
@@ -64,9 +69,9 @@ function readOutput(source: Source, warnings: Warnings): Reading[] {
 /** The output of each command in a paste from a terminal. Blank lines above it keep its line numbers true. */
 function outputsOf(source: Source): (Source & { line: number })[] {
   const outputs = [{ line: 1, lines: [] as string[] }];
-  for (const { text, line } of linesOf(source)) {
+  for (const { text, line } of linesOf({ ...source, text: stripVTControlCharacters(source.text) })) {
     const isPrompt = PROMPT.test(text) || (line === 1 && BARE_PROMPT.test(text));
-    if (isPrompt) outputs.push({ line: line + 1, lines: [] });
+    if (isPrompt || CODE_FENCE.test(text)) outputs.push({ line: line + 1, lines: [] });
     else outputs.at(-1)!.lines.push(text);
   }
   return outputs
@@ -88,8 +93,8 @@ const HINTS: [looksLike: RegExp, hint: string][] = [
   [/^\s*$/, 'it is empty'],
   [/^\+-[-+]+\+\r?$/m, 'it is a table for people; run the openstack command with -f json'],
   [/^(hosts|aggregates|flavors):|"hosts"\s*:/m, 'it looks like a fleet already; `billet apply` takes it'],
+  [JSON_START, 'JSON must be from lscpu -J, or from OpenStack with its ids'],
   [/NUMA|BogoMIPS/i, 'if lscpu wrote it, run that with LC_ALL=C'],
-  [/^[[{]\r?$/m, 'if it is JSON from OpenStack, it must start with its bracket and have ids'],
 ];
 const FORMATS =
   'billet imports lscpu, numactl -H, virsh capabilities and dumpxml, nova.conf, JSON from OpenStack, ' +

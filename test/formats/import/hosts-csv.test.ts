@@ -46,6 +46,10 @@ test('an unknown column becomes a label, with a warning that suggests the field'
   assertWarns(result, /"memroy_mb"; did you mean "memory_mb"/);
 });
 
+test('aggregates that differ only in how they are typed are warned of', async () => {
+  assertWarns(await imported({ text: 'name,aggregates\na,ssd\nb,SSD' }), /aggregate ssd: .*"SSD"/);
+});
+
 const refusals = [
   ['a size with no unit', 'name,vcpus,Memory\na,1,64', /text:1: the column "Memory" needs a unit/],
   ['two columns of memory', 'name,ram_mb,memory_gb\na,1,1', /"ram_mb" and "memory_gb" say one thing/],

@@ -47,6 +47,7 @@ const savings = {
   'from Windows': (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`,
   'between prompts': (text, command) => `[root@cn1 ~]# ${command}\n${text}\n[root@cn1 ~]# `,
   "under a guide's prompt": (text, command) => `# ${command}\n${text}`,
+  'in a code fence, in colour': (text) => `\`\`\`console\n\u001b[32mme@cn1:~$\u001b[0m cat\n${text}\n\`\`\``,
   'with empty lines': (text) => `\n\n${text}\n\n`,
 };
 for (const [command, text, options] of tools) {

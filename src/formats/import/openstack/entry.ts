@@ -40,7 +40,7 @@ export class Entry {
   text(...keys: string[]): string | undefined {
     const value = this.value(...keys);
     if (typeof value === 'object') throw this.fault(`${keys[0]} must be text`);
-    return value === undefined ? undefined : String(value);
+    return value === undefined ? undefined : String(value).trim();
   }
 
   number(...keys: string[]): number | undefined {
