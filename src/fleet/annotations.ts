@@ -11,7 +11,8 @@ export function membershipOf(aggregates: Aggregate[]): Membership | undefined {
   for (const { availability_zone, metadata: given } of sorted) {
     const all = { ...given, ...(availability_zone !== undefined && { availability_zone }) };
     for (const [key, value] of Object.entries(all)) {
-      metadata.set(key, [...(metadata.get(key) ?? []), String(value)]);
+      if (!metadata.has(key)) metadata.set(key, []);
+      metadata.get(key)!.push(String(value));
     }
   }
   return {

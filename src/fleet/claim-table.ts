@@ -114,8 +114,21 @@ export class ClaimTable implements ClaimsById {
   /** Draws these ids' claims into the cache, and returns the rows that they are probably on. */
   prefetch(ids: readonly string[]): number[] {
     const slots = this.ids.prefetch(ids);
-    prefetchBy((slot) => Number(this.referenceOf(slot, SPEC) === this.referenceOf(slot, DETAILS)), slots);
+    prefetchBy((slot) => this.peek(slot), slots);
     return slots.map((slot) => this.wordOf(slot, ROW));
+  }
+
+  /** The same for all the claims on some hosts. Their chains are followed side by side. */
+  prefetchRows(from: number, to: number): void {
+    let slots = this.firstOnRow.slice(from, to);
+    while ((slots = slots.filter((slot) => slot !== NO_SLOT)).length > 0) {
+      prefetchBy((slot) => this.ids.peek(slot) + this.peek(slot), slots);
+      slots = slots.map((slot) => this.wordOf(slot, NEXT));
+    }
+  }
+
+  private peek(slot: number): number {
+    return this.wordOf(slot, ROW) + Number(this.referenceOf(slot, SPEC) === this.referenceOf(slot, DETAILS));
   }
 
   private claimAt(slot: number, id: string): Claim {

@@ -81,15 +81,17 @@ export class IdTable {
 
   /** Draws into the cache what looking these ids up will read, and returns the slots that they may have. */
   prefetch(ids: readonly string[]): number[] {
-    const { index, pages } = this;
+    const { index } = this;
     const mask = index.length - 2;
     const places = ids.map((id) => (this.take(id), this.hash & mask));
     const slots = places.map((place) => index[place + 1]! - 1).filter((slot) => slot !== NO_SLOT);
-    prefetchBy(
-      (slot) => pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + (ID_WORDS >> 1)]!,
-      slots,
-    );
+    prefetchBy((slot) => this.peek(slot), slots);
     return slots;
+  }
+
+  /** Reads from the middle of a slot's id. The result means nothing. */
+  peek(slot: number): number {
+    return this.pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + (ID_WORDS >> 1)]!;
   }
 
   private take(id: string): void {

@@ -1,8 +1,9 @@
 // A host's NUMA nodes, checked and arranged for fitting. What is in use lives in the host's shared block:
 // each node's counters, then one bitmap of the CPUs that are taken.
 import { formatCpuset, parseCpuset } from '../model/cpuset.js';
-import { invalid, within } from '../model/errors.js';
+import { invalid, tooLarge, within } from '../model/errors.js';
 import type { NumaNode } from '../model/host.js';
+import { LIMITS } from '../model/limits.js';
 import { wordsFor } from './bitmap.js';
 
 /** A node's counters, from its `offset`. The KiB used of each page pool follow them. */
@@ -10,6 +11,9 @@ export const MEMORY_USED = 0;
 export const VCPUS_FLOATING = 1;
 export const CPUS_TAKEN = 2;
 export const FIRST_POOL = 3;
+
+/** Enough for each of eight threads to spell its core's list in its own way. */
+const MOST_LISTED = 8 * LIMITS.cpus_per_host;
 
 const SMALL_PAGE_KB = 4;
 /** POWER and some ARM kernels have base pages of this size, and list them. */
@@ -108,10 +112,19 @@ function parseNode(node: NumaNode, offset: number, owners: Map<number, number>):
 function usableCores({ siblings = [] }: NumaNode, usable: Set<number>) {
   const coreOf = new Map<number, string>();
   const cores: { cpus: number[]; isWhole: boolean }[] = [];
+  const seen = new Set<string | number>();
+  let listedCpus = 0;
   for (const [at, listed] of siblings.entries()) {
-    const cpus = parseCpuset(listed, `siblings[${at}]`);
-    const core = formatCpuset(cpus);
     // Linux and libvirt repeat a core's list once for each of its threads.
+    if (seen.size === seen.add(listed).size) continue;
+    const cpus = parseCpuset(listed, `siblings[${at}]`);
+    if ((listedCpus += cpus.length) > MOST_LISTED) {
+      throw tooLarge(
+        'siblings',
+        `the different lists of siblings may name at most ${MOST_LISTED} CPUs in all`,
+      );
+    }
+    const core = formatCpuset(cpus);
     if (coreOf.get(cpus[0]!) === core) continue;
     for (const cpu of cpus) {
       if (coreOf.has(cpu)) throw invalid(`siblings[${at}]`, `CPU ${cpu} is a thread of two cores`);

@@ -1,7 +1,7 @@
 // The state in small parts, read while it changes. Whatever stays as it is throughout is met; the journal has
 // the rest.
 import type { FleetState } from '../fleet/state.js';
-import type { Records } from '../model/records.js';
+import type { Claim, Records } from '../model/records.js';
 
 const HOSTS_PER_CHUNK = 32;
 const OBJECTS_PER_CHUNK = 128;
@@ -32,9 +32,11 @@ export function* snapshotOf({ hosts, catalog, ledger }: FleetState): Iterable<Re
   }
   // Host by host, so that a restart names each host once and charges its row while it is in the cache.
   for (let row = 0, { end } = hosts; row < end;) {
-    const claims: Records['claims'][number][] = [];
-    while (row < end && claims.length < CLAIMS_PER_CHUNK)
-      for (const claim of ledger.claims.on(row++)) claims.push(claim);
+    let to = row;
+    for (let count = 0; to < end && count < CLAIMS_PER_CHUNK;) count += ledger.countOn(to++);
+    ledger.claims.prefetchRows(row, to);
+    const claims: Claim[] = [];
+    while (row < to) for (const claim of ledger.claims.on(row++)) claims.push(claim);
     if (claims.length > 0) yield { ...NOTHING, claims };
   }
 }

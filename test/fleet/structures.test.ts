@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { hasBit, putBit, setBits } from '../../src/fleet/bitmap.js';
+import { MultiMap } from '../../src/fleet/multi-map.js';
+import { parseTopology } from '../../src/fleet/topology.js';
 import { ChangeLog, UNSEEN } from '../../src/fleet/change-log.js';
 import { ABSENT, DictionaryReader, DictionaryWriter } from '../../src/fleet/dictionary.js';
 
@@ -54,4 +56,22 @@ test('a reader that looks too early throws, and later reads the document', () =>
   assert.throws(() => reader.get(4), SyntaxError);
   assert.equal(writer.intern('"late"'), 4);
   assert.equal(reader.get(4), 'late');
+});
+
+test('a key of a MultiMap keeps each of its values once and in order, however many', () => {
+  for (const count of [3, 16, 17, 100]) {
+    const values = [...Array(count).keys()];
+    const map = new MultiMap();
+    for (const value of [...values, ...values]) map.add('key', value);
+    map.delete('key', 1);
+    assert.deepEqual(map.get('key'), values.toSpliced(1, 1));
+    for (const value of values) map.delete('key', value);
+    assert.equal(map.size, 0);
+  }
+});
+
+test('siblings may be repeated freely, but not respelled without end', () => {
+  const node = (spell) => [{ id: 0, dedicated_cpus: '0-8191', siblings: Array.from({ length: 50 }, spell) }];
+  assert.equal(parseTopology(node(() => '0-8191')).nodes[0].cores.length, 1);
+  assert.throws(() => parseTopology(node((_, at) => `0-8191,${at}`)), { code: 'too_large' });
 });
