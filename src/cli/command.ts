@@ -14,9 +14,11 @@ export interface ClientFlags {
   url: string;
   tokenFile?: string;
   ca?: string;
+  stale?: boolean;
   json?: boolean;
 }
 
+const CONNECTION = 'Connection:';
 const EXIT_CODES = 'Exit codes: 0 done, 1 bad input, 2 refused, 3 daemon unreachable.';
 
 export function addCommand(program: Command, name: string, { description, examples }: Help): Command {
@@ -40,14 +42,18 @@ export function addConnectionFlags(command: Command, url = urlOption()): Command
     ),
     new Option('--ca <file>', 'the PEM certificates to trust, for a daemon with TLS').argParser(nonEmpty),
   ];
-  for (const option of options) command.addOption(option.helpGroup('Connection:'));
+  for (const option of options) command.addOption(option.helpGroup(CONNECTION));
   return command;
 }
 
 export function urlOption(): Option {
-  return new Option('--url <address>', 'the daemon, as HOST:PORT or a URL')
+  return new Option('--url <address>', 'the daemon, as HOST:PORT or a URL; or several, with commas')
     .env('BILLET_URL')
     .default('127.0.0.1:7878');
+}
+
+export function staleOption(): Option {
+  return new Option('--stale', 'let a follower answer, though it may be behind').helpGroup(CONNECTION);
 }
 
 export function jsonOption(): Option {
@@ -71,7 +77,7 @@ export function reporting<A extends unknown[]>(action: (...args: A) => Promise<v
 export async function withClient<T>(flags: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
   const { Client } = await import('../client/index.js');
   const { credentialsOf } = await import('./credentials.js');
-  const client = await Client.connect(flags.url, await credentialsOf(flags));
+  const client = await Client.connect(flags.url, { ...(await credentialsOf(flags)), stale: flags.stale });
   try {
     return await suggesting(client, use);
   } finally {

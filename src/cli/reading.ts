@@ -1,7 +1,7 @@
 // Commands that only read. They ask a daemon or, given a fleet file, an engine in this process.
 import { Option, type Command } from 'commander';
 import type { Caller } from './caller.js';
-import { addClientCommand, suggesting, withClient, type ClientFlags, type Help } from './command.js';
+import { addClientCommand, staleOption, withClient, type ClientFlags, type Help } from './command.js';
 import { nonEmpty, several } from './flag-values.js';
 
 export interface FleetFlags {
@@ -17,7 +17,7 @@ export function addReadCommand(parent: Command, name: string, help: Help): Comma
 }
 
 export function addReadFlags(command: Command): Command {
-  return addFleetFlags(command).hook('preAction', () => {
+  return addFleetFlags(command.addOption(staleOption())).hook('preAction', () => {
     const { fleet, guests, config } = command.opts<ReadFlags>();
     // Not `conflicts`, which would also count BILLET_URL.
     if (fleet && command.getOptionValueSource('url') === 'cli')
@@ -39,14 +39,5 @@ export function addFleetFlags(command: Command): Command {
 
 export async function withReader<T>(flags: ReadFlags, use: (caller: Caller) => Promise<T>): Promise<T> {
   if (flags.fleet === undefined) return withClient(flags, use);
-  const { engineCaller } = await import('./local-engine.js');
-  const { loadConfig, readSite } = await import('./site.js');
-  const caller = await engineCaller(await loadConfig(flags.config));
-  const { applyAtOnce } = await import('./fleet-items.js');
-  const site = await readSite(flags);
-  return suggesting(caller, async () => {
-    await applyAtOnce(caller, site.items);
-    await site.adoptInto(caller);
-    return use(caller);
-  });
+  return (await import('./local-engine.js')).withLocalEngine(flags, use);
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { WatchEvent } from '../model/results.js';
-import { addClientCommand, reporting, withClient, type ClientFlags } from './command.js';
+import { addClientCommand, reporting, staleOption, withClient, type ClientFlags } from './command.js';
 import { wholeNumber } from './flag-values.js';
 import { interruptible } from './interrupt.js';
 import { print } from './terminal.js';
@@ -12,6 +12,7 @@ export function registerWatch(program: Command): void {
   })
     .argument('[kinds...]', 'only these: allocations, or kinds as in `billet list`')
     .option('--after <revision>', 'start with the changes after this revision', wholeNumber(0))
+    .addOption(staleOption())
     .action(reporting(watch));
 }
 

@@ -1,6 +1,8 @@
+// The flags that reach a daemon: tokens, authorities, several addresses and followers.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { cluster } from '../client/cluster.js';
 import { certificate } from '../server/support.js';
 import { scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
 import { runInProcess } from './in-process.js';
@@ -57,4 +59,19 @@ test('a token that may not read gets its error, and no suggestion', async () => 
     2,
     /no valid host/,
   );
+});
+
+test('several addresses reach the leader, and a follower answers only with --stale', async (t) => {
+  const { first: leader, second: follower } = await cluster(t);
+  const both = `${follower.url},${leader.url}`;
+  assert.equal((await runInProcess('aggregate', 'create', 'new', '--url', both)).code, 0);
+
+  const ask = (...args) => runInProcess(...args, '--url', follower.url);
+  assert.match(
+    (await ask('status')).stdout,
+    /: a follower, at revision \d+\.\nThe leader is at ws:\/\/first\.\n$/,
+  );
+  assertFails(await ask('list', 'zones'), 3, /follows ws:/);
+  const { code, stdout } = await ask('list', 'zones', '--stale', '--json');
+  assert.deepEqual([code, Object.keys(JSON.parse(stdout))], [0, ['items']]);
 });
