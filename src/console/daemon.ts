@@ -1,4 +1,4 @@
-// The daemon that served the page, as the console calls it. It only ever reads.
+// The daemon that served the page, as the console calls it. It only ever reads, and a follower's state will do.
 import type { Arguments } from '../model/calls.js';
 import type { ErrorBody } from '../model/errors.js';
 import type { Allocation } from '../model/placement.js';
@@ -30,7 +30,7 @@ export class Daemon {
 
   async call<O extends Read>(op: O, args: Arguments<O>): Promise<Result<O>> {
     const patienceMs = op === 'explain' || op === 'capacity' ? SCAN_PATIENCE_MS : PATIENCE_MS;
-    const reply = await this.#fetch(`v1/${op}`, patienceMs, JSON.stringify(args));
+    const reply = await this.#fetch(`v1/${op}`, patienceMs, JSON.stringify({ ...args, stale: true }));
     return (JSON.parse(reply) as { result: Result<O> }).result;
   }
 

@@ -9,11 +9,11 @@ import { FleetPanel } from './map/panel.js';
 import { Paced, restAfter } from './pace.js';
 import { SignIn } from './sign-in.js';
 import { Scrape } from './vitals/scrape.js';
-import { VitalsPanel } from './vitals/panel.js';
+import { ailmentOf, VitalsPanel } from './vitals/panel.js';
 import { messageOf, timeNow } from './words.js';
 
 const PULSE_MS = 2000;
-const STATES = { live: 'Live', paused: 'Paused', away: 'Away', locked: 'Needs a token' };
+const STATES = { live: 'Live', unwell: 'Degraded', paused: 'Paused', away: 'Away', locked: 'Needs a token' };
 
 /** Ends the wait for the next pulse. */
 let wake = () => {};
@@ -53,7 +53,8 @@ async function pulse(): Promise<number> {
     const scrape = new Scrape(await daemon.metrics(), performance.now());
     heardAt = timeNow();
     vitals.show(scrape);
-    showState('live');
+    const ailment = ailmentOf(scrape);
+    showState(ailment ? 'unwell' : 'live', ailment);
     for (const read of reads) void read.offer(scrape.stateVersion);
     return Math.max(PULSE_MS, restAfter(scrape.at - start));
   } catch (error) {

@@ -20,7 +20,7 @@ export function launchChromium() {
 
 /** Calls a daemon in this process, and throws its error. */
 export async function call({ service }, op, args) {
-  const { result, error } = await service.call(op, args, 0);
+  const { result, error } = await service.call(op, args);
   if (error) throw new Error(`${op}: ${error.message}`);
   return result;
 }

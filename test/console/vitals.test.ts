@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { ailmentOf } from '../../src/console/vitals/panel.js';
 import { Scrape } from '../../src/console/vitals/scrape.js';
 import { RecentScrapes, Span } from '../../src/console/vitals/span.js';
 import { Trend } from '../../src/console/vitals/trend.js';
@@ -22,13 +23,8 @@ test("a daemon's own metrics give its rates, latency and state", async (t) => {
   const read = async (at) => new Scrape(await (await fetch(`${daemon.http}/metrics`)).text(), at);
   const before = await read(0);
   assert.equal((await read(0)).stateVersion, before.stateVersion);
-  await daemon.service.call(
-    'schedule',
-    {
-      requests: [...guests('a', 'b', 'c').requests, { instances: ['d'], flavor: 'huge' }],
-    },
-    0,
-  );
+  const requests = [...guests('a', 'b', 'c').requests, { instances: ['d'], flavor: 'huge' }];
+  await daemon.service.call('schedule', { requests });
   const after = await read(2000);
 
   const span = new Span(before, after);
@@ -38,6 +34,15 @@ test("a daemon's own metrics give its rates, latency and state", async (t) => {
   assert.equal(after.by('class', 'resource_used').get('MEMORY_MB'), 3072);
   assert.notEqual(after.stateVersion, before.stateVersion);
   assert.ok(after.startedAt > 0);
+});
+
+test('a daemon that answers may still be unwell', async (t) => {
+  const text = await (await fetch(`${(await daemonFor(t)).http}/metrics`)).text();
+  const ailment = (from = '', to = '') => ailmentOf(new Scrape(text.replace(`\n${from}`, `\n${to}`), 0));
+  assert.equal(ailment(), '');
+  assert.match(ailment('billet_ready 1', 'billet_ready 0'), /not taking calls/);
+  assert.match(ailment('billet_has_leader 1', 'billet_has_leader 0'), /no leader/);
+  assert.match(ailment('billet_follower_lag_seconds 0', 'billet_follower_lag_seconds 9'), /behind/);
 });
 
 test("a proxy's page is not taken for an idle daemon", () => {

@@ -39,7 +39,7 @@ export function answerOf({ filters, hosts, nearest_misses = [], warnings = [] }:
     ...warnings.map((warning) => el('p', { class: 'warning' }, warning)),
     el('section', {}, funnel(filters)),
     hosts.length > 0 && ranking(hosts),
-    nearest_misses.length > 0 && el('section', {}, misses(nearest_misses)),
+    nearest_misses.length > 0 && el('section', { class: 'misses' }, misses(nearest_misses)),
   ];
 }
 

@@ -29,7 +29,7 @@ export class ExplainPanel {
   async refresh(): Promise<boolean> {
     try {
       const flavors = await this.daemon.all('flavors', ({ name }) => name);
-      setOptions(this.#flavor, [...choices(flavors), ['', 'a size of my own…']]);
+      setOptions(this.#flavor, [...choices(flavors), ['', 'custom size']]);
       this.#showSize();
       for (const kind of ['images', 'server_groups'] as const) {
         const { items } = await this.daemon.page(kind);

@@ -49,10 +49,11 @@ function guestTable(guests: readonly Guest[]): HTMLElement {
     [
       {
         title: 'Id',
+        kind: 'wide',
         cell: (guest) => el('span', { class: 'keyed' }, key(guest), named(guest.placement.instance)),
       },
       { title: 'Flavor', cell: flavor },
-      { title: 'CPUs', kind: 'prose', cell: (guest) => [cpusOf(guest), ...notesOn(guest)] },
+      { title: 'CPUs', kind: 'prose', cell: (guest) => [el('p', {}, cpusOf(guest)), ...notesOn(guest)] },
     ],
     guestAttributes,
   );
@@ -101,7 +102,12 @@ function deviceViews({ devices }: Host, guests: readonly Guest[]): Child[] {
         cell: (device) => named([device.vendor_id, device.product_id].filter(Boolean).join(':')),
       },
       { title: 'Node', cell: ({ numa_node }) => `${numa_node ?? ''}` },
-      { title: 'Guest', cell: ({ address }) => named([...new Set(holdersOf(address))].join(', ') || 'free') },
+      {
+        title: 'Guest',
+        kind: 'wide',
+        cell: ({ address }) =>
+          el('span', { class: 'keyed' }, named([...new Set(holdersOf(address))].join(', ') || 'free')),
+      },
     ]),
   ];
 }

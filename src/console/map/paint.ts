@@ -5,6 +5,8 @@ import { TILE, TITLE_HEIGHT, type Block, type Cell, type Layout } from './layout
 
 const MARK_IN_TILE = 12;
 const PADDING = 7;
+/** Of a host's name, but not the end of an IP address. */
+const DOMAIN = /(?<=.)\.[a-z].*/i;
 /** From this shade on, text on a tile takes the other ink. */
 const FIRST_DEEP_SHADE = 8;
 
@@ -109,7 +111,8 @@ export class Painter {
     const isDeep = !condition && share !== undefined && this.#shadeOf(share) >= FIRST_DEEP_SHADE;
     const ink = isDeep ? this.#colours.panel : this.#colours.text;
     const [left, room] = [x + PADDING, TILE.width - 2 * PADDING];
-    this.#write(host.name, left, y + 18, room, ink, 600);
+    const isLong = this.#pen.measureText(host.name).width > room;
+    this.#write(isLong ? host.name.replace(DOMAIN, '') : host.name, left, y + 18, room, ink, 600);
     if (condition) {
       const indent = MARK_IN_TILE + 5;
       const word = condition === 'flagged' ? spoken(host.flags[0]!) : condition;

@@ -6,6 +6,7 @@ import { RecentScrapes, type Span } from './span.js';
 import { Trend } from './trend.js';
 
 const MOST_CLASSES = 4;
+const WORRYING_LAG_SECONDS = 5;
 const UNKNOWN = '–';
 
 interface Reading {
@@ -69,8 +70,26 @@ export class VitalsPanel {
     showTile('guests', figure(scrape.sum('claims')), `${claims('held')} · ${claims('moving')}`);
     showClaimed(scrape);
     const [version] = scrape.by('version', 'build_info').keys();
-    setText(byId('about'), `version ${version} · revision ${figure(scrape.sum('revision'))}`);
+    setText(
+      byId('about'),
+      `${roleOf(scrape)} · version ${version} · revision ${figure(scrape.sum('revision'))}`,
+    );
   }
+}
+
+/** What is wrong with a daemon that answers, or "". */
+export function ailmentOf(scrape: Scrape): string {
+  if (scrape.sum('ready') === 0) return 'The daemon is not taking calls.';
+  if (scrape.sum('has_leader') === 0)
+    return 'This daemon knows of no leader, so what it shows may be out of date.';
+  const lag = scrape.sum('follower_lag_seconds');
+  return lag > WORRYING_LAG_SECONDS
+    ? `This follower is more than ${WORRYING_LAG_SECONDS} s behind its leader.`
+    : '';
+}
+
+function roleOf(scrape: Scrape): string {
+  return scrape.sum('leader') === 1 ? 'leader' : 'follower (rates are on the leader)';
 }
 
 function showTile(id: string, value: string, note: string): void {
