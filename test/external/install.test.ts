@@ -26,9 +26,10 @@ async function run(cwd, command, args, env = SHELL) {
 
 const install = (cwd, ...args) => run(cwd, 'npm', ['install', '--prefer-offline', '--no-audit', ...args]);
 
+/** The checkout is built already, and the install from git tests the build. */
 async function pack() {
   const folder = scratchFolder();
-  const name = await run(ROOT, 'npm', ['pack', '--silent', '--pack-destination', folder]);
+  const name = await run(ROOT, 'npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', folder]);
   return join(folder, name.trim().split('\n').at(-1));
 }
 
