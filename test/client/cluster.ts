@@ -48,11 +48,10 @@ async function member(t, database, address) {
 
 export async function cluster(t, options = {}) {
   const database = new SharedDatabase();
-  let client;
-  t.after(() => client?.close());
   const first = await member(t, database, 'ws://first');
   const second = await member(t, database, 'ws://second');
-  client = await Client.connect([second.url, first.url], options);
+  const client = await Client.connect([second.url, first.url], options);
+  t.after(() => client.close());
 
   /** Makes calls that take effect on the first daemon, which then dies without their replies getting out. */
   async function cutOff(makeCalls, meanwhile = async () => {}) {
