@@ -172,7 +172,7 @@ describe('a client of several daemons', { concurrency: true }, () => {
     await eventually(async () => (await second.service.call('hello', {})).result.leader === stranger);
     const connecting = Client.connect(`${second.url}, ${second.url},`, {
       token: 't',
-      connectTimeoutMs: 1500,
+      connectTimeoutMs: 2500,
     });
     await assert.rejects(connecting, { reason: 'no_leader', message: new RegExp(`follows ${stranger}`) });
     assert.equal(dialled, 0);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { Webhook } from '../../src/kubernetes/webhook.js';
 import { NODE_RUNTIME } from '../../src/service/runtime.js';
-import { LEASE_MS, load, StoreOutage } from '../../src/store/index.js';
+import { LEASE_MS, load, restoreBackup, StoreOutage, takeBackup } from '../../src/store/index.js';
 import { podOf } from '../kubernetes/support.js';
 import { turns } from '../store/fixtures.js';
 import { SharedDatabase } from '../store/shared-store.js';
@@ -238,6 +238,23 @@ describe('daemons that share a store', { concurrency: true }, () => {
     await takeover();
     await second.service.call('schedule', placing('new'));
     assert.deepEqual([...(await load(database.rows)).saved.claims.keys()], ['new']);
+  });
+
+  test('a daemon that starts during a restore leads from what was restored', async (t) => {
+    const old = await serve(t);
+    await old.service.call('schedule', placing('a'));
+    const { backup } = await takeBackup(old.store, 0);
+    const database = new SharedDatabase();
+    const target = database.connect();
+    const stalled = stall(target, 'before', 'write');
+    const restored = restoreBackup(target, backup, 0);
+    await eventually(() => stalled.isReached);
+    const { service } = await serve(t, { store: database.connect(), runtime: hasty });
+    stalled.resume();
+    await restored;
+    await target.close();
+    await eventually(() => service.role === 'leader');
+    assert.deepEqual(await placed(service), ['a']);
   });
 
   test('a follower seeds a store that its leader left empty', async (t) => {
