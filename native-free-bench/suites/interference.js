@@ -1,5 +1,6 @@
 // What long reads and snapshots do to the latency of single placements.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'billet/client';
 import { alternate, sum } from '../statistics.js';
 import { BILLET, withDaemon } from '../wire/daemon.js';
@@ -10,6 +11,8 @@ import { policy, requests } from '../workload.js';
 export const defaults = { hosts: 100_000, perHost: 10, batch: 256, rate: 2000, seconds: 2, rounds: 3 };
 
 const HOSTS_DRAINED = 10;
+/** Far more often than any Prometheus, so that a short run has many. */
+const SCRAPE_INTERVAL_MS = 250;
 
 export function run(options) {
   return withDaemon(BILLET, options.workers, async (daemon) => {
@@ -26,6 +29,7 @@ export function run(options) {
       rows,
       notes: [
         'Single requests at a fixed rate, while the case runs back to back on another connection.',
+        `Scrapes come every ${SCRAPE_INTERVAL_MS} ms.`,
         'runs: how often the case ran. No two capacity or explain requests are alike.',
         `A plan empties ${HOSTS_DRAINED} hosts. A snapshot's quiet figure is from the time just before it.`,
       ],
@@ -86,6 +90,7 @@ function readsOf(client, url, traffic, seed) {
       assert(moves.length > 0, 'the plan has no move');
     },
     async scrape() {
+      await sleep(SCRAPE_INTERVAL_MS);
       assert.match(await (await fetch(metricsUrl)).text(), /^billet_hosts \d+$/m);
     },
   };
