@@ -3,11 +3,11 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { policy } from '../../native-free-bench/workload.js';
 import { BILLET, scratchFile } from '../support/daemon.js';
+import { freePort } from '../support/postgres.js';
 
 const PATIENCE_MS = 90_000;
 const LOG_LINES = 200;
@@ -21,15 +21,6 @@ export async function until(what, holds) {
     assert.ok(performance.now() < deadline, `it never came about that ${what}`);
     await sleep(20);
   }
-}
-
-/** Not `--listen` with port 0: under uWebSockets.js, such a port cannot be taken again at once. */
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 export class Daemon {
@@ -69,6 +60,7 @@ export class Daemon {
   }
 
   async start() {
+    // Not port 0: under uWebSockets.js, a port got that way cannot be taken again at once.
     this.port ??= await freePort();
     this.launch();
     const first = await Promise.race([once(createInterface(this.child.stdout), 'line'), this.exited]);
