@@ -1,6 +1,6 @@
 import { Link } from './link.js';
 
-const RECONNECT_MS = 100;
+const [LEAST_WAIT_MS, MOST_WAIT_MS] = [40, 2000];
 
 /** A client that pipelines its calls, and sends again whatever was not answered or was `unavailable`. */
 export class Caller {
@@ -9,6 +9,7 @@ export class Caller {
   readonly unanswered = new Map();
   private lastId = 0;
   private leader;
+  private waitMs = LEAST_WAIT_MS;
 
   /** One with a `name` says `hello`. One that has `watched` up to a revision resumes from there, on any daemon. */
   constructor(
@@ -33,12 +34,13 @@ export class Caller {
     }
     if (watch !== undefined) this.watched = revision;
     if (this.unanswered.get(id)?.[0] === 'plan' && result) this.sim.workload.planned(result);
-    this.unanswered.delete(id);
+    if (this.unanswered.delete(id) || watch !== undefined) this.waitMs = LEAST_WAIT_MS;
   }
 
   lost() {
     this.link = undefined;
-    this.sim.loop.after(this.sim.dice.random() * RECONNECT_MS, () => this.connect());
+    this.sim.loop.after(this.sim.dice.random() * this.waitMs, () => this.connect());
+    this.waitMs = Math.min(MOST_WAIT_MS, this.waitMs * 1.5);
   }
 
   private connect() {
