@@ -107,8 +107,8 @@ const CHECKS = {
     for (const [at, { instance, host }] of args.allocations.entries()) {
       const { placements, error } = outcomes[at];
       const stored = ({ guests }) => guests.has(instance) && placementIn(guests.get(instance).allocation);
-      const cannotBe = (moment) =>
-        !moment.get('hosts', host) || moment.guests.get(instance)?.claim.details.ended;
+      const hasChanged = (guest) => guest?.isAltered || guest?.claim.details.ended;
+      const cannotBe = (moment) => !moment.get('hosts', host) || hasChanged(moment.guests.get(instance));
       if (error) wasSo(sim, TRUTH, moments, cannotBe, error);
       else
         wasSo(
