@@ -1,5 +1,5 @@
 import { KINDS, type Kind } from '../model/fleet.js';
-import { SavedState } from '../model/saved-state.js';
+import { SavedState, type ClaimsById } from '../model/saved-state.js';
 import type { Backup } from './backup-file.js';
 import { seal, verify } from './checksum.js';
 import { Decoder } from './decode.js';
@@ -70,7 +70,7 @@ async function checkIsUnused(store: Store): Promise<void> {
   }
 }
 
-function contentsOf({ revision, objects, claims }: SavedState): Contents {
+function contentsOf({ revision, objects, claims }: SavedState<ClaimsById>): Contents {
   const counts = Object.fromEntries(KINDS.map((kind) => [kind, objects.get(kind)!.size]));
   return { revision, ...(counts as Record<Kind, number>), allocations: claims.size };
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { ClaimTable } from '../fleet/claim-table.js';
 import { SavedState } from '../model/saved-state.js';
 import { verify } from './checksum.js';
 import { Decoder } from './decode.js';
@@ -18,8 +19,11 @@ export interface Position {
   readonly journalBytes: number;
 }
 
+/** An engine takes a `ClaimTable` over as it is. */
+type Saved = SavedState<ClaimTable>;
+
 export interface Loaded {
-  readonly saved: SavedState;
+  readonly saved: Saved;
   readonly position: Position;
 }
 
@@ -49,7 +53,7 @@ export async function load(store: StoreReader): Promise<Loaded> {
 
 async function loadFrom(store: StoreReader, found: Manifest | undefined): Promise<Loaded> {
   const manifest = found ?? NO_SNAPSHOT;
-  const saved = new SavedState(manifest.began);
+  const saved = new SavedState(manifest.began, new ClaimTable());
   const decoder = new Decoder();
   const snapshotBytes = await loadSnapshot(store, manifest, decoder, saved);
   const journalBytes = await replay(store, manifest, decoder, saved);
@@ -60,7 +64,7 @@ async function loadFrom(store: StoreReader, found: Manifest | undefined): Promis
   return { saved, position };
 }
 
-async function loadSnapshot(store: StoreReader, manifest: Manifest, decoder: Decoder, saved: SavedState) {
+async function loadSnapshot(store: StoreReader, manifest: Manifest, decoder: Decoder, saved: Saved) {
   let expected = manifest.firstPiece;
   const bytes = await eachRow(store, 'snapshot', expected, manifest.endPiece, (row) => {
     if (row.key !== expected) throw new Error(`snapshot record ${expected} is missing`);
@@ -71,7 +75,7 @@ async function loadSnapshot(store: StoreReader, manifest: Manifest, decoder: Dec
   return bytes;
 }
 
-async function replay(store: StoreReader, { began, ended }: Manifest, decoder: Decoder, saved: SavedState) {
+async function replay(store: StoreReader, { began, ended }: Manifest, decoder: Decoder, saved: Saved) {
   const bytes = await eachRow(store, 'journal', began + 1, Infinity, (row) => {
     for (const entry of decoder.decode(verify('journal', row))) {
       if (entry.revision > began) saved.replay(entry);

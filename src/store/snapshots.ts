@@ -5,7 +5,7 @@
 // with or after that revision. Until then the old snapshot stands, and a crash leaves only stray pieces.
 //
 // The journal is kept back to the start of the snapshot before, so watchers always have a full interval.
-import type { Records } from '../model/records.js';
+import type { Claim, ObjectRecord, Records } from '../model/records.js';
 import { seal } from './checksum.js';
 import { encodeRecord } from './encode.js';
 import type { Journal } from './journal.js';
@@ -13,9 +13,11 @@ import type { Position } from './load.js';
 import { manifestChange, type Manifest } from './manifest.js';
 import type { Change, Shelf } from './store.js';
 
-// These keep what rides on one commit to tens of kilobytes.
-const PIECE_CLAIMS = 1024;
-const PIECE_OBJECTS = 128;
+// What rides on one commit stays in proportion to it, and within a few hundred kilobytes.
+const JOURNAL_BYTES_PER_CHUNK = 12 * 1024;
+const MOST_JOINED = 5;
+const PIECE_CLAIMS = 1536;
+const PIECE_OBJECTS = 256;
 const DELETES_PER_WRITE = 64;
 
 export interface SnapshotOptions {
@@ -92,7 +94,7 @@ export class Snapshots {
     const { revision: began, bytesWritten: journalMark } = journal;
     let key = previous.endPiece;
     let bytes = 0;
-    for (const chunk of this.options.records()) {
+    for (const chunk of this.paced(this.options.records())) {
       for (const piece of piecesOf(chunk)) {
         // A piece belongs to no revision; its claims count their age from this one.
         const row = seal({ key: key++, bytes: encodeRecord([{ ...piece, revision: journal.revision }]) });
@@ -108,6 +110,20 @@ export class Snapshots {
     this.journalMark = journalMark;
     journal.floor = manifest.floor;
     this.options.published(manifest, bytes);
+  }
+
+  /** Joins chunks when commits are large: at one small piece a commit, a busy journal would outrun the snapshot. */
+  private *paced(chunks: Iterable<Records>): Iterable<Records> {
+    let joined: Records[] = [];
+    let mark = this.journal.bytesWritten;
+    for (const chunk of chunks) {
+      const wanted = Math.min(MOST_JOINED, (this.journal.bytesWritten - mark) / JOURNAL_BYTES_PER_CHUNK);
+      if (joined.push(chunk) < wanted) continue;
+      mark = this.journal.bytesWritten;
+      yield join(joined);
+      joined = [];
+    }
+    yield join(joined);
   }
 
   private async sweep(): Promise<void> {
@@ -128,6 +144,12 @@ export class Snapshots {
   private async carry(changes: readonly Change[]): Promise<void> {
     if (this.stopped || !(await this.journal.carry(changes))) throw new Interrupted();
   }
+}
+
+function join(chunks: readonly Records[]): Records {
+  const objects = ([] as ObjectRecord[]).concat(...chunks.map((chunk) => chunk.objects));
+  const claims = ([] as Claim[]).concat(...chunks.map((chunk) => chunk.claims));
+  return { objects, released: [], lapsed: [], claims };
 }
 
 /** A snapshot has only puts, so a chunk can be cut anywhere. */

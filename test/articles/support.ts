@@ -4,13 +4,10 @@ import { readConfig } from '../../src/formats/config-file.js';
 import { renderDomain } from '../../src/formats/libvirt.js';
 import { fileOf } from '../formats/support.js';
 
-/** The policy of a nova.conf that must draw a warning for the `ignored` options alone. */
-export async function policyOf(novaConf, ignored = []) {
+/** The policy of a nova.conf that must draw no warning. */
+export async function policyOf(novaConf) {
   const { config, warnings } = await readConfig(fileOf('nova.conf', novaConf));
-  assert.deepEqual(
-    warnings.map((warning) => /\] (\w+) is ignored/.exec(warning)?.[1]),
-    ignored,
-  );
+  assert.deepEqual(warnings, []);
   return config.policy;
 }
 

@@ -8,7 +8,7 @@ import { after, describe, test } from 'node:test';
 import { inspect } from 'node:util';
 import { LEASE_MS, load, openStore, readStore, StoreOutage } from '../../src/store/index.js';
 import { eventually, ids, placed, placing, serve } from '../service/fixtures.js';
-import { scratchDirectory } from '../store/fixtures.js';
+import { claimsIn, scratchDirectory } from '../store/fixtures.js';
 import { runBillet } from '../support/daemon.js';
 import { query, startPostgres } from '../support/postgres.js';
 
@@ -175,7 +175,10 @@ describe('postgres', { concurrency: 4 }, () => {
     const [before, moved] = await Promise.all(
       [url, target].map(async (each) => (await load(await storeAt(t, each))).saved),
     );
-    assert.deepEqual([moved.objects, moved.claims], [before.objects, before.claims]);
+    assert.deepEqual(
+      [moved.objects, claimsIn({ saved: moved })],
+      [before.objects, claimsIn({ saved: before })],
+    );
     assert.ok(moved.revision > before.revision && moved.claims.size === 2000);
   });
 

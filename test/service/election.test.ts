@@ -4,7 +4,7 @@ import { Webhook } from '../../src/kubernetes/webhook.js';
 import { NODE_RUNTIME } from '../../src/service/runtime.js';
 import { LEASE_MS, load, restoreBackup, StoreOutage, takeBackup } from '../../src/store/index.js';
 import { podOf } from '../kubernetes/support.js';
-import { turns } from '../store/fixtures.js';
+import { idsIn, turns } from '../store/fixtures.js';
 import { SharedDatabase } from '../store/shared-store.js';
 import { eventually, ids, placed, placing, serve } from './fixtures.js';
 
@@ -237,7 +237,7 @@ describe('daemons that share a store', { concurrency: true }, () => {
     second.store.before = () => {};
     await takeover();
     await second.service.call('schedule', placing('new'));
-    assert.deepEqual([...(await load(database.rows)).saved.claims.keys()], ['new']);
+    assert.deepEqual(idsIn(await load(database.rows)), ['new']);
   });
 
   test('a daemon that starts during a restore leads from what was restored', async (t) => {

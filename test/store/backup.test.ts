@@ -13,7 +13,7 @@ import {
 } from '../../src/store/index.js';
 import { ids, placed, placing, serve } from '../service/fixtures.js';
 import { runBillet } from '../support/daemon.js';
-import { scratchDirectory } from './fixtures.js';
+import { idsIn, scratchDirectory } from './fixtures.js';
 import { MemoryStore } from './memory-store.js';
 import { SharedDatabase } from './shared-store.js';
 
@@ -101,7 +101,7 @@ test('restore: refuses an empty shared store while a daemon leads it, and fills 
   await assert.rejects(restoreBackup(database.connect(), backup, 0), /in use by another billet daemon/);
   await leader.close();
   await restoreBackup(database.connect(), backup, 0);
-  assert.deepEqual([...(await load(database.rows)).saved.claims.keys()], ['a']);
+  assert.deepEqual(idsIn(await load(database.rows)), ['a']);
 });
 
 const asText = (change) => (bytes) => Buffer.from(change(bytes.toString('latin1')), 'latin1');

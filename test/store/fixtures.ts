@@ -64,3 +64,7 @@ export async function until(isDone) {
     assert.ok(Date.now() < deadline, `never happened: ${isDone}`);
   }
 }
+
+export const claimsIn = ({ saved }) =>
+  new Map([...saved.claims.values()].map((each) => [each.instance, each]));
+export const idsIn = (loaded) => [...claimsIn(loaded).keys()].sort();

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from '../../src/store/index.js';
 import { manifestChange, NO_SNAPSHOT } from '../../src/store/manifest.js';
-import { entryOf, openJournal, placing, turns } from './fixtures.js';
+import { entryOf, idsIn, openJournal, placing, turns } from './fixtures.js';
 import { MemoryStore } from './memory-store.js';
 
 async function storeOf(commits) {
@@ -31,7 +31,7 @@ test('journal: one write is in flight, and what arrives meanwhile shares the nex
   await journal.settled();
   assert.equal(journal.durableRevision, 5);
   assert.deepEqual(await store.keys('journal'), [2, 5]);
-  assert.deepEqual([...(await load(store)).saved.claims.keys()], ['vm-1', 'vm-2', 'vm-3', 'vm-4', 'vm-5']);
+  assert.deepEqual(idsIn(await load(store)), ['vm-1', 'vm-2', 'vm-3', 'vm-4', 'vm-5']);
 });
 
 test('journal: nothing is written after a failed commit', async () => {

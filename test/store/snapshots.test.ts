@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { SavedState } from '../../src/model/saved-state.js';
 import { load, Snapshots } from '../../src/store/index.js';
-import { claimOf, entryOf, openJournal, placing, turns, until } from './fixtures.js';
+import { claimOf, claimsIn, idsIn, entryOf, openJournal, placing, turns, until } from './fixtures.js';
 import { MemoryStore } from './memory-store.js';
 
 /** A journal with snapshots of a state that is read a few claims at a time, as it changes. */
@@ -11,7 +11,7 @@ async function open(store, afterBytes, claimsPerChunk = 3) {
   const { journal, saved, position } = await openJournal(store, { committed: () => snapshots.check() });
   const published = [];
   function* records() {
-    const ids = [...saved.claims.keys()];
+    const ids = idsIn({ saved });
     while (ids.length > 0) {
       yield entryOf(0, { claims: ids.splice(0, claimsPerChunk).flatMap((id) => saved.claims.get(id) ?? []) });
     }
@@ -53,7 +53,7 @@ test('snapshots: under churn, a crash after any write leaves exactly the state o
     for (const { left, acknowledged } of crashes) {
       const { saved } = await load(left);
       assert.ok(saved.revision >= acknowledged);
-      assert.deepEqual(saved.claims, history[saved.revision]);
+      assert.deepEqual(claimsIn({ saved }), history[saved.revision]);
     }
     fuzzy += published.filter(({ began, ended }) => ended > began).length;
   });
@@ -101,6 +101,20 @@ test('snapshots: writes are small, and only the last snapshot and interval are k
   assert.equal((await load(store)).saved.claims.size, 15_200);
   assert.ok(store.writes.every((changes) => changes.length <= 65));
   assert.ok([...store.shelves.snapshot.values()].every((bytes) => bytes.length < 65_536));
+});
+
+test('snapshots: chunks are joined into fewer pieces while commits are large', async () => {
+  const piecesBeside = async (idsPerCommit) => {
+    const store = new MemoryStore();
+    const { journal, change, settled, published } = await open(store, 1, 10);
+    const released = Array.from({ length: idsPerCommit }, (_, at) => `gone-${at}`);
+    store.onWritten = () => published.length === 0 && change(entryOf(journal.revision + 1, { released }));
+    change(manyClaims(1, 200));
+    await settled();
+    return published[0].endPiece;
+  };
+  assert.equal(await piecesBeside(1), 20);
+  assert.ok((await piecesBeside(10_000)) <= 6);
 });
 
 test('snapshots: an unfinished one is ignored, and cleared away at the next start', async () => {
