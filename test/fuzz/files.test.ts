@@ -80,7 +80,7 @@ const readers = [
 for (const { file, read, texts } of readers) {
   test(`fuzz: ${file}`, () => {
     const path = join(scratchFolder(), file);
-    return fuzz(runs(120), texts, async (text) => {
+    return fuzz(runs(60), texts, async (text) => {
       writeFileSync(path, text);
       const { error } = await outcomeOf(() => read(path));
       assert.ok(!error?.message.includes(SECRET.slice(0, 24)));

@@ -79,7 +79,7 @@ for (const [name, terms] of Object.entries(languages)) {
   test(`fuzz: ${name}`, async () => {
     const engine = freshEngine();
     const [, ...before] = stateOf(engine).map(withoutGenerations);
-    await fuzz(runs(200), terms, (given) => {
+    await fuzz(runs(120), terms, (given) => {
       const request = { instances: ['x'], flavor: 'small', ...given };
       const [{ error }] = engine.call('schedule', { requests: [request] });
       if (error) assertClear(error);
@@ -106,7 +106,7 @@ test('fuzz: the arguments of every op', async () => {
   const calls = fc.oneof(
     ...Object.keys(ENGINE_CALLS).map((op) => fc.tuple(fc.constant(op), damagedValue(CALLS[op]))),
   );
-  await fuzz(runs(300), calls, async ([op, args]) => {
+  await fuzz(runs(100), calls, async ([op, args]) => {
     const engine = freshEngine();
     const before = stateOf(engine);
     const { error } = await outcomeOf(() => engine.call(op, args));

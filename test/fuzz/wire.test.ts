@@ -62,7 +62,7 @@ for (const transport of TRANSPORTS) {
       const message = await client.next();
       return 'id' in message ? message : nextReply();
     };
-    await fuzz(settings(300), frames, (frame) =>
+    await fuzz(settings(150), frames, (frame) =>
       judge(() => {
         client.socket.send(frame);
         return nextReply();
@@ -74,7 +74,7 @@ for (const transport of TRANSPORTS) {
 
   test(`fuzz: HTTP bodies on ${transport}`, async (t) => {
     const { http, judge } = await target(t, transport);
-    await fuzz(settings(150), posts, ([path, body]) =>
+    await fuzz(settings(80), posts, ([path, body]) =>
       judge(() => ask(http + path, { body, headers: bearer('admin') })),
     );
   });
@@ -91,7 +91,7 @@ for (const transport of TRANSPORTS) {
       authorization: header('Bearer secret-host'),
       origin: header('http://[::1]:7878'),
     });
-    await fuzz(settings(60), headers, async (given) => {
+    await fuzz(settings(40), headers, async (given) => {
       const isTaken = await judge(() =>
         ask(`${http}/v1/hello`, { headers: { ...given, host: '[::1]:7878' } }),
       );

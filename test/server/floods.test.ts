@@ -79,7 +79,7 @@ for (const transport of TRANSPORTS) {
         const ids = (await flooder.rest()).map(({ id }) => id);
         assert.deepEqual(ids, [...ids.keys()]);
         assert.equal((await flooder.closed).code, 1008);
-        assert.equal((await other.call('allocations')).result.allocations.length, 1);
+        assert.deepEqual((await other.call('allocations', { instances: ['vm-299'] })).result.allocations, []);
       });
     }
 
