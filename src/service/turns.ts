@@ -1,7 +1,7 @@
 // Connections with work take one step each, round robin, so a small call waits for at most one step of every
 // big batch. Steps run straight from the event that made them possible, with no hop through the event loop,
 // until they have used up a turn. Then nothing runs until the loop has come round, which is when sockets
-// are read and commits finish.
+// are read and commits finish. One whose step was long sits out some rounds, so that time is shared too.
 import type { Runtime } from './runtime.js';
 
 const TURN_MS = 0.2;
@@ -13,6 +13,8 @@ export interface Runner {
 
 export class Turns {
   private readonly line = new Set<Runner>();
+  /** How much longer than a turn each one's last step took, less a turn for each round that it has sat out. */
+  private readonly overdrawnMs = new WeakMap<Runner, number>();
   private spentMs = 0;
   private running = false;
 
@@ -35,9 +37,12 @@ export class Turns {
       // A Set's iterator also visits what is added behind it.
       for (const runner of this.line) {
         this.line.delete(runner);
+        if (this.sitsOut(runner)) continue;
         if (runner.runnable) runner.step();
         if (runner.runnable) this.line.add(runner);
-        this.spentMs = this.runtime.now() - began;
+        const stepMs = this.runtime.now() - began - this.spentMs;
+        this.spentMs += stepMs;
+        if (stepMs > TURN_MS) this.overdrawnMs.set(runner, stepMs - TURN_MS);
         if (this.spentMs >= TURN_MS) return this.runtime.defer(this.nextTurn);
       }
     } catch (error) {
@@ -45,6 +50,18 @@ export class Turns {
     } finally {
       this.running = false;
     }
+  }
+
+  private sitsOut(runner: Runner): boolean {
+    const overdrawnMs = this.overdrawnMs.get(runner);
+    if (overdrawnMs === undefined) return false;
+    if (overdrawnMs <= 0 || this.line.size === 0) {
+      this.overdrawnMs.delete(runner);
+      return false;
+    }
+    this.overdrawnMs.set(runner, overdrawnMs - TURN_MS);
+    this.line.add(runner);
+    return true;
   }
 
   private readonly nextTurn = (): void => {
