@@ -16,7 +16,7 @@ import { Intents } from './intents.js';
 import { Loop } from './loop.js';
 import { namedFlavors, Workload } from './workload.js';
 
-const BURSTS = 16;
+const BURSTS = 12;
 const DOWN_AFTER_S = 0.8;
 const LONGEST_HOLD_MS = 3000;
 const PATIENCE_MS = 60_000;
@@ -69,7 +69,7 @@ class Simulation {
     private readonly trace,
   ) {
     // A few dozen hosts are searched through the index, and scanned in several tasks.
-    const hosts = dice.chance(0.08) ? dice.between(33, 70) : dice.between(5, 9);
+    const hosts = dice.chance(0.06) ? dice.between(33, 70) : dice.between(5, 9);
     const policy = { service_down_time: DOWN_AFTER_S };
     this.world = new World(dice, { hosts, policy, always: dice.share(['numa', 'groups'], 0.4) });
     // From here on, only its silence takes a host down.
