@@ -7,6 +7,8 @@ import { SharedDatabase } from '../store/shared-store.js';
 import { delayMs } from './loop.js';
 
 export class Disk {
+  /** When each claim of the lease won. */
+  readonly takeovers = [];
   private readonly database;
   private readonly sessions = new Map();
 
@@ -32,7 +34,7 @@ export class Disk {
     const ask = (outcome) => reply(this.isShared && sim.strikes('failed read') ? outage(outcome) : outcome);
     const claim = async (address) => {
       const standing = await session.claim(address);
-      if (standing.won) process.ledFrom = sim.loop.now;
+      if (standing.won) this.takeovers.push((process.ledFrom = sim.loop.now));
       return standing;
     };
     return {

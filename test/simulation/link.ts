@@ -8,7 +8,7 @@ export class Link {
   /** No call of this connection can be decided before this moment of the history. */
   moment = 0;
   private isDropped = false;
-  private readonly process;
+  readonly process;
   private readonly session;
   private readonly up = [];
   private readonly down = [];

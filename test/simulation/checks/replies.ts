@@ -22,6 +22,8 @@ export function checkReply(sim, call, reply) {
   const { revision = history.revision } = reply;
   promises.ok(DURABLE, revision <= history.revision, `revision ${revision} is not on disk:`, reply);
   if (call.args.stale) return checkStaleRead(sim, call, reply);
+  const wasDeposed = sim.disk.takeovers.some((at) => link.process.ledFrom < at && at < call.sentAt);
+  promises.ok(DURABLE, !wasDeposed, 'a deposed leader answered:', reply);
   promises.ok(DURABLE, revision >= call.seenRevision, `revision ${call.seenRevision} was forgotten:`, reply);
   link.moment = Math.max(link.moment, call.firstMoment);
   const moments = history.moments.slice(link.moment, history.ends[revision] + 1);
