@@ -5,7 +5,7 @@ import type { ClaimsById } from '../model/saved-state.js';
 import { IdTable, IN_PAGE, NO_SLOT, PAGE_BITS, PAGE_SLOTS } from './id-table.js';
 import { prefetchBy } from './prefetch.js';
 
-// A claim's numbers. `PREVIOUS` and `NEXT` chain the slots of one host.
+// A claim's 32 bytes of numbers: two counted in floats, then three in words. The last two chain a host's slots.
 const REVISION = 0;
 const WEIGHT = 1;
 const ROW = 4;

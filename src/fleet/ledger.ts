@@ -38,7 +38,7 @@ export class Ledger {
     let row = -1;
     this.claims.assignRows((claim) => {
       this.addClassesOf(claim);
-      claim.row = row; // A snapshot has each host's claims together.
+      claim.row = row; // A guess, since a snapshot has each host's claims together.
       row = this.locate(claim);
       this.enter(claim);
       return row;

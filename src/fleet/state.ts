@@ -82,7 +82,7 @@ export class FleetState {
       const old = ledger.claims.get(claim.instance);
       if (old) ledger.replace(old, claim);
       else ledger.add(claim);
-      // Only a guest that was adopted can be at odds with its host.
+      // Only adoption can put a guest at odds with its host, and it sets this.
       if (claim.details?.hasRun) ledger.suspect(claim.row);
     }
   }

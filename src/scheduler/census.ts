@@ -13,12 +13,12 @@ export interface Census {
 
 export function takeCensus({ hosts, ledger }: FleetState): Census {
   const { table } = hosts;
-  const { flags } = table.words;
   let disabled = 0;
   let down = 0;
   for (let row = 0; row < hosts.end; row++) {
-    if ((flags[row]! & (Flag.Present | Flag.Enabled)) === Flag.Present) disabled++;
-    if (flags[row] !== 0 && (flags[row]! & (Flag.Up | Flag.ForcedDown)) !== Flag.Up) down++;
+    if (!table.has(row, Flag.Present)) continue;
+    if (!table.has(row, Flag.Enabled)) disabled++;
+    if (!table.isUp(row)) down++;
   }
   let oldestMoveOpenedAt: number | undefined;
   for (const id of ledger.arrivals.keys()) {

@@ -51,11 +51,11 @@ export class Core {
   readonly compiler: JobCompiler;
   readonly scanner: Scanner | undefined;
   readonly holds: HoldDeadlines;
-  readonly heartbeats = new Heartbeats();
   readonly stats = new EngineStats();
   readonly now: () => number;
   readonly elapsedMs: () => number;
   readonly random: () => number;
+  heartbeats = new Heartbeats();
   funnels = new Funnels();
   revision: number;
   /** When `lap` was last called. */
@@ -83,10 +83,8 @@ export class Core {
   }
 
   awaitHeartbeats(): void {
-    for (const name of this.hosts.rows.keys()) {
-      this.heartbeats.forget(name);
-      this.expectHeartbeat(name);
-    }
+    this.heartbeats = new Heartbeats();
+    for (const name of this.hosts.rows.keys()) this.expectHeartbeat(name);
   }
 
   follow(entry: Entry): void {

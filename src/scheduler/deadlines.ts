@@ -27,7 +27,10 @@ export class HoldDeadlines {
     const due: Claim[] = [];
     while (this.queue.length > 0 && this.queue.peek()!.details!.expiresAt! <= now())
       due.push(this.queue.pop()!);
-    return due.filter((claim) => this.isCurrent(claim));
+    // The ledger's own, since an engine that follows this one may have noted its rows in those queued.
+    return due
+      .filter((claim) => this.isCurrent(claim))
+      .map(({ instance }) => this.ledger.claims.get(instance)!);
   }
 
   /** A claim's next state has details of its own. */

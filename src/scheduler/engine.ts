@@ -1,7 +1,7 @@
 import type { TSchema, Static } from '@sinclair/typebox';
-import { ENGINE_CALLS, type Arguments, type EngineOp } from '../model/calls.js';
+import { ENGINE_CALLS, READ_OPS, type Arguments, type EngineOp } from '../model/calls.js';
 import { DEFAULT_CONFIG } from '../model/config.js';
-import { invalid, quote } from '../model/errors.js';
+import { conflict, invalid, quote } from '../model/errors.js';
 import type { Plugin } from '../model/plugin.js';
 import { DEFAULT_POLICY, Policy } from '../model/policy.js';
 import { compact, own } from '../model/primitives.js';
@@ -49,7 +49,7 @@ export interface EngineOptions {
   poolMinHosts?: number;
   /** Stops a plug-in that hangs. */
   guard?: Guard;
-  /** Until `lead` is called, it changes nothing by itself and takes another engine's entries by `follow`. */
+  /** Until `lead` is called, it refuses ops that write, and takes another engine's entries by `follow`. */
   following?: boolean;
 }
 
@@ -188,6 +188,7 @@ export class Engine {
         'unknown_op',
       );
     if (!this.isFollowing) lapseHolds(core);
+    else if (!READ_OPS.has(op)) throw conflict('following', `an engine that follows cannot ${op}`, 'op');
     core.seal();
     const work = handler(core, args, scanner);
     return isWork<Result<O>>(work) ? yield* work : work;

@@ -26,8 +26,9 @@ export class Surveys {
   }
 
   /** These are large and mostly asked for once, so they must not use up the budget that placements rely on. */
-  ofRoom(job: Job): Survey {
+  ofRoom(job: Job, begun: Survey | undefined): Survey {
     const key = JSON.stringify(job.ask);
+    if (begun?.table === this.context.hosts.table && JSON.stringify(begun.job.ask) === key) return begun;
     const survey = this.rooms.get(key) ?? new Survey(job, 'usage', this.context);
     this.rooms.delete(key);
     if (this.rooms.size === ROOM_SURVEYS_KEPT) this.rooms.delete(this.rooms.keys().next().value!);

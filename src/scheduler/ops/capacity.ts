@@ -24,14 +24,15 @@ export function* capacity(
   { request }: Arguments<'capacity'>,
   scanner?: Scanner,
 ): Work<Result<'capacity'>> {
+  let rooms: Survey | undefined;
   yield* scanForQuestion(scanner, () => {
     const shortlist = shortlistAbout(core, request);
-    return [...shortlist.plan.sieve.surveys(), roomSurvey(shortlist, request)];
+    return [...shortlist.plan.sieve.surveys(), (rooms = roomSurvey(shortlist, request, rooms))];
   });
 
   const shortlist = shortlistAbout(core, request);
   const { plan, locals, warnings } = shortlist;
-  const rooms = roomSurvey(shortlist, request);
+  rooms = roomSurvey(shortlist, request, rooms);
   plan.sieve.catchUp();
   rooms.catchUp();
 
@@ -73,13 +74,13 @@ export function* capacity(
   };
 }
 
-function roomSurvey({ plan, planner }: Shortlist, { hold_ms }: Question): Survey {
+function roomSurvey({ plan, planner }: Shortlist, { hold_ms }: Question, begun: Survey | undefined): Survey {
   const { spec, hardware } = plan.guest;
   const filters = plan.usage.map(({ job }) => job);
   const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
   const plugin = filters.find((job) => job.plugin !== undefined)?.plugin;
   const ask: RoomAsk = { spec, hardware, filters, isHeld: hold_ms !== undefined, most };
-  return planner.surveys.ofRoom({ kind: 'room', name: 'room', ask, plugin });
+  return planner.surveys.ofRoom({ kind: 'room', name: 'room', ask, plugin }, begun);
 }
 
 /** An affinity group with no members is bound to wherever its first one would go. */

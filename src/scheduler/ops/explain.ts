@@ -29,18 +29,13 @@ export function* explain(
   { request, limit = DEFAULT_HOSTS }: Arguments<'explain'>,
   scanner: Scanner | undefined,
 ): Work<Explanation> {
-  yield* scanForQuestion(scanner, () => {
-    const { plan } = shortlistAbout(core, request);
-    // Every host will be asked, so the costly steps are worth their surveys.
-    for (const step of plan.usage) if (step.manner.costly) step.useSurvey();
-    return plan.surveys();
-  });
+  yield* scanForQuestion(scanner, () => surveyed(shortlistAbout(core, request)).plan.surveys());
 
   let shortlist: Shortlist;
   let misses: NearMisses | undefined;
   // An edit can replace the plan and undo the progress, so after enough slices the rest is done at once.
   for (let slices = (2 * core.hosts.end) / HOSTS_PER_SLICE; ; slices--) {
-    shortlist = shortlistAbout(core, request);
+    shortlist = surveyed(shortlistAbout(core, request));
     const { plan } = shortlist;
     plan.catchUp();
     if (misses?.plan !== plan) misses = undefined;
@@ -67,6 +62,12 @@ export function* explain(
     }),
     ...(warnings.length > 0 && { warnings: [...warnings] }),
   };
+}
+
+/** Every host will be asked, so the costly steps are worth their surveys. */
+function surveyed(shortlist: Shortlist): Shortlist {
+  for (const step of shortlist.plan.usage) if (step.manner.costly) step.useSurvey();
+  return shortlist;
 }
 
 function bestHosts(core: Core, shortlist: Shortlist, limit: number): Explanation['hosts'] {

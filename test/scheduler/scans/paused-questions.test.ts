@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { forSeeds } from '../../properties/dice.js';
-import { engineOf, numaHostOf, pinnedFlavorOf } from '../../support/fixtures.js';
+import { engineOf, flavorOf, hostOf, numaHostOf, pinnedFlavorOf } from '../../support/fixtures.js';
 
 const HOSTS = 700;
 
@@ -36,3 +36,19 @@ for (const op of ['capacity', 'explain']) {
     });
   });
 }
+
+test('many different questions at once take no more steps each than one alone', (t) => {
+  let clock = 0;
+  t.mock.method(performance, 'now', () => clock++);
+  const engine = engineOf({ hosts: Array.from({ length: HOSTS }, (_, at) => hostOf(`h${at}`)) });
+  let ram = 1;
+  const stepsEach = (count) => {
+    const ask = () => engine.start('capacity', { request: { flavor: flavorOf(1, ram++) } });
+    let steps = 0;
+    for (let open = Array.from({ length: count }, ask); open.length > 0; steps++)
+      open = open.filter((work) => !work.next().done);
+    return steps;
+  };
+  const alone = stepsEach(1);
+  assert.ok(stepsEach(100) <= alone);
+});
