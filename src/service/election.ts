@@ -22,6 +22,8 @@ export interface Candidate {
   reload(): Promise<void>;
   /** Takes in all that has been committed. False if that takes a reload. */
   catchUp(): Promise<boolean>;
+  /** Whether it leaves the lease to others for now. */
+  abstains(): boolean;
   lead(): Promise<void>;
   /** Something is wrong that waiting will not mend. */
   fail(error: unknown): void;
@@ -80,7 +82,7 @@ export class Election {
       this.state = 'following';
     }
     // Before the claim too, so that the time without a leader is spent on a short tail.
-    if (!(await this.catchUp())) return;
+    if (!(await this.catchUp()) || this.candidate.abstains()) return;
     const { won, leader } = await this.lease.claim(address);
     if (leader !== undefined && leader !== this.leader) this.log.info({ leader }, 'following');
     this.leader = leader;

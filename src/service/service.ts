@@ -54,6 +54,8 @@ export class Service {
   private renewedAt = 0;
   /** Kept for as long as the store is empty, since this daemon may come to lead it. */
   private seedFleet: Fleet | undefined;
+  private seedings = 0;
+  private seedAgainAt = -Infinity;
 
   /** On a shared store it opens as a follower, and takes part in elections from `serveAt` on. */
   static async open(options: ServiceOptions): Promise<Service> {
@@ -84,6 +86,7 @@ export class Service {
     const candidate: Candidate = {
       reload: () => this.reload(),
       catchUp: () => this.hub.replica.catchUp(),
+      abstains: () => this.engine.revision === 0 && runtime.now() < this.seedAgainAt,
       lead: () => this.lead(),
       fail,
     };
@@ -150,13 +153,10 @@ export class Service {
 
   /** Applies and commits `fleet`, if the store has never had a change. A follower does so if it comes to lead. */
   async seed(fleet: Fleet): Promise<void> {
-    const { engine, journal, leads, log } = this.hub;
-    if (engine.revision === 0) {
-      if (leads) engine.call('apply', { fleet });
-      this.seedFleet = fleet;
-    } else {
-      log.info('the store is not empty, so the fleet given as a seed was not applied');
-    }
+    const { engine, journal, log } = this.hub;
+    if (engine.revision === 0) this.seedFleet = fleet;
+    else log.info('the store is not empty, so the fleet given as a seed was not applied');
+    this.applySeed();
     await journal.settled();
     if (this.failure) throw this.failure;
   }
@@ -209,7 +209,20 @@ export class Service {
     if (this.isEnding || hub.refusal) return;
     hub.leads = true;
     if (hub.election) hub.log.info({ revision: this.engine.revision }, 'leading');
-    if (this.seedFleet && this.engine.revision === 0) this.engine.call('apply', { fleet: this.seedFleet });
+    this.applySeed();
+  }
+
+  /**
+   * A seed that outlasts the lease costs this daemon the lead, and its successor's takes as long. So it then
+   * stays out of the empty store's elections, for longer each time, until one daemon is left to finish.
+   */
+  private applySeed(): void {
+    const { engine, runtime, seedFleet: fleet } = this;
+    if (!fleet || !this.hub.leads || engine.revision > 0) return;
+    const began = runtime.now();
+    engine.call('apply', { fleet });
+    const ended = runtime.now();
+    this.seedAgainAt = ended + 2 * ++this.seedings * (ended - began);
   }
 
   private stepDown(cause: Error): void {

@@ -6,7 +6,7 @@ import { LEASE_MS, load, restoreBackup, StoreOutage, takeBackup } from '../../sr
 import { podOf } from '../kubernetes/support.js';
 import { idsIn, turns } from '../store/fixtures.js';
 import { SharedDatabase } from '../store/shared-store.js';
-import { eventually, ids, placed, placing, serve } from './fixtures.js';
+import { eventually, FLEET, ids, placed, placing, serve } from './fixtures.js';
 
 const hasty = { ...NODE_RUNTIME, after: (ms, task) => NODE_RUNTIME.after(ms / 10, task) };
 
@@ -267,6 +267,36 @@ describe('daemons that share a store', { concurrency: true }, () => {
     await eventually(() => service.durableRevision === 1);
     assert.equal(service.engine.census().hosts.total, 3);
   });
+
+  for (const { name, isSeeded } of [
+    { name: 'leaves its successor time to seed, and then tries again', isSeeded: false },
+    { name: 'stands again as soon as the store is seeded', isSeeded: true },
+  ]) {
+    test(`a daemon whose seed outlasted its lease ${name}`, async (t) => {
+      let now = 0;
+      const database = new SharedDatabase(() => now);
+      const rival = database.connect();
+      const slowSeed = {
+        get hosts() {
+          if (now === 0) {
+            now = 2 * LEASE_MS;
+            Object.assign(database, { holder: rival, epoch: database.epoch + 1 });
+          }
+          return FLEET.hosts;
+        },
+      };
+      const runtime = { ...hasty, now: () => now };
+      const { service, store } = await serve(t, { store: database.connect(), runtime, seed: slowSeed });
+      let reads = 0;
+      store.before = (op) => (reads += op === 'read');
+      await eventually(() => reads > 30 || service.role === 'leader');
+      assert.deepEqual([service.role, database.epoch], ['follower', 2]);
+
+      if (isSeeded) await (await serve(t, { store: database.connect(), runtime })).service.close();
+      else now += 4 * LEASE_MS;
+      await eventually(() => service.role === 'leader' && service.durableRevision === 1);
+    });
+  }
 
   const unreadable = [
     { name: 'a newer format', shelf: 'meta', key: 0, says: /has format 2/ },

@@ -17,7 +17,7 @@ export const FLEET = {
 /** A service on the real engine. Its seed is revision 1. */
 export async function serve(
   t,
-  { store = new MemoryStore(), config = {}, address = 'ws://here', ...options } = {},
+  { store = new MemoryStore(), config = {}, address = 'ws://here', seed = FLEET, ...options } = {},
 ) {
   const service = await Service.open({
     store,
@@ -30,7 +30,7 @@ export async function serve(
   });
   t.after(() => service.close());
   await service.serveAt(address);
-  await service.seed(FLEET);
+  await service.seed(seed);
   return { service, store, connect: () => new Client(service) };
 }
 
