@@ -7,7 +7,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { READ_OPS, type Arguments, type Op } from '../model/calls.js';
-import { BilletError, type ErrorBody } from '../model/errors.js';
+import { BilletError, invalid, type ErrorBody } from '../model/errors.js';
 import type { Outcome, Result } from '../model/results.js';
 import { CONNECT_TIMEOUT_MS, type Channel, type ChannelOptions } from './channel.js';
 import { findLeader, type Search } from './find-leader.js';
@@ -94,6 +94,13 @@ export class Failover implements Link {
     return new Promise((settle, reject) => {
       const resolve = settle as Pending['resolve'];
       if (this.#refusal) throw new BilletError(this.#refusal);
+      if (
+        op === 'hello' &&
+        ((args as Arguments<'hello'>).client ?? this.#search.name) !== this.#search.name
+      ) {
+        // Calls left under another name would not be dropped before they are resent.
+        throw invalid('client', 'with several addresses, give the client name as the option `name`');
+      }
       const madeAt = performance.now();
       const call = {
         op,

@@ -25,7 +25,7 @@ export const callsForFailover = ({ code, reason }: ErrorBody) =>
 
 /** The ids that a `schedule` or an `adopt` holds claims for. */
 export function placedBy(args: Partial<Arguments<'schedule'>>, outcomes: readonly Outcome[]): string[] {
-  const kept = outcomes.filter((_, at) => !args.requests?.[at]!.dry_run);
+  const kept = outcomes.filter((_, at) => !args.requests?.[at]?.dry_run);
   return kept.flatMap(({ placements = [] }) => placements.map(({ instance }) => instance));
 }
 

@@ -40,11 +40,11 @@ export class ResumedWatches {
     this.#channel = undefined;
   }
 
-  /** A watch that has not been told where it began goes on from `revision`, which is no later than that. */
+  /** A watch that was sent, and not told where it began, goes on from `revision`, which is no later than that. */
   resume(channel: Channel, revision: number): void {
     this.#channel = channel;
     for (const subscription of this.#subscriptions.values()) {
-      subscription.args.after ??= revision;
+      if (subscription.id !== undefined) subscription.args.after ??= revision;
       this.#subscribe(subscription, channel);
     }
   }

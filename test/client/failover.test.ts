@@ -32,6 +32,34 @@ describe('a client of several daemons', { concurrency: true }, () => {
     assert.equal(second.service.engine.stats.placed, 0);
   });
 
+  test('resends a batch whose nil entry fails alone', async (t) => {
+    const { client, cutOff } = await cluster(t);
+    const requests = [null, ...placing('a').requests];
+    const [[bad, good]] = await cutOff(() => [client.schedule({ requests })]);
+    assert.deepEqual([bad.error.code, good.placements.length], ['invalid', 1]);
+  });
+
+  test('keeps the name on which its resends rely', async (t) => {
+    const { client } = await cluster(t, { name: 'conductor' });
+    await assert.rejects(client.hello({ client: 'other' }), { code: 'invalid', message: /option `name`/ });
+    assert.equal((await client.hello({ client: 'conductor' })).role, 'leader');
+  });
+
+  test('begins a watch that was made with no connection at the present, not at its last reply', async (t) => {
+    const { first, client } = await cluster(t);
+    await first.service.call('schedule', placing('earlier'));
+    first.loses.add('calls');
+    const cut = client.confirm({ instances: ['earlier'] }).catch(() => {});
+    await first.kill();
+    await cut;
+    const watch = client.watch();
+    await client.schedule(placing('later'));
+    for await (const { events } of watch) {
+      assert.equal(events[0].name, 'later');
+      break;
+    }
+  });
+
   test('resends a call as it was made, whatever became of its arguments', async (t) => {
     const { first, second, client } = await cluster(t);
     first.loses.add('calls');
