@@ -1,10 +1,9 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { Contents } from '../store/backup.js';
 import { isUrl } from '../store/location.js';
 import { jsonOption } from './command.js';
 import { nonEmpty } from './flag-values.js';
-import { secretHider } from './secrets.js';
-import { postgresUrl } from './store-flags.js';
+import { storeOption, throwWithoutSecrets } from './store-flags.js';
 import { show } from './terminal.js';
 
 interface Flags {
@@ -17,29 +16,23 @@ export function registerBackup(program: Command): void {
   addStoreCommand(program, 'backup', 'monday.backup --data /var/lib/billet')
     .description('copy a store to a file, also while a daemon uses it')
     .argument('<file>', 'the backup to write; an earlier one there is replaced', fileName)
-    .action(backup);
+    .action((file: string, flags: Flags) => backup(file, flags).catch(throwWithoutSecrets));
   addStoreCommand(program, 'restore', 'monday.backup --store postgres://billet@db/billet')
     .description('make a new store from a backup')
     .argument('<file>', 'a file that `billet backup` wrote', fileName)
-    .action(restore);
+    .action((file: string, flags: Flags) => restore(file, flags).catch(throwWithoutSecrets));
 }
 
 function addStoreCommand(program: Command, name: string, example: string): Command {
   return program
     .command(name)
     .option('--data <dir>', "the store's folder", nonEmpty, './billet-data')
-    .addOption(
-      new Option('--store <url>', 'a store in PostgreSQL: postgres://USER@HOST/DATABASE')
-        .env('BILLET_STORE')
-        .argParser(postgresUrl)
-        .conflicts('data'),
-    )
+    .addOption(storeOption('a store in PostgreSQL'))
     .addOption(jsonOption())
-    .configureOutput({ outputError: (text, write) => write(secretHider(process.argv)(text)) })
     .addHelpText('after', `\nExamples:\n  billet ${name} ${example}`);
 }
 
-/** As in `postgresUrl`, the error is not commander's, which would print the password. */
+/** As for `--store`, the error is not commander's, which would print the password. */
 function fileName(text: string): string {
   if (isUrl(text)) throw new Error('the backup must be a file; give a URL with --store');
   return nonEmpty(text);

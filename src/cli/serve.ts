@@ -5,8 +5,7 @@ import { findCluster } from '../kubernetes/cluster-access.js';
 import type { TransportChoice } from '../server/load-transport.js';
 import type { Address } from '../server/server.js';
 import type { Tokens } from '../server/tokens.js';
-import { secretHider } from './secrets.js';
-import { postgresUrl } from './store-flags.js';
+import { hideSecrets, storeOption, throwWithoutSecrets } from './store-flags.js';
 import { nonEmpty, workerCount } from './flag-values.js';
 
 interface Flags {
@@ -39,8 +38,6 @@ Examples:
 
 SIGHUP reloads the tokens.`;
 
-const hideSecrets = secretHider([...process.argv, process.env.BILLET_STORE ?? '']);
-
 export function registerServe(program: Command): void {
   program
     .command('serve')
@@ -51,12 +48,7 @@ export function registerServe(program: Command): void {
         .default(parseAddress(DEFAULT_LISTEN), DEFAULT_LISTEN),
     )
     .option('--data <dir>', "the store's folder, made if missing", nonEmpty, './billet-data')
-    .addOption(
-      new Option('--store <url>', 'keep the journal in PostgreSQL: postgres://USER@HOST/DATABASE')
-        .env('BILLET_STORE')
-        .argParser(postgresUrl)
-        .conflicts('data'),
-    )
+    .addOption(storeOption('keep the journal in PostgreSQL'))
     .option('--advertise <url>', 'where other daemons send callers while this one leads', nonEmpty)
     .option('--config <file>', "a nova.conf, or billet's own YAML", nonEmpty)
     .option('--fleet <file>', 'a fleet to start with, if the store is empty', nonEmpty)
@@ -93,7 +85,6 @@ export function registerServe(program: Command): void {
         .default('info'),
     )
     .addHelpText('after', EXAMPLES)
-    .configureOutput({ outputError: (text, write) => write(hideSecrets(text)) })
     .action((flags: Flags, command: Command) => serve(flags, command).catch(throwWithoutSecrets));
 }
 
@@ -144,10 +135,6 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   await daemon.close();
   log.info('stopped');
   process.exit(); // A plug-in may have left a timer running.
-}
-
-function throwWithoutSecrets(error: Error): never {
-  throw Object.assign(error, { message: hideSecrets(error.message), stack: hideSecrets(error.stack ?? '') });
 }
 
 async function loadTokens(path: string | undefined, log: Logger): Promise<Tokens | undefined> {

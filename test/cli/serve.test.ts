@@ -1,10 +1,13 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, describe, test } from 'node:test';
+import { promisify } from 'node:util';
 import { Client } from '../../src/client/index.js';
 import { ask, certificate, FLEET, guests, rawSocket, TRANSPORTS } from '../server/support.js';
-import { runBillet, scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
+import { eventually } from '../service/fixtures.js';
+import { BILLET, runBillet, scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
 
 async function daemonFor(t, options?) {
   const daemon = await spawnDaemon({ fleet: FLEET, ...options });
@@ -75,8 +78,9 @@ describe('billet serve', { concurrency: 2 }, () => {
     await billetToken('revoke', 'old');
     assert.equal(await billetToken('list'), 'NAME  ROLES\nnova  read, schedule, host\n');
     daemon.child.kill('SIGHUP');
-    await first.closed;
-    const second = await Client.connect(daemon.url, { ca, token });
+    let second;
+    await eventually(async () => (second = await Client.connect(daemon.url, { ca, token }).catch(() => {})));
+    await assert.rejects(first.hello(), { message: /4401/ });
     assert.equal((await second.schedule(guests('vm')))[0].placements[0].host, 'a');
 
     writeFileSync(file, token);
@@ -98,6 +102,14 @@ describe('billet serve', { concurrency: 2 }, () => {
     assert.equal(code, 0);
     assert.match(logOf(stderr).find(({ msg }) => msg === 'listening').store, /password=\*\*\*\/billet/);
   });
+
+  for (const command of [['serve'], ['backup', 'unwritten.backup']]) {
+    test(`${command[0]} hides a password of BILLET_STORE that the driver repeats`, async () => {
+      const BILLET_STORE = `postgres://127.0.0.1/x?sslrootcert=${scratchFolder()}/ca.pem;password=hunter2`;
+      const run = promisify(execFile)(process.execPath, [BILLET, ...command], { env: { BILLET_STORE } });
+      await assert.rejects(run, { stderr: /ca\.pem;password=\*\*\*'\n$/ });
+    });
+  }
 
   test('a nova.conf sets the policy, with TLS, workers and no log', async (t) => {
     const { ca, cert, key } = await certificate();

@@ -7,6 +7,7 @@ const named = [
   [' PostgreSQL://db/main?password=secret&sslmode=verify-full\n', 'postgres://db/main'],
   ['postgres://billet:se@cr:et@[::1]/main', 'postgres://billet@[::1]/main'],
   ['postgres://billet@/main?host=/run/postgresql', 'postgres://billet@/main'],
+  ['postgres://billet:c2VjcmV0==@db/main', 'postgres://billet@db/main'],
   ['postgres://', 'postgres://'],
 ];
 for (const [url, name] of named) {
@@ -21,6 +22,10 @@ const refused = [
   'postgres://billet:secret',
   'postgres://billet:secret@db1,db2/main',
   'host=db password=secret',
+  'postgres://billet@db/main&password=secret',
+  'postgres://billet@db/main password=secret',
+  'postgres://db;user=billet;password=secret',
+  'postgres://billet;password=secret@db/main',
 ];
 for (const url of refused) {
   test(`a malformed URL is refused unquoted: ${url}`, () => {
