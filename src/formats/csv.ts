@@ -1,4 +1,4 @@
-import { CsvError, parse } from 'csv-parse/sync';
+import { CsvError, parse, type Options } from 'csv-parse/sync';
 import { quote } from '../model/errors.js';
 import { badFile, type Source } from './source.js';
 
@@ -8,13 +8,18 @@ export interface Row {
 }
 
 /** How far down a header may stand, under titles and notes. */
-export const HEADER_ROWS = 20;
+const HEADER_ROWS = 20;
+const HEADER_CHARACTERS = 65_536;
+
+/** In much of the world, 2.000 is two thousand. */
+export const MAYBE_THOUSANDS = /^[1-9]\d{0,2}\.\d{3}$/;
 
 /** The rows that hold anything, whichever of the usual separators they use. */
-export function parseRows(source: Source): Row[] {
+export function parseRows(source: Source, options: Options = {}): Row[] {
   const rows: Row[] = [];
   try {
     parse(source.text, {
+      ...options,
       delimiter: [',', ';', '\t'],
       record_delimiter: ['\r\n', '\n', '\r'],
       relax_column_count: true,
@@ -30,6 +35,12 @@ export function parseRows(source: Source): Row[] {
     throw error instanceof CsvError ? badFile(source, undefined, `not valid CSV: ${error.message}`) : error;
   }
   return rows;
+}
+
+/** The rows that could be a header. The file need not be CSV. */
+export function topRows({ name, text }: Source): Row[] {
+  const top = { name, text: text.slice(0, HEADER_CHARACTERS) };
+  return parseRows(top, { to: HEADER_ROWS, skip_records_with_error: true });
 }
 
 /** "RAM GB", "RAM (GB)" and "ram_gb" are the same title. */
@@ -56,5 +67,15 @@ export function badCell(source: Source, header: Row, { cells, line }: Row, at: n
     source,
     line,
     `column ${quote(header.cells[at]!)} must be ${rule}, not ${quote(cells[at]!)}`,
+  );
+}
+
+export function unclearPoint(source: Source, header: Row, { cells, line }: Row, at: number) {
+  const text = cells[at]!;
+  const advice = `write ${text.replace('.', '')}, or ${text}0 for a fraction`;
+  return badFile(
+    source,
+    line,
+    `the point of ${text} in column ${quote(header.cells[at]!)} may mark thousands; ${advice}`,
   );
 }

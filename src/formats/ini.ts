@@ -3,7 +3,7 @@
 import { quote, type BilletError } from '../model/errors.js';
 import { badFile, type Source } from './source.js';
 
-export const DEFAULT_SECTION = 'DEFAULT';
+const DEFAULT_SECTION = 'DEFAULT';
 
 /** An option's section and name, as in `scheduler.max_attempts`. */
 export type Place = `${string}.${string}`;

@@ -1,10 +1,10 @@
 // Most of a nova.conf is no business of a scheduler and is passed over in silence. These checks find the
 // settings that were meant to steer placement and will not.
-import { distance } from 'fastest-levenshtein';
 import { NOVA_POLICY } from '../model/policy.js';
-import { didYouMean, nearest } from '../model/suggest.js';
+import { didYouMean } from '../model/suggest.js';
 import { parseBoolean } from './from-text.js';
-import { placeOf, showPlace, type Ini, type Place, type Setting } from './ini.js';
+import { misspellings, swallowed } from './ini-slips.js';
+import { placeOf, type Ini, type Place, type Setting } from './ini.js';
 import { COST_WEIGHT_PLACES } from './least-cost.js';
 import { bareName, BILLET_SECTION, OPTION_NAMES, placesOf, RATIO_FILTERS, type Options } from './options.js';
 
@@ -89,12 +89,10 @@ const HOMES = new Map<string, Place>([
   }),
 ]);
 
-const TYPO_DISTANCE = 2;
-
 export function checkSettings(ini: Ini, options: Options, warn: Warn): void {
   for (const setting of ini.settings) {
     if (!KNOWN_PLACES.has(placeOf(setting))) checkUnknown(ini, setting, warn);
-    checkContinuation(setting, warn);
+    for (const problem of swallowed(setting, HOMES)) warn(setting, problem);
   }
   for (const { places, when, because } of UNHONOURED) {
     for (const setting of ini.all(...places)) {
@@ -105,21 +103,11 @@ export function checkSettings(ini: Ini, options: Options, warn: Warn): void {
 }
 
 function checkUnknown(ini: Ini, setting: Setting, warn: Warn): void {
-  const closest = nearest(setting.name, HOMES.keys())!;
-  const typo = distance(setting.name.toLowerCase().replaceAll('-', '_'), closest);
-  // Short names such as "alias" are a slip away from too many others.
-  const isMeant = typo <= Math.min(TYPO_DISTANCE, closest.length / 6);
   if (setting.section === BILLET_SECTION && !HOMES.has(setting.name)) {
     const ours = [...KNOWN_PLACES].filter((place) => place.startsWith(`${BILLET_SECTION}.`)).map(nameAt);
     throw ini.fault(setting, `unknown option${didYouMean(setting.name, ours)}`);
   }
-  if (isMeant) warn(setting, `is ignored; did you mean ${showPlace(HOMES.get(closest)!)}?`);
-}
-
-function checkContinuation(setting: Setting, warn: Warn): void {
-  for (const [, name] of setting.raw.matchAll(/\n(\w+)\s*[=:]/g)) {
-    if (HOMES.has(name!)) warn(setting, `takes the indented ${name} below it as part of its own value`);
-  }
+  for (const problem of misspellings(setting, HOMES)) warn(setting, problem);
 }
 
 function checkUnused(ini: Ini, options: Options, warn: Warn): void {

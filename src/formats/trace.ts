@@ -1,7 +1,17 @@
 import { quote } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { parseDecimal } from '../model/primitives.js';
-import { badCell, checkWidth, foldTitle, HEADER_ROWS, isTotal, parseRows, type Row } from './csv.js';
+import {
+  badCell,
+  checkWidth,
+  foldTitle,
+  isTotal,
+  MAYBE_THOUSANDS,
+  parseRows,
+  topRows,
+  unclearPoint,
+  type Row,
+} from './csv.js';
 import { badFile, readSource, type Source } from './source.js';
 import { matchHeader, parseColumns, type Field } from './trace-columns.js';
 
@@ -34,9 +44,10 @@ export async function readTrace(path: string, columns = ''): Promise<TraceGuest[
 export function parseTrace(source: Source, columns = ''): TraceGuest[] {
   const chosen = parseColumns(columns);
   const rows = parseRows(source);
-  const header = findHeader(source, rows, chosen);
-  const entries = rows
-    .filter(({ line }) => line > header.line)
+  const header = findHeader(source, chosen);
+  const body = rows.filter(({ line }) => line > header.line);
+  checkPoints(source, header, body);
+  const entries = body
     .map((row) => ({ line: row.line, guest: guestOf(source, header, row) }))
     .sort((a, b) => a.guest.arrival - b.guest.arrival);
   if (entries.length === 0) throw badFile(source, header.line, 'no row follows the header');
@@ -54,14 +65,13 @@ export function parseTrace(source: Source, columns = ''): TraceGuest[] {
 }
 
 /** Whether the top of a file has the title of the arrivals' column. */
-export function isTrace({ text }: Source, columns = ''): boolean {
+export function isTrace(source: Source, columns = ''): boolean {
   const title = foldTitle(parseColumns(columns).get('arrival') ?? 'arrival');
-  const cells = text.split(/[\r\n]+/, HEADER_ROWS).flatMap((line) => line.split(/[,;\t"]/));
-  return cells.some((cell) => foldTitle(cell) === title);
+  return topRows(source).some(({ cells }) => cells.map(foldTitle).includes(title));
 }
 
-function findHeader(source: Source, rows: Row[], chosen: ReadonlyMap<Field, string>): Header {
-  const candidates = rows.slice(0, HEADER_ROWS).map((row) => ({ ...row, ...matchHeader(row.cells, chosen) }));
+function findHeader(source: Source, chosen: ReadonlyMap<Field, string>): Header {
+  const candidates = topRows(source).map((row) => ({ ...row, ...matchHeader(row.cells, chosen) }));
   const header = candidates.find(({ problem }) => problem === undefined);
   if (header) return header;
   const [likeliest] = candidates.sort(
@@ -70,6 +80,19 @@ function findHeader(source: Source, rows: Row[], chosen: ReadonlyMap<Field, stri
   if (!likeliest) throw badFile(source, undefined, 'there is no trace in it');
   const { cells, line, problem } = likeliest;
   throw badFile(source, line, `${problem}; the columns are ${cells.map(quote).join(', ')}`);
+}
+
+/** Times to the millisecond are common, so 1.500 is a fraction if any other number, such as 0.250, must be one. */
+function checkPoints(source: Source, header: Header, rows: Row[]): void {
+  const columns = [...header.positions].flatMap(([field, at]) => (field === 'id' ? [] : at));
+  let unclear: [row: Row, at: number] | undefined;
+  for (const row of rows) {
+    for (const at of columns.filter((each) => row.cells[each]?.includes('.'))) {
+      if (!MAYBE_THOUSANDS.test(row.cells[at]!)) return;
+      unclear ??= [row, at];
+    }
+  }
+  if (unclear) throw unclearPoint(source, header, ...unclear);
 }
 
 function guestOf(source: Source, header: Header, row: Row): TraceGuest {

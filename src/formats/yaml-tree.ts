@@ -18,6 +18,7 @@ import { scalar, type Keys, type Parsed, type Tree } from './tree.js';
 /** Enough for a large host repeated 100,000 times; aliases of aliases could otherwise fill any memory. */
 const MOST_VALUES = 20_000_000;
 const MERGE_KEY = '<<';
+const TOO_DEEP = `values may nest at most ${LIMITS.nesting} deep`;
 
 export function parseYaml(source: Source): Parsed[] {
   const lineCounter = new LineCounter();
@@ -37,6 +38,7 @@ export function parseYaml(source: Source): Parsed[] {
     const fault = errors[0] ?? warnings[0];
     if (fault) {
       const line = lineAt(fault.pos[0]);
+      if (fault.code === 'RESOURCE_EXHAUSTION') throw badFile(source, line, TOO_DEEP);
       const isUnseen = text.split('\n', line).at(-1)!.includes('\u00a0');
       const cause = isUnseen ? 'the line has a no-break space; type a plain one' : fault.message;
       throw badFile(source, line, `not valid YAML: ${cause}`);
@@ -65,7 +67,7 @@ class TreeBuilder {
   build(node: ParsedNode | null, depth: number): Tree {
     if (node === null) return null;
     const [offset] = node.range;
-    if (depth > LIMITS.nesting) throw this.fault(offset, `values may nest at most ${LIMITS.nesting} deep`);
+    if (depth > LIMITS.nesting) throw this.fault(offset, TOO_DEEP);
     if (isAlias(node)) return this.follow(node.source, offset);
     const before = this.values++;
     let tree: Tree;

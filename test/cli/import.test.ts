@@ -66,3 +66,10 @@ describe('billet import', { concurrency: 2 }, () => {
     );
   });
 });
+
+test("import --apply of a list alone keeps a host's dedicated CPUs", async () => {
+  await billet('import', ...CLOUD, '--apply');
+  assert.equal((await billet('import', examplePath('cloud/hypervisors.json'), '--apply')).code, 0);
+  const { items } = await client.list({ kind: 'hosts', names: ['cn2'] });
+  assert.equal(items[0].inventory.PCPU.total, 6);
+});

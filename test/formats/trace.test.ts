@@ -61,6 +61,12 @@ const refused = [
   [`${HEADER}\na,1,1,0,-1`, '', /^t.csv:2: column "lifetime" must be .* not "-1"$/],
   ['vcpus,ram_gb,arrival,departure\n1,1,5,4', '', /^t.csv:2: column "departure" must be .* not "4"$/],
   [`${HEADER}\na;1;0,5;0;1`, '', /^t.csv:2: the row has 6 values, and the header 5; write 0.5/],
+  [
+    'vcpus;ram_mb;arrival;lifetime\n1;512;0;9\n1;512;1.500;9',
+    '',
+    /^t.csv:3: the point of 1.500 in column "arrival" may mark thousands; write 1500, or 1.5000/,
+  ],
+  [`${HEADER}\nvm.1,1,2.048,0,1`, '', /the point of 2.048/],
   [`${HEADER}\na,1,1,0`, '', /^t.csv:2: the row has 4 values/],
   [`${HEADER}\na,1,1,0,9\na,1,1,5,1`, '', /^t.csv:3: the id "a" is still in use by line 2$/],
   [`${HEADER}\n"a,1,1,0,9`, '', /^t.csv: not valid CSV: .*line 2/],
@@ -83,4 +89,9 @@ for (const [text, columns, expected] of refused) {
 test('a row of totals is not taken for a guest', async () => {
   const path = fileOf('totals.csv', 'id,vcpus,ram_mb,arrival,lifetime\na,1,1,0,1\nTotal,1,1,0,1\n');
   assert.equal(await refusal(readTrace(path)), `totals.csv:3: column "id" must be a guest's id, not "Total"`);
+});
+
+test('trace: 1.500 is a fraction beside a number that must be one', async () => {
+  const [guest] = await readTrace(fileOf('t.csv', `${HEADER}\na,1,1,1.500,0.250`));
+  assert.deepEqual([guest.arrival, guest.departure], [1.5, 1.75]);
 });

@@ -37,7 +37,8 @@ function laidOver(listed: Listed<'hosts'>, host: Host): Host {
     Object.entries(listed).filter(([field]) => field in Host.properties),
   ) as Host;
   const { VCPU, PCPU, ...others } = old.inventory ?? {};
-  const statesCpus = host.inventory?.VCPU ?? host.inventory?.PCPU;
+  // A list of hosts has no word on dedicated CPUs.
+  const statesCpus = host.numa ?? host.inventory?.PCPU;
   return compact({
     ...old,
     disabled_reason: host.enabled === undefined ? old.disabled_reason : undefined,

@@ -6,9 +6,10 @@ import { Aggregate, Flavor, ServerGroup, type Fleet } from '../../model/fleet.js
 import { Host } from '../../model/host.js';
 import { Adoption } from '../../model/placement.js';
 import { validator } from '../../model/validate.js';
-import type { Identified, ImportOptions, Reading } from './findings.js';
+import type { Identified, ImportOptions, Listing, Reading } from './findings.js';
 import { guestsOf } from './guests.js';
 import { hostOf } from './host.js';
+import { joinListings } from './listings.js';
 import { withOwners } from './owners.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
@@ -20,17 +21,9 @@ export interface Imported {
 
 export function assemble(found: Reading[], options: ImportOptions, warnings: Warnings): Imported {
   const listings = found.flatMap((reading) => reading.hosts ?? []);
-  const listed = Array.from(
-    groupBy(
-      listings.map(({ host }) => host),
-      ({ name }) => name,
-    ).values(),
-    (same) =>
-      same.reduce((earlier, later) => ({
-        ...earlier,
-        ...later,
-        inventory: { ...earlier.inventory, ...later.inventory },
-      })),
+  const listed = joinListings(
+    listings.map(({ host }) => host),
+    warnings,
   );
   const readings = withOwners(found, listed, options.name, warnings);
   if (
@@ -81,17 +74,14 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
   return { fleet, guests: checked('guest', Adoption, guests) };
 }
 
-function hostsOf(listed: Host[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {
+function hostsOf(listed: Listing[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {
   const hosts = new Map(listed.map((host) => [host.name, host]));
   for (const { owner, machine, provider } of readings) {
     if (!(machine ?? provider) || hosts.has(owner!)) continue;
     if (listed.length > 0) warnings.add(`host ${owner}`, 'it is not in the list of hosts, so it is added');
     hosts.set(owner!, { name: owner! });
   }
-  for (const { file, conf, owner } of readings) {
-    const isUnused = conf && (owner === undefined ? hosts.size === 0 : !hosts.has(owner));
-    if (isUnused) warnings.add(file, 'no file describes a host for it to apply to; add `lscpu -e`');
-  }
+  warnOfConfs(readings, hosts, warnings);
   const { siblings, dedicatedCpus, sharedCpus, pinSet } = options;
   if ((siblings ?? dedicatedCpus ?? sharedCpus ?? pinSet) && !readings.some(({ machine }) => machine)) {
     throw invalid('', 'the flags about CPUs need a file that describes a machine, such as `lscpu -e`');
@@ -102,6 +92,30 @@ function hostsOf(listed: Host[], readings: Reading[], options: ImportOptions, wa
     const own = [...common, ...(byOwner.get(host.name) ?? [])];
     return hostOf(host, own, options, (message) => warnings.add(`host ${host.name}`, message));
   });
+}
+
+function warnOfConfs(readings: Reading[], hosts: ReadonlyMap<string, Listing>, warnings: Warnings): void {
+  const common = new Set<string>();
+  for (const { file, conf, owner } of readings) {
+    if (!conf) continue;
+    if (hosts.size === 0) {
+      warnings.add(file, 'no file describes a host for it to apply to; add `lscpu -e`');
+    } else if (owner === undefined) {
+      const options = Object.keys(conf);
+      if (hosts.size > 1 && options.some((option) => common.has(option))) {
+        warnings.add(
+          file,
+          "it overrides an earlier nova.conf for every host; put a host's own in its folder",
+        );
+      }
+      for (const option of options) common.add(option);
+    } else if (!hosts.has(owner)) {
+      warnings.add(
+        file,
+        `it is not used, since no host is called ${quote(owner)}; for every host, give FOLDER/*`,
+      );
+    }
+  }
 }
 
 /** A CSV names an aggregate once for each member, and `list` and `show` each have a part of one. */

@@ -1,7 +1,8 @@
 // The part of a nova.conf that describes a compute host. ../nova-conf.ts reads the scheduler's part.
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { Inventory } from '../../model/host.js';
-import { Amount, compact } from '../../model/primitives.js';
+import { Amount } from '../../model/primitives.js';
+import { misspellings, swallowed } from '../ini-slips.js';
 import { readList, readValue } from '../ini-values.js';
 import { Ini, placeOf, showPlace, type Place, type Setting } from '../ini.js';
 import { OPTION_NAMES, placesOf, RATIO_FILTERS } from '../options.js';
@@ -15,7 +16,7 @@ export interface ReservedPages {
   count: number;
 }
 
-/** Only what the file sets, so that a later file can be laid over it. */
+/** Has a key only for what the file sets, even to nothing, so that a later file can be laid over it. */
 export interface ComputeConf {
   pinSet?: CpuChoice;
   dedicatedSet?: CpuChoice;
@@ -27,6 +28,9 @@ export interface ComputeConf {
   cpuRatio?: number;
   ramRatio?: number;
   diskRatio?: number;
+  initialCpuRatio?: number;
+  initialRamRatio?: number;
+  initialDiskRatio?: number;
 }
 
 const UNREAD: [because: string, ...places: Place[]][] = [
@@ -56,38 +60,39 @@ export const importComputeConf: Importer = (source, warnings) => {
     warnings.add(source.name, 'it is an excerpt; what "..." hides has its default');
   const ini = new Ini({ ...source, text: excerpt });
   const homes = new Map<string, Place>();
-  const settingsAt = (place: Place) => {
+  const conf: ComputeConf = {};
+  const read = <K extends keyof ComputeConf>(
+    key: K,
+    place: Place,
+    valueOf: (last: Setting) => ComputeConf[K],
+  ) => {
     homes.set(place.split('.')[1]!, place);
-    return ini.all(place);
+    const setting = ini.last(place);
+    if (setting) conf[key] = valueOf(setting);
   };
-  const cpus = (place: Place) => {
-    const setting = settingsAt(place).at(-1);
-    const text = setting && readList(ini, setting).join();
+  const cpus = (setting: Setting) => {
+    const text = readList(ini, setting).join();
     return text ? new CpuChoice(text, (problem) => ini.fault(setting, problem)) : undefined;
   };
-  const number = (name: string, schema: typeof Amount | typeof Inventory.properties.allocation_ratio) => {
-    const setting = settingsAt(`DEFAULT.${name}`).at(-1);
-    return setting && readValue(ini, setting, schema);
-  };
-  const ratio = (resource: string) => {
-    const [set, initial] = ['', 'initial_'].map((prefix) =>
-      number(`${prefix}${resource}_allocation_ratio`, Inventory.properties.allocation_ratio),
-    );
-    return set || initial || undefined; // Nova wrote "not set" as 0.0 for several releases.
-  };
-  const pages = settingsAt('DEFAULT.reserved_huge_pages').filter(({ raw }) => raw !== '');
-  const conf = compact({
-    pinSet: cpus('DEFAULT.vcpu_pin_set'),
-    dedicatedSet: cpus('compute.cpu_dedicated_set'),
-    sharedSet: cpus('compute.cpu_shared_set'),
-    reservedCpus: number('reserved_host_cpus', Amount),
-    reservedMemoryMb: number('reserved_host_memory_mb', Amount),
-    reservedDiskMb: number('reserved_host_disk_mb', Amount),
-    reservedPages: unlessEmpty(pages.map((setting) => reservedPagesOf(ini, setting))),
-    cpuRatio: ratio('cpu'),
-    ramRatio: ratio('ram'),
-    diskRatio: ratio('disk'),
-  });
+  const amount = (setting: Setting) => readValue(ini, setting, Amount);
+  // Nova wrote "not set" as 0.0 for several releases.
+  const ratio = (setting: Setting) =>
+    readValue(ini, setting, Inventory.properties.allocation_ratio) || undefined;
+  const pages = (setting: Setting) =>
+    unlessEmpty(ini.all(placeOf(setting)).flatMap((each) => (each.raw ? reservedPagesOf(ini, each) : [])));
+  read('pinSet', 'DEFAULT.vcpu_pin_set', cpus);
+  read('dedicatedSet', 'compute.cpu_dedicated_set', cpus);
+  read('sharedSet', 'compute.cpu_shared_set', cpus);
+  read('reservedCpus', 'DEFAULT.reserved_host_cpus', amount);
+  read('reservedMemoryMb', 'DEFAULT.reserved_host_memory_mb', amount);
+  read('reservedDiskMb', 'DEFAULT.reserved_host_disk_mb', amount);
+  read('reservedPages', 'DEFAULT.reserved_huge_pages', pages);
+  read('cpuRatio', 'DEFAULT.cpu_allocation_ratio', ratio);
+  read('ramRatio', 'DEFAULT.ram_allocation_ratio', ratio);
+  read('diskRatio', 'DEFAULT.disk_allocation_ratio', ratio);
+  read('initialCpuRatio', 'DEFAULT.initial_cpu_allocation_ratio', ratio);
+  read('initialRamRatio', 'DEFAULT.initial_ram_allocation_ratio', ratio);
+  read('initialDiskRatio', 'DEFAULT.initial_disk_allocation_ratio', ratio);
   warnOfUnread(ini, homes, warnings);
   return { format: 'nova.conf', conf, hasSchedulerOptions: ini.last(...SCHEDULER_PLACES) !== undefined };
 };
@@ -108,11 +113,9 @@ function warnOfUnread(ini: Ini, homes: ReadonlyMap<string, Place>, warnings: War
   const warn = (setting: Setting, problem: string) =>
     warnings.add(`${ini.source.name}:${setting.line}`, `${showPlace(placeOf(setting))} ${problem}`);
   for (const setting of ini.settings) {
-    const home = homes.get(setting.name.toLowerCase().replaceAll('-', '_'));
-    if (home && home !== placeOf(setting)) warn(setting, `is ignored, as in Nova; write ${showPlace(home)}`);
-    for (const [, name] of setting.raw.matchAll(/\n(\w+)\s*[=:]/g)) {
-      if (homes.has(name!)) warn(setting, `takes the indented ${name} below it as part of its own value`);
-    }
+    const isRead = homes.get(setting.name) === placeOf(setting);
+    const problems = [...(isRead ? [] : misspellings(setting, homes)), ...swallowed(setting, homes)];
+    for (const problem of problems) warn(setting, problem);
   }
   for (const [because, ...places] of UNREAD) {
     const settings = ini.all(...places).filter(({ raw }) => !['', '0'].includes(raw));

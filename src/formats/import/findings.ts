@@ -1,6 +1,6 @@
 // What the importers find in single files. `assemble` makes one fleet of it.
 import type { Aggregate, Flavor, InlineFlavor, ServerGroup } from '../../model/fleet.js';
-import type { Host, PagePool } from '../../model/host.js';
+import type { Host, Inventory, PagePool } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
 import type { Source } from '../source.js';
 import type { ComputeConf } from './compute-conf.js';
@@ -63,8 +63,13 @@ export interface Identified<T> {
   object: T;
 }
 
+/** A host as a list has it. A row may give a ratio, and leave the total to another file. */
+export interface Listing extends Omit<Host, 'inventory'> {
+  inventory?: Record<string, Partial<Inventory>>;
+}
+
 export interface ListedHost {
-  host: Host;
+  host: Listing;
   /** Whether guests are said to run on it. */
   isInUse?: boolean;
 }

@@ -11,7 +11,7 @@ import { groupBy } from './values.js';
 import type { Warn, Warnings } from './warnings.js';
 
 /** The imported objects that guests refer to. */
-export interface Surroundings {
+interface Surroundings {
   hosts: Host[];
   /** By id and by name. */
   flavors: ReadonlyMap<string, Flavor>;

@@ -1,11 +1,11 @@
 // One host from all that is said of it. Placement's word counts first, then a listing's, then the machine's.
 import { unlessEmpty } from '../../fleet/host-form.js';
 import type { Host, Inventory } from '../../model/host.js';
-import { compact } from '../../model/primitives.js';
+import { compact, own } from '../../model/primitives.js';
 import { HYPERTHREADING } from '../../numa/placement-specs.js';
 import type { ComputeConf } from './compute-conf.js';
 import { cpuRolesOf, type CpuRoles } from './cpu-roles.js';
-import type { ImportOptions, Machine, Reading } from './findings.js';
+import type { ImportOptions, Listing, Machine, Reading } from './findings.js';
 import { machineOf } from './machine.js';
 import { memoryOf, numaNodesOf } from './numa-nodes.js';
 import type { Warn } from './warnings.js';
@@ -17,7 +17,7 @@ const NOVA_CPU_RATIO = 4;
 const NOVA_RESERVED_MEMORY_MB = 512;
 
 /** `listed` is the host as a list of hypervisors or a CSV has it, or else only its name. */
-export function hostOf(listed: Host, readings: Reading[], options: ImportOptions, warn: Warn): Host {
+export function hostOf(listed: Listing, readings: Reading[], options: ImportOptions, warn: Warn): Host {
   const confs = readings.flatMap(({ conf }) => conf ?? []);
   const conf = confs.length > 0 ? confs.reduce((earlier, later) => ({ ...earlier, ...later })) : undefined;
   const provided = readings.findLast(({ provider }) => provider?.inventory)?.provider!.inventory;
@@ -26,7 +26,10 @@ export function hostOf(listed: Host, readings: Reading[], options: ImportOptions
   if (!machine && (conf?.pinSet ?? conf?.dedicatedSet ?? conf?.sharedSet ?? conf?.reservedPages)) {
     warn("nova.conf's CPU sets and reserved pages need the machine's layout; add `virsh capabilities`");
   }
-  const inventory = provided ?? withReserves(totalsOf(listed, machine, roles, options, warn), conf, warn);
+  // With shared storage, Placement has no disk for the host, and the flag may give it.
+  const inventory = provided
+    ? totalsOf({ name: listed.name, inventory: provided }, undefined, undefined, options, warn)
+    : withReserves(totalsOf(listed, machine, roles, options, warn), conf, warn);
   checkInventory(inventory, roles, warn);
 
   const threads = machine?.cores?.map(({ length }) => length) ?? [machine?.threadsPerCore ?? options.threads];
@@ -44,24 +47,29 @@ export function hostOf(listed: Host, readings: Reading[], options: ImportOptions
     traits: unlessEmpty([...traits]),
     isolate_cores: roles?.isolatesCores,
     numa: machine && numaNodesOf(machine, roles!, memory, warn),
-    supported_instances: supported_instances ?? nativeGuests(cpu_info?.arch, listed.hypervisor_type),
+    supported_instances: supported_instances ?? nativeGuests(cpu_info?.arch, listed.hypervisor_type, warn),
     cpu_info: unlessEmpty(cpu_info),
   });
 }
 
-function threadsOf({ cpu_info }: Host): number | undefined {
+function threadsOf({ cpu_info }: Listing): number | undefined {
   const { threads } = { ...(cpu_info?.topology as { threads?: unknown } | undefined) };
   return typeof threads === 'number' ? threads : undefined;
 }
 
 /** Only `virsh capabilities` lists what a host runs, but KVM always runs the machine's own architecture. */
-function nativeGuests(arch: unknown, hypervisor = 'QEMU'): Host['supported_instances'] {
-  if (typeof arch !== 'string' || hypervisor !== 'QEMU') return undefined;
+function nativeGuests(
+  arch: unknown,
+  hypervisor: string | undefined,
+  warn: Warn,
+): Host['supported_instances'] {
+  if (typeof arch !== 'string' || (hypervisor ?? 'QEMU') !== 'QEMU') return undefined;
+  if (!hypervisor) warn('no file names its hypervisor, so it is taken to run KVM; add `virsh capabilities`');
   return ['kvm', 'qemu'].map((type) => [arch, type, 'hvm']);
 }
 
 function totalsOf(
-  { inventory: listed = {}, hypervisor_type }: Host,
+  { inventory: listed = {}, hypervisor_type }: Listing,
   machine: Machine | undefined,
   roles: CpuRoles | undefined,
   options: ImportOptions,
@@ -84,22 +92,23 @@ function totalsOf(
   };
   // Nova's count of vCPUs has been of the shared ones, and of both kinds.
   const counts = roles && [roles.shared.length, roles.shared.length + roles.dedicated.length];
-  if (counts && listed.VCPU && !counts.includes(listed.VCPU.total)) {
+  if (counts && listed.VCPU?.total && !counts.includes(listed.VCPU.total)) {
     const source = hypervisor_type ? 'the hypervisor' : 'its row';
     warn(
       `${source} counts other CPUs than the machine has for guests, and the machine's are used; add its nova.conf`,
     );
   }
-  const inventory = { ...listed };
-  for (const [resource, total] of Object.entries(totals)) {
+  const inventory: Inventories = {};
+  for (const resource of Object.keys({ ...totals, ...listed })) {
+    const total = own(totals, resource) ?? listed[resource]?.total;
     if (total) inventory[resource] = { ...listed[resource], total };
-    else delete inventory[resource];
   }
   return inventory;
 }
 
 function withReserves(totals: Inventories, conf: ComputeConf | undefined, warn: Warn): Inventories {
-  const isUnsaid = totals.VCPU && totals.VCPU.allocation_ratio === undefined && conf?.cpuRatio === undefined;
+  const cpuRatio = conf?.cpuRatio ?? conf?.initialCpuRatio;
+  const isUnsaid = totals.VCPU && totals.VCPU.allocation_ratio === undefined && cpuRatio === undefined;
   if (!conf) {
     if (isUnsaid) warn('no file gives allocation ratios, so nothing is overcommitted; add a nova.conf');
     return totals;
@@ -107,12 +116,15 @@ function withReserves(totals: Inventories, conf: ComputeConf | undefined, warn: 
   if (isUnsaid)
     warn(`nova.conf sets no cpu_allocation_ratio, so it is ${NOVA_CPU_RATIO}, as in Nova since 2023.1`);
   const terms = {
-    VCPU: { reserved: conf.reservedCpus, allocation_ratio: conf.cpuRatio ?? NOVA_CPU_RATIO },
+    VCPU: { reserved: conf.reservedCpus, allocation_ratio: cpuRatio ?? NOVA_CPU_RATIO },
     MEMORY_MB: {
       reserved: conf.reservedMemoryMb ?? NOVA_RESERVED_MEMORY_MB,
-      allocation_ratio: conf.ramRatio,
+      allocation_ratio: conf.ramRatio ?? conf.initialRamRatio,
     },
-    DISK_GB: { reserved: Math.ceil((conf.reservedDiskMb ?? 0) / 1024), allocation_ratio: conf.diskRatio },
+    DISK_GB: {
+      reserved: Math.ceil((conf.reservedDiskMb ?? 0) / 1024),
+      allocation_ratio: conf.diskRatio ?? conf.initialDiskRatio,
+    },
   };
   const inventory = { ...totals };
   for (const [resource, { reserved, allocation_ratio }] of Object.entries(terms)) {

@@ -5,7 +5,17 @@ import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
 import { compact, parseDecimal } from '../../model/primitives.js';
 import { didYouMean } from '../../model/suggest.js';
-import { badCell, checkWidth, foldTitle, HEADER_ROWS, isTotal, parseRows, type Row } from '../csv.js';
+import {
+  badCell,
+  checkWidth,
+  foldTitle,
+  isTotal,
+  MAYBE_THOUSANDS,
+  parseRows,
+  topRows,
+  unclearPoint,
+  type Row,
+} from '../csv.js';
 import { parseBoolean } from '../from-text.js';
 import { badFile, type Source } from '../source.js';
 import type { Importer } from './findings.js';
@@ -43,10 +53,7 @@ const WITHOUT_UNIT = /^(memory|mem|ram|disk)$/;
 const fieldOf = (title: string) => FIELD_OF.get(foldTitle(title));
 
 export const importHostsCsv: Importer = (source, warnings) => {
-  const top = source.text.split(/\r\n?|\n/, 5 * HEADER_ROWS).join('\n');
-  if (!/(^|[,;\t])[ "]*(name|host|[a-z_ ]{0,12}host[ _-]?name)[ "]*([,;\t]|$)/im.test(top)) return undefined;
-  const rows = parseRows(source);
-  const header = rows.slice(0, HEADER_ROWS).find(({ cells }) => {
+  const header = topRows(source).find(({ cells }) => {
     const fields = cells.map(fieldOf).filter(Boolean);
     return fields.includes('name') && fields.length > 1;
   });
@@ -60,7 +67,9 @@ export const importHostsCsv: Importer = (source, warnings) => {
     );
   }
 
-  const entries = rows.filter(({ line }) => line > header.line).map((row) => entryOf(source, header, row));
+  const entries = parseRows(source)
+    .filter(({ line }) => line > header.line)
+    .map((row) => entryOf(source, header, row));
   if (entries.length === 0) throw badFile(source, header.line, 'no row follows the header');
   for (const [name, [first, again]] of groupBy(entries, ({ host }) => host.name)) {
     if (again)
@@ -108,25 +117,32 @@ function entryOf(source: Source, header: Row, row: Row) {
       .filter(Boolean) ?? [];
   const numberAt = (at: number, { isWhole }: { isWhole: boolean }) => {
     if (!cells[at]) return undefined;
-    // In much of the world, 2.000 is two thousand.
-    if (/^[1-9]\d{0,2}\.\d{3}$/.test(cells[at])) throw fault(at, 'a number that cannot be read as thousands');
+    if (MAYBE_THOUSANDS.test(cells[at])) throw unclearPoint(source, header, row, at);
     const value = parseDecimal(cells[at]);
     if (value >= 0 && (!isWhole || Number.isInteger(value))) return value;
     throw fault(at, `a ${isWhole ? 'whole ' : ''}number from 0 up`);
   };
   const whole = (field: Field) => numberAt(positionOf(field), { isWhole: true });
   const real = (field: Field) => numberAt(positionOf(field), { isWhole: false });
+  const ratio = (field: Field) => {
+    if (real(field) === 0) throw fault(positionOf(field), 'empty or above 0');
+    return real(field);
+  };
 
   const name = text('name');
   if (!name || isTotal(name) || /\p{Cc}/u.test(name)) throw fault(positionOf('name'), "a host's name");
-  const inventory: Record<string, Inventory> = {};
+  const inventory: Record<string, Partial<Inventory>> = {};
   const stock = (resource: string, total?: number, allocation_ratio?: number, reserved?: number) => {
-    if (total) inventory[resource] = compact({ total: Math.floor(total), reserved, allocation_ratio });
+    inventory[resource] = compact({
+      total: total ? Math.floor(total) : undefined,
+      reserved,
+      allocation_ratio,
+    });
   };
   const memoryMb = whole('memory_mb') ?? (real('memory_gb') ?? 0) * 1024;
-  stock('VCPU', whole('vcpus'), real('cpu_allocation_ratio'));
-  stock('MEMORY_MB', memoryMb, real('ram_allocation_ratio'), whole('reserved_memory_mb'));
-  stock('DISK_GB', real('disk_gb'), real('disk_allocation_ratio'));
+  stock('VCPU', whole('vcpus'), ratio('cpu_allocation_ratio'));
+  stock('MEMORY_MB', memoryMb, ratio('ram_allocation_ratio'), whole('reserved_memory_mb'));
+  stock('DISK_GB', real('disk_gb'), ratio('disk_allocation_ratio'));
   const labels = new Map<string, string>();
   for (const [at, title] of header.cells.entries()) {
     const resource = RESOURCE.exec(foldTitle(title))?.[1];

@@ -11,25 +11,31 @@ import { recognise, unknownFormat } from './recognise.js';
 import { Warnings } from './warnings.js';
 
 /** A path to read, and the host whose folder it is in. */
-export interface Input {
+interface Input {
   path: string;
   owner?: string;
 }
+
+/** Reading a path that is not there will say so. */
+const isFolder = async (path: string) => (await stat(path).catch(() => undefined))?.isDirectory();
 
 /** A folder stands for its files, and names their host. */
 export async function inputsOf(paths: readonly string[]): Promise<Input[]> {
   const inputs: Input[] = [];
   for (const path of new Set(paths)) {
-    // Reading a path that is not there will say so.
-    const isFolder = path !== '-' && (await stat(path).catch(() => undefined))?.isDirectory();
-    if (!isFolder) {
+    if (path === '-' || !(await isFolder(path))) {
       inputs.push({ path });
       continue;
     }
     const listing = await readdir(path).catch((error: Error) => Promise.reject(invalid(path, error.message)));
     const names = listing.filter((name) => !name.startsWith('.')).sort(compareText);
     if (names.length === 0) throw invalid(path, 'the folder is empty');
-    for (const name of names) inputs.push({ path: join(path, name), owner: basename(resolve(path)) });
+    for (const inner of names.map((name) => join(path, name))) {
+      if (await isFolder(inner)) {
+        throw invalid(path, `a folder is one host's, but this has folders in it; give ${join(path, '*')}`);
+      }
+      inputs.push({ path: inner, owner: basename(resolve(path)) });
+    }
   }
   return inputs;
 }

@@ -8,7 +8,7 @@ import type { CpuRoles } from './cpu-roles.js';
 import type { Machine, MachineNode } from './findings.js';
 import type { Warn } from './warnings.js';
 
-const SMALL_PAGE_KB = 4;
+export const SMALL_PAGE_KB = 4;
 const LARGEST_BASE_PAGE_KB = 64;
 
 /** The memory of all nodes, if each states its own. */

@@ -1,18 +1,17 @@
 // Decides which host each file is of, since lscpu, Placement and libvirt do not say.
 import { basename } from 'node:path';
 import { invalid, quote } from '../../model/errors.js';
-import type { Host } from '../../model/host.js';
-import type { Reading } from './findings.js';
+import type { Listing, Reading } from './findings.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
 
 /** Gives the name of the one host that a word stands for. */
-export type FindHost = (word: string) => string | undefined;
+type FindHost = (word: string) => string | undefined;
 
-const shortName = (name: string) => name.split('.')[0]!;
+export const shortName = (name: string): string => name.split('.')[0]!;
 
 /** A host answers to its name, its service, its UUID and its name without the domain. */
-export function hostFinder(hosts: readonly Host[]): FindHost {
+export function hostFinder(hosts: readonly Listing[]): FindHost {
   const indexes = [
     groupBy(hosts, ({ name }) => name),
     groupBy(hosts, ({ service }) => service),
@@ -22,10 +21,10 @@ export function hostFinder(hosts: readonly Host[]): FindHost {
   return (word) => indexes.map((index) => index.get(word)).find((found) => found?.length === 1)?.[0]!.name;
 }
 
-/** The readings, with an owner for each that describes one host. A loose nova.conf is of every host. */
+/** The readings, with an owner for each that describes one host. A nova.conf with none is of every host. */
 export function withOwners(
   readings: Reading[],
-  listed: Host[],
+  listed: Listing[],
   name: string | undefined,
   warnings: Warnings,
 ) {
@@ -40,7 +39,8 @@ export function withOwners(
   const guessOwner = (reading: Reading): string => {
     const isOfOnlyHost = listed.length === 1 && !areSeveral;
     const owner = isOfOnlyHost ? listed[0]!.name : stemOf(areSeveral ? reading : unmatched[0]!);
-    const choice = isOfOnlyHost ? `it is taken to be of ${quote(owner)}` : 'the host is named after the file';
+    const isOwnName = !isOfOnlyHost && owner === stemOf(reading);
+    const choice = isOwnName ? 'the host is named after the file' : `it is taken to be of ${quote(owner)}`;
     warnings.add(reading.file, `no host is named, so ${choice}; give --name, or a folder for each host`);
     return owner;
   };
@@ -57,5 +57,10 @@ export function withOwners(
     if (second)
       throw invalid(second.file, `${first!.file} has the ${second.format} of ${quote(second.owner!)} too`);
   }
-  return owned;
+  const described = new Set(owned.filter(needsOwner).map(({ owner }) => owner));
+  return owned.map((reading) => {
+    const stem = stemOf(reading);
+    if (!reading.conf || reading.owner !== undefined || stem === 'nova') return reading;
+    return { ...reading, owner: find(stem) ?? (described.has(stem) ? stem : undefined) };
+  });
 }

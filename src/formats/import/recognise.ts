@@ -12,9 +12,8 @@ import { importHostsCsv } from './hosts-csv.js';
 import { importLscpuExtended, importLscpuParsable, importLscpuTableJson } from './lscpu-table.js';
 import { importLscpu, importLscpuJson } from './lscpu.js';
 import { importNumactl } from './numactl.js';
-import { isObject } from './openstack/entry.js';
 import { importOpenStack } from './openstack/index.js';
-import { linesOf } from './values.js';
+import { isObject, linesOf } from './values.js';
 import type { Warnings } from './warnings.js';
 import { Element } from './xml.js';
 

@@ -5,10 +5,9 @@ import type { Host } from '../../model/host.js';
 import type { AdoptedCell, Adoption } from '../../model/placement.js';
 import { compact, type Scalars } from '../../model/primitives.js';
 import type { Domain, DomainCell } from './findings.js';
+import { SMALL_PAGE_KB } from './numa-nodes.js';
 import { groupBy } from './values.js';
 import type { Warn } from './warnings.js';
-
-const SMALL_PAGE_KB = 4;
 
 /** The vCPUs that have one host CPU to themselves. */
 function pinsOf({ affinity }: Domain): Map<number, number> {

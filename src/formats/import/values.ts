@@ -9,21 +9,19 @@ export interface Line {
   readonly line: number;
 }
 
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
 export function linesOf({ text }: Source): Line[] {
   return text.split(/\r\n?|\n/).map((each, at) => ({ text: each, line: at + 1 }));
 }
 
-/** Runs `read`, and blames the file for a value that the model refuses. */
-export function inFile<T>(source: Source, line: number | undefined, what: string, read: () => T): T {
+export function readCpus(source: Source, line: number | undefined, what: string, text: string): number[] {
   try {
-    return read();
+    return parseCpuset(text);
   } catch (error) {
     throw error instanceof BilletError ? badFile(source, line, `${what}: ${error.message}`) : error;
   }
-}
-
-export function readCpus(source: Source, line: number | undefined, what: string, text: string): number[] {
-  return inFile(source, line, what, () => parseCpuset(text));
 }
 
 export function readCount(source: Source, line: number | undefined, what: string, text = ''): number {

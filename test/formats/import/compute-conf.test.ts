@@ -42,14 +42,14 @@ const roles = [
     '[DEFAULT]\ncpu_shared_set = 0',
     {},
     ['0-7', undefined, undefined],
-    /conf:2: .* write \[compute\] cpu_shared_set/,
+    /conf:2: .* did you mean \[compute\] cpu_shared_set/,
   ],
   [
     'a set in capitals',
     '[DEFAULT]\nVCPU_PIN_SET = 0',
     {},
     ['0-7', undefined, undefined],
-    /is ignored, as in Nova/,
+    /is ignored; did you mean/,
   ],
   [
     'an indented set',

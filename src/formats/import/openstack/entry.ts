@@ -2,9 +2,7 @@ import { quote } from '../../../model/errors.js';
 import { parseDecimal } from '../../../model/primitives.js';
 import { foldTitle } from '../../csv.js';
 import { badFile, type Source } from '../../source.js';
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+import { isObject } from '../values.js';
 
 /** One `key='value'` of the text in which older clients print a map. */
 const PAIR = /\s*([^=]+)='(.*?)'(?:,(?=\s)|$)/gy;

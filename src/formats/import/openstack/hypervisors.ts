@@ -1,8 +1,9 @@
 import { unlessEmpty } from '../../../fleet/host-form.js';
 import { compact } from '../../../model/primitives.js';
 import type { Findings, ListedHost } from '../findings.js';
+import { isObject } from '../values.js';
 import type { Warn } from '../warnings.js';
-import { isObject, type Entry } from './entry.js';
+import type { Entry } from './entry.js';
 
 /** From microversion 2.88 on, only Placement has these. */
 const TOTALS = { VCPU: 'vcpus', MEMORY_MB: 'memory_mb', DISK_GB: 'local_gb' };

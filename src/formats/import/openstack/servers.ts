@@ -2,8 +2,9 @@ import { unlessEmpty } from '../../../fleet/host-form.js';
 import { quote } from '../../../model/errors.js';
 import { compact } from '../../../model/primitives.js';
 import type { Findings, Server } from '../findings.js';
+import { isObject } from '../values.js';
 import type { Warn } from '../warnings.js';
-import { isObject, type Entry } from './entry.js';
+import type { Entry } from './entry.js';
 import { sizesOf } from './flavors.js';
 
 /** In these states a server holds nothing on any host. */
@@ -12,6 +13,11 @@ const MOVING = ['MIGRATING', 'RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE'];
 const ON_VOLUME = /^(N\/A \(booted from volume\))?$/;
 
 export function readServers(entries: Entry[], warn: Warn): Findings {
+  if (entries.some((entry) => entry.value('availability_zone') && !entry.has('pinned_availability_zone'))) {
+    warn(
+      'it does not say which servers asked for their zone, so each must stay in its own; microversion 2.96 says it',
+    );
+  }
   const servers = entries.flatMap((entry) => {
     const instance = entry.text('id') ?? entry.missing('id');
     const status = entry.text('status')?.toUpperCase() ?? '';
@@ -27,7 +33,6 @@ export function readServers(entries: Entry[], warn: Warn): Findings {
 
 function serverOf(instance: string, entry: Entry): Server {
   const { group, ...hints } = entry.map('scheduler_hints');
-  // From 2.96 Nova tells the zone that was asked for. Before, a guest is kept to the zone that it is in.
   const zone = entry.has('pinned_availability_zone') ? 'pinned_availability_zone' : 'availability_zone';
   return compact({
     instance,

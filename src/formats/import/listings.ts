@@ -1,0 +1,34 @@
+// Joins the lists of hosts: OpenStack's `list` and `show`, and CSV files, may each have a part of one host.
+import { isDeepStrictEqual } from 'node:util';
+import { joinPath, quote } from '../../model/errors.js';
+import { own } from '../../model/primitives.js';
+import type { Listing } from './findings.js';
+import { shortName } from './owners.js';
+import { groupBy, isObject } from './values.js';
+import type { Warn, Warnings } from './warnings.js';
+
+export function joinListings(listings: Listing[], warnings: Warnings): Listing[] {
+  const byName = groupBy(listings, ({ name }) => name);
+  const spellings = groupBy(byName.keys(), (name) => name.toLowerCase());
+  return Array.from(byName, ([name, same]) => {
+    const warn = (message: string) => warnings.add(`host ${name}`, message);
+    const folded = name.toLowerCase();
+    const [twin = name] = spellings.get(shortName(folded)) ?? spellings.get(folded)!;
+    if (twin !== name) warn(`${quote(twin)} is listed too, and counts as another host; was one meant?`);
+    return same.reduce((earlier, later) => joined(earlier, later, '', warn) as Listing);
+  });
+}
+
+function joined(earlier: unknown, later: unknown, path: string, warn: Warn): unknown {
+  if (isObject(earlier) && isObject(later)) {
+    const fields = Object.entries(later).map(([key, value]) => [
+      key,
+      joined(own(earlier, key), value, joinPath(path, key), warn),
+    ]);
+    return { ...earlier, ...Object.fromEntries(fields) };
+  }
+  if (earlier !== undefined && !isDeepStrictEqual(earlier, later)) {
+    warn(`the files differ on its ${path}, and the last one counts`);
+  }
+  return later;
+}
