@@ -46,7 +46,7 @@ export function addConnectionFlags(command: Command, url = urlOption()): Command
   return command;
 }
 
-export function urlOption(): Option {
+function urlOption(): Option {
   return new Option('--url <address>', 'the daemon, as HOST:PORT or a URL; or several, with commas')
     .env('BILLET_URL')
     .default('127.0.0.1:7878');

@@ -16,17 +16,21 @@ export interface FleetItem {
 
 type Counts = Result<'apply'>;
 
-/** The objects of all the files, each after the kinds that it may refer to. */
 export async function readItems(files: readonly string[]): Promise<FleetItem[]> {
   const fleets = new Map<string, Fleet>();
   for (const file of new Set(files)) fleets.set(nameOf(file), await readFleet(file));
-  const items = KINDS.flatMap((kind) =>
-    [...fleets].flatMap(([file, fleet]) =>
-      (fleet[kind] ?? []).map((object, at) => ({ kind, object, origin: `${file}: ${kind}[${at}]` })),
-    ),
-  );
+  const items = itemsOf(Array.from(fleets, ([file, fleet]) => ({ file, fleet })));
   checkNames(items);
   return items;
+}
+
+/** The objects of all the files, each after the kinds that it may refer to. */
+export function itemsOf(files: readonly { file: string; fleet?: Fleet }[]): FleetItem[] {
+  return KINDS.flatMap((kind) =>
+    files.flatMap(({ file, fleet }) =>
+      (fleet?.[kind] ?? []).map((object, at) => ({ kind, object, origin: `${file}: ${kind}[${at}]` })),
+    ),
+  );
 }
 
 /** The daemon would miss a name that is repeated in another call. */

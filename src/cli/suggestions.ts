@@ -19,7 +19,8 @@ const KIND_BY_REASON = new Map<string, ListKind>([
   ['unknown_dataset', 'datasets'],
 ]);
 
-const UNKNOWN_NAME = /^there is no [a-z ]+ ("(?:[^"\\]|\\.)*")(?!; did)/;
+/** An error's `reason` gives the kind, and the first text that it quotes is the name, however it is worded. */
+const QUOTED = /"(?:[^"\\]|\\.)*"/;
 
 /** Each hint compares a name with the whole fleet's, so a file of many bad names gets only the first few. */
 const MOST_HINTS = 20;
@@ -49,12 +50,15 @@ function namesOf(caller: Caller, kind: ListKind): Promise<Set<string> | undefine
 
 export async function withSuggestion(caller: Caller, error: ErrorBody): Promise<ErrorBody> {
   const kind = KIND_BY_REASON.get(error.reason);
-  const [sentence, quoted] = UNKNOWN_NAME.exec(error.message) ?? [];
-  if (kind === undefined || sentence === undefined) return error;
-  const name = JSON.parse(quoted!) as string;
+  const [quoted] = QUOTED.exec(error.message) ?? [];
+  if (kind === undefined || quoted === undefined) return error;
+  const name = JSON.parse(quoted) as string;
   const names = await namesOf(caller, kind);
   if (!names || names.has(name)) return error;
-  return { ...error, message: sentence + didYouMean(name, names) + error.message.slice(sentence.length) };
+  const hinted = quoted + didYouMean(name, names);
+  return error.message.includes(hinted)
+    ? error
+    : { ...error, message: error.message.replace(quoted, () => hinted) };
 }
 
 /** Reports the entries of a batch that failed. */

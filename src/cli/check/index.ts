@@ -6,8 +6,8 @@ import { Warnings } from '../../formats/import/warnings.js';
 import { parseConfig } from '../../formats/config-file.js';
 import { readSource } from '../../formats/source.js';
 import { DEFAULT_CONFIG } from '../../model/config.js';
-import { KINDS } from '../../model/fleet.js';
 import type { Caller } from '../caller.js';
+import { itemsOf } from '../fleet-items.js';
 import { importedItems } from '../import/items.js';
 import { engineCaller } from '../local-engine.js';
 import { contentsOf, type Contents } from './contents.js';
@@ -44,12 +44,7 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
 
   // After a fault, what refers to the faulty file would only repeat it.
   if (engine && report.errors.length === 0) {
-    const written = KINDS.flatMap((kind) =>
-      files.flatMap(({ file, fleet }) =>
-        (fleet?.[kind] ?? []).map((object, at) => ({ kind, object, origin: `${file}: ${kind}[${at}]` })),
-      ),
-    );
-    const items = [...written, ...importedItems(imported?.fleet ?? {})];
+    const items = [...itemsOf(files), ...importedItems(imported?.fleet ?? {})];
     const lists = [...files, { file: 'imported', guests: imported?.guests }];
     await rehearse(engine, items, lists, report, warnings);
   }
