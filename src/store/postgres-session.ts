@@ -14,6 +14,8 @@ const TICK_MS = 500;
 interface Connection {
   readonly client: pg.Client;
   readonly ready: Promise<void>;
+  /** Why it ended while idle. The driver would tell the next query only that it had. */
+  failure?: Error;
 }
 
 /** One connection at a time, made on demand and dropped at any failure. Queries take turns. */
@@ -58,7 +60,8 @@ export class PostgresSession {
     }, TICK_MS);
     try {
       if (this.isClosed) throw new Error('it has been closed');
-      const { client, ready } = (this.connection ??= this.connect());
+      const { client, ready, failure } = (this.connection ??= this.connect());
+      if (failure) throw failure;
       await ready;
       return (await client.query<R>(query)).rows;
     } catch (error) {
@@ -85,8 +88,10 @@ export class PostgresSession {
         .then(() => this.options.prepare?.(client))
         .then(resolve, reject);
     });
-    client.on('error', () => {
-      if (this.options.mends && this.connection?.client === client) this.drop();
+    client.on('error', (error) => {
+      if (this.connection?.client !== client) return;
+      if (this.options.mends) this.drop();
+      else this.connection.failure ??= error;
     });
     return { client, ready };
   }

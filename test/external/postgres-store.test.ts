@@ -134,6 +134,15 @@ describe('postgres', { concurrency: 4 }, () => {
     await eventually(() => second.write([]).then(isLive));
   });
 
+  test("a holder whose idle session was ended writes nothing, and gives the server's words", async (t) => {
+    const url = await postgres.database();
+    const store = await leading(t, url);
+    const sessions = `pg_stat_activity WHERE datname = current_database() AND application_name = 'billet'`;
+    await query(url, `SELECT pg_terminate_backend(pid, 10000) FROM ${sessions}`);
+    await assert.rejects(store.write([put(1)]), /terminating connection due to administrator command/);
+    assert.deepEqual(await store.keys('journal', 0, 9), []);
+  });
+
   test("commits are synchronous, whatever the server's default", async (t) => {
     const url = await postgres.database();
     const store = await leading(t, url);
@@ -217,4 +226,14 @@ test('postgres: a crash of the database is ridden out', async (t) => {
   const leaders = daemons.filter(({ role }) => role === 'leader');
   assert.equal(leaders.length, 1);
   assert.deepEqual(await placed(leaders[0]), ['before']);
+});
+
+// Last, since the server stays a standby.
+test('postgres: a standby is refused', async () => {
+  const url = await postgres.database();
+  writeFileSync(join(postgres.folder, 'standby.signal'), '');
+  // A standby refuses serializable transactions by itself.
+  await query(url, `ALTER SYSTEM SET default_transaction_isolation = 'read committed'`);
+  await postgres.restart();
+  await assert.rejects(openStore(url), /the server is a standby/);
 });
