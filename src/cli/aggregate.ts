@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { addClientCommand, type ClientFlags } from './command.js';
 import { keyChanges, type KeyChanges } from './flag-values.js';
-import { acting, addNoun, changeKeys } from './objects/nouns.js';
+import { acting, addNoun } from './objects/nouns.js';
 
 const kind = 'aggregates';
 
@@ -33,8 +33,8 @@ export function registerAggregate(program: Command): void {
   add('set-metadata', "set or remove an aggregate's metadata", 'fast ssd=true pinned=false')
     .argument('<key=value...>', 'a key alone removes it', keyChanges)
     .action(
-      acting(({ patch }, name: string, changes: KeyChanges, flags: ClientFlags) =>
-        patch({ kind, name, ...changeKeys('metadata', changes) }, flags),
+      acting(({ setKeys }, name: string, changes: KeyChanges, flags: ClientFlags) =>
+        setKeys(kind, name, changes, flags),
       ),
     );
 

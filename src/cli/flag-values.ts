@@ -52,3 +52,12 @@ export function keyChanges(text: string, earlier?: KeyChanges): KeyChanges {
   return new Map(earlier).set(key, value);
 }
 export type KeyChanges = ReadonlyMap<string, string | undefined>;
+
+/** The part of a patch that sets and removes keys of one map. */
+export function changeKeys<F extends string>(field: F, changes: KeyChanges) {
+  const set = [...changes].filter(([, value]) => value !== undefined);
+  const unset = [...changes].filter(([, value]) => value === undefined).map(([key]) => `${field}.${key}`);
+  return { [field]: Object.fromEntries(set), unset } as Record<F, Record<string, string>> & {
+    unset: string[];
+  };
+}

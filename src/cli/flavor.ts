@@ -1,8 +1,8 @@
 import { Argument, type Command } from 'commander';
 import type { Flavor } from '../model/fleet.js';
 import { addClientCommand, type ClientFlags } from './command.js';
-import { keyChanges, pairs, wholeNumber, type KeyChanges } from './flag-values.js';
-import { acting, addNoun, changeKeys } from './objects/nouns.js';
+import { changeKeys, keyChanges, pairs, wholeNumber, type KeyChanges } from './flag-values.js';
+import { acting, addNoun } from './objects/nouns.js';
 
 const kind = 'flavors';
 

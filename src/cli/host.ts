@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { addClientCommand, type ClientFlags } from './command.js';
 import { keyChanges, type KeyChanges } from './flag-values.js';
-import { acting, addNoun, changeKeys } from './objects/nouns.js';
+import { acting, addNoun } from './objects/nouns.js';
 
 const kind = 'hosts';
 
@@ -41,8 +41,8 @@ export function registerHost(program: Command): void {
     .argument('<host>')
     .argument('<key=value...>', 'a key alone removes it', keyChanges)
     .action(
-      acting(({ patch }, name: string, changes: KeyChanges, flags: ClientFlags) =>
-        patch({ kind, name, ...changeKeys('labels', changes) }, flags),
+      acting(({ setKeys }, name: string, changes: KeyChanges, flags: ClientFlags) =>
+        setKeys(kind, name, changes, flags),
       ),
     );
 }

@@ -36,7 +36,8 @@ async function runImport(files: string[], flags: Flags, command: Command): Promi
   if (!flags.apply && command.getOptionValueSource('url') === 'cli')
     command.error('error: --url goes with --apply');
   const { importFiles } = await import('../formats/import/index.js');
-  const { fleet, guests, warnings } = await importFiles(files, flags);
+  const imported = await importFiles(files, flags);
+  const { fleet, guests, warnings } = imported;
   warn(warnings);
   if (flags.guests !== undefined) {
     const { saveGuests } = await import('./import/save-guests.js');
@@ -47,7 +48,7 @@ async function runImport(files: string[], flags: Flags, command: Command): Promi
 
   if (flags.apply) {
     const { send } = await import('./import/send.js');
-    await withClient(flags, (client) => send(client, { fleet, guests }, flags));
+    await withClient(flags, (client) => send(client, imported, flags));
   } else if (flags.json) printJson(fleet);
   else {
     const { fleetToYaml } = await import('../formats/fleet-yaml.js');

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { reporting } from './command.js';
 import { pairs } from './flag-values.js';
 import { addReadCommand, withReader, type ReadFlags } from './reading.js';
-import { EXIT, fail, print, show } from './terminal.js';
+import { EXIT, fail, print, show, warn } from './terminal.js';
 
 interface Flags extends ReadFlags {
   selector?: Map<string, string>;
@@ -44,6 +44,8 @@ async function plan(hosts: string[], flags: Flags, command: Command): Promise<vo
       selector: selector && Object.fromEntries(selector),
       availability_zone: zone,
     });
+    if (flags.fleet && flags.guests === undefined)
+      warn(['a fleet file has no guests, so every host is empty; give --guests']);
     if (openstack) {
       print(await (await import('./migrate-commands.js')).migrateCommands(caller, result.moves, openstack));
       for (const { instance, error } of result.stranded) fail(error, `${instance} is stranded`);

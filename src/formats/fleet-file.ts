@@ -10,7 +10,11 @@ export async function readFleet(path: string): Promise<Fleet> {
 }
 
 export function parseFleet(source: Source): Fleet {
-  const parts = parseDocuments(source).map((parsed) => readDocument(source, parsed));
+  const parts = parseDocuments(source).map((parsed) => {
+    if (parsed.tree instanceof Map) return readDocument(source, parsed);
+    const advice = "`billet import` makes one of a CSV, or of lscpu's or OpenStack's output";
+    throw badFile(source, parsed.lineOf([]), `a fleet is a map with keys such as hosts; ${advice}`);
+  });
   if (parts.length === 0) throw badFile(source, undefined, 'there is no fleet in it');
   const given = KINDS.filter((kind) => parts.some((part) => part[kind]));
   return Object.fromEntries(given.map((kind) => [kind, parts.flatMap((part): object[] => part[kind] ?? [])]));

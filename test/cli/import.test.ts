@@ -73,3 +73,18 @@ test("import --apply of a list alone keeps a host's dedicated CPUs", async () =>
   const { items } = await client.list({ kind: 'hosts', names: ['cn2'] });
   assert.equal(items[0].inventory.PCPU.total, 6);
 });
+
+test('import --apply of a CSV adds to an aggregate, which keeps its metadata and other members', async () => {
+  const fast = { name: 'fast', hosts: ['old'], metadata: { ssd: 'true' } };
+  await client.apply({ fleet: { hosts: [{ name: 'old' }], aggregates: [fast] } });
+  const stored = async () => {
+    const [{ hosts, metadata }] = (await client.list({ kind: 'aggregates', names: ['fast'] })).items;
+    return [hosts.toSorted(), metadata];
+  };
+  await billet('import', scratchFile('new.csv', 'name,vcpus,aggregates\nnew,8,fast'), '--apply');
+  assert.deepEqual(await stored(), [['new', 'old'], fast.metadata]);
+
+  const whole = { aggregates: [{ id: 1, name: 'fast', hosts: ['new'], metadata: { ssd: 'no' } }] };
+  await billet('import', scratchFile('aggregates.json', JSON.stringify(whole)), '--apply');
+  assert.deepEqual(await stored(), [['new'], { ssd: 'no' }]);
+});

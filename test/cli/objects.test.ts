@@ -233,6 +233,9 @@ const mistakes = {
   'aggregate add-host room-1 plian': /did you mean "plain"\?/,
   'aggregate remove-host room-1 plian': /"plian" is not in "room-1"; did you mean "plain"\?/,
   'aggregate set-metadata room-1 a=1 a': /given twice/,
+  'aggregate set-metadata room-1 ssd true':
+    /"room-1" has no key "ssd" to remove; to set one, write KEY=VALUE/,
+  'host label plain rack r7': /"plain" has no key "r7" to remove/,
   'flavor key m1.tny set a=b': /did you mean "m1.tiny"\?/,
   'flavor key m1.tiny set a': /KEY=VALUE/,
   'flavor create f --vcpus 1': /--ram/,

@@ -63,7 +63,7 @@ describe('with --fleet', () => {
     assert.deepEqual(await ask('plan c'), {
       code: 0,
       stdout: 'c can be emptied with 0 moves.\n',
-      stderr: '',
+      stderr: 'warning: a fleet file has no guests, so every host is empty; give --guests\n',
     });
   });
 

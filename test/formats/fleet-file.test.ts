@@ -129,6 +129,7 @@ const refused = [
   ['f.json', '{"hosts": [],\n"hosts": []}', /^f.json:2: the key "hosts" is given twice/],
   ['f.json', '['.repeat(100_000), /^f.json:1: values may nest at most/],
   ['f.yaml', '['.repeat(5000), /^f.yaml:1: values may nest at most/],
+  ['f.csv', 'name,vcpus\na,1', /^f.csv:1: a fleet is a map .* `billet import` makes one/],
   ['f.json.gz', '{}', /^cannot read f.json.gz: it is not a whole gzip file/],
 ];
 

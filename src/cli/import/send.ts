@@ -2,7 +2,7 @@
 import type { Imported } from '../../formats/import/assemble.js';
 import { Host } from '../../model/host.js';
 import { compact } from '../../model/primitives.js';
-import type { Listed } from '../../model/results.js';
+import type { Listed, ListKind } from '../../model/results.js';
 import { adoptAll, reportAdoptions } from '../adoption.js';
 import { listAll, type Caller } from '../caller.js';
 import { applyItems } from '../fleet-items.js';
@@ -12,23 +12,37 @@ import { importedItems } from './items.js';
 
 export async function send(
   caller: Caller,
-  { fleet, guests }: Imported,
+  { fleet, guests, partialAggregates }: Imported,
   flags: { json?: boolean },
 ): Promise<void> {
-  const names = fleet.hosts?.map(({ name }) => name);
-  const known = new Map(
-    (names ? await listAll(caller, 'hosts', { names }) : []).map((host) => [host.name, host]),
-  );
+  const imported = new Set(fleet.hosts?.map(({ name }) => name));
+  const oldHosts = await byName(caller, 'hosts', imported);
+  const oldAggregates = await byName(caller, 'aggregates', partialAggregates);
   const hosts = fleet.hosts?.map((host) =>
-    known.has(host.name) ? laidOver(known.get(host.name)!, host) : host,
+    oldHosts.has(host.name) ? laidOver(oldHosts.get(host.name)!, host) : host,
   );
-  const applied = await applyItems(caller, importedItems({ ...fleet, hosts }));
+  const aggregates = fleet.aggregates?.map((aggregate) => {
+    const { availability_zone, metadata, hosts: members = [] } = oldAggregates.get(aggregate.name) ?? {};
+    const others = members.filter((member) => !imported.has(member));
+    return compact({
+      availability_zone,
+      metadata,
+      ...aggregate,
+      hosts: [...others, ...(aggregate.hosts ?? [])],
+    });
+  });
+  const applied = await applyItems(caller, importedItems({ ...fleet, hosts, aggregates }));
   const adopted = await adoptAll(caller, guests, 'the guests');
   show({ applied, adopted }, flags, () => [
     `Applied ${describeCounts(applied)}.`,
     ...(guests.length > 0 ? [describeDone('Adopted', adopted, 'guest')] : []),
   ]);
   await reportAdoptions(caller, guests, adopted);
+}
+
+async function byName<K extends ListKind>(caller: Caller, kind: K, names: ReadonlySet<string>) {
+  const items = names.size > 0 ? await listAll(caller, kind, { names: [...names] }) : [];
+  return new Map(items.map((item) => [item.name, item]));
 }
 
 /** `apply` replaces a host whole, which would lose the labels, taints and devices that no import can know. */

@@ -7,6 +7,7 @@ import type { Listed, ListKind } from '../../model/results.js';
 import { didYouMean } from '../../model/suggest.js';
 import { allAllocations, listAll, type Caller } from '../caller.js';
 import { withClient, type ClientFlags } from '../command.js';
+import { changeKeys, type KeyChanges } from '../flag-values.js';
 import { withReader, type ReadFlags } from '../reading.js';
 import { failEach, unknown, warnOfUnknown } from '../suggestions.js';
 import { show, warn } from '../terminal.js';
@@ -65,6 +66,26 @@ export async function patch(changes: Patch, flags: ClientFlags): Promise<void> {
   await withClient(flags, async (client) =>
     present(client, changes.kind, await client.patch(changes), flags),
   );
+}
+
+/** A key alone is removed, so `rack r7` typed for `rack=r7` would lose the rack. Its `r7` gives it away. */
+export async function setKeys(
+  kind: 'hosts' | 'aggregates',
+  name: string,
+  changes: KeyChanges,
+  flags: ClientFlags,
+): Promise<void> {
+  const field = kind === 'hosts' ? 'labels' : 'metadata';
+  await withClient(flags, async (client) => {
+    const old: { name: string; labels?: object; metadata?: object } = await findOne(client, kind, name);
+    const keys = Object.keys(old[field] ?? {});
+    const stranger = [...changes.keys()].find((key) => changes.get(key) === undefined && !keys.includes(key));
+    if (stranger !== undefined) {
+      const hint = didYouMean(stranger, keys) || '; to set one, write KEY=VALUE';
+      throw invalid('', `${quote(name)} has no key ${quote(stranger)} to remove${hint}`);
+    }
+    await present(client, kind, await client.patch({ kind, name, ...changeKeys(field, changes) }), flags);
+  });
 }
 
 /** The op would pass over a host that is no member, and so hide a mistyped name. */

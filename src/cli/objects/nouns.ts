@@ -2,7 +2,7 @@
 import { Option, type Command } from 'commander';
 import type { Kind } from '../../model/fleet.js';
 import { addClientCommand, addCommand, reporting, type ClientFlags, type Help } from '../command.js';
-import { pairs, type KeyChanges } from '../flag-values.js';
+import { pairs } from '../flag-values.js';
 import { addReadCommand, type ReadFlags } from '../reading.js';
 import type * as Actions from './actions.js';
 
@@ -42,13 +42,4 @@ export function addNoun(program: Command, kind: Kind, { sample, shows, ...help }
     .argument(`<${kind}...>`)
     .action(acting(({ remove }, names: string[], flags: ClientFlags) => remove(kind, names, flags)));
   return noun;
-}
-
-/** The part of a patch that sets and removes keys of one map. */
-export function changeKeys<F extends string>(field: F, changes: KeyChanges) {
-  const set = [...changes].filter(([, value]) => value !== undefined);
-  const unset = [...changes].filter(([, value]) => value === undefined).map(([key]) => `${field}.${key}`);
-  return { [field]: Object.fromEntries(set), unset } as Record<F, Record<string, string>> & {
-    unset: string[];
-  };
 }

@@ -17,6 +17,8 @@ import type { Warnings } from './warnings.js';
 export interface Imported {
   fleet: Fleet;
   guests: Adoption[];
+  /** Those that only the rows of a CSV name, and that may have other members. */
+  partialAggregates: Set<string>;
 }
 
 export function assemble(found: Reading[], options: ImportOptions, warnings: Warnings): Imported {
@@ -71,7 +73,11 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
     server_groups: checked('group', ServerGroup, [...groups.values()]),
   };
   const fleet = Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
-  return { fleet, guests: checked('guest', Adoption, guests) };
+  const partialAggregates = new Set(lists.aggregates.map(({ name }) => name));
+  for (const { hosts: rows, aggregates = [] } of found) {
+    if (!rows) for (const { name } of aggregates) partialAggregates.delete(name);
+  }
+  return { fleet, guests: checked('guest', Adoption, guests), partialAggregates };
 }
 
 function hostsOf(listed: Listing[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {
