@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
 import { create } from 'xmlbuilder2';
-import { readConfig } from '../../src/formats/config-file.js';
+import { parseConfig } from '../../src/formats/config-file.js';
 import { renderDomain } from '../../src/formats/libvirt.js';
-import { fileOf } from '../formats/support.js';
 
 /** The policy of a nova.conf that must draw no warning. */
 export async function policyOf(novaConf) {
-  const { config, warnings } = await readConfig(fileOf('nova.conf', novaConf));
+  const { config, warnings } = await parseConfig({ name: 'nova.conf', text: novaConf });
   assert.deepEqual(warnings, []);
   return config.policy;
 }

@@ -19,8 +19,16 @@ const cases = [
   {
     name: 'a parameter',
     given: 'postgres://db/x?password=pw&sslmode=require',
-    shown: 'postgres://db/x?password=***&sslmode=require',
+    shown: 'postgres://db/x?password=***',
   },
+  {
+    name: 'a parameter with an &',
+    given: 'postgres://db/x?password=hun&ter2',
+    shown: 'postgres://db/x?password=***',
+  },
+  { name: 'keywords with spaces', given: 'host=db password = pw', shown: 'host=db password =***' },
+  { name: 'one slash', given: 'postgres:/u:pw@db', shown: 'postgres:/u:***@db' },
+  { name: 'two passwords', given: 'postgres://u:pw@db/d?sslpassword=a@b', shown: 'postgres://u:***' },
   { name: 'no password', given: 'postgres://u@db:5432/x', shown: 'postgres://u@db:5432/x' },
   { name: 'a token', given: `blt_${'a1'.repeat(32)}`, shown: 'blt_***' },
 ];

@@ -2,11 +2,10 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after } from 'node:test';
 import { BilletError } from '../../src/model/errors.js';
 
 export const directory = mkdtempSync(join(tmpdir(), 'billet-formats-'));
-after(() => rmSync(directory, { recursive: true }));
+process.once('exit', () => rmSync(directory, { recursive: true }));
 
 export function fileOf(name, contents) {
   const path = join(directory, name);

@@ -60,8 +60,11 @@ async function hostAfter(engine, flavor, meanwhile) {
 
 /** The NUMA filter goes to the pool only after it has proved costly, here by being asked about every host. */
 function makeNumaCostly(engine) {
-  const { passed } = engine.call('explain', { request: { flavor: PINNED } });
-  assert.ok(passed > OTHERS.length);
+  // Twice, since nothing is kept of an inline flavor that has come only once.
+  for (let times = 0; times < 2; times++) {
+    const { alternates } = place(engine, { flavor: PINNED, alternates: 100, dry_run: true });
+    assert.ok(alternates.length >= OTHERS.length);
+  }
 }
 
 const cases = [
