@@ -42,6 +42,7 @@ export class HostTable {
   readonly bitmaps: Int32Array;
   readonly dictionary: DictionaryReader;
   private readonly topologies: Map<number, Topology>;
+  private emptied: HostTable | undefined;
 
   /** What `previous` has parsed is kept if the dictionary is the same. */
   constructor(
@@ -139,8 +140,12 @@ export class HostTable {
     return this.oncePer('membership', (membership) => read(membership ?? NO_MEMBERSHIP));
   }
 
-  /** The same hosts with no guests, in private memory: a place to try claims out. */
-  emptied(): HostTable {
+  /** The same hosts in private memory: a place to try claims out. It is shared, so reset a row before using it. */
+  get scratch(): HostTable {
+    return (this.emptied ??= this.withoutGuests());
+  }
+
+  private withoutGuests(): HostTable {
     const blank = (buffer: ArrayBufferLike) => new ArrayBuffer(buffer.byteLength);
     const { usage, resources, blocks } = this.layout;
     return new HostTable(

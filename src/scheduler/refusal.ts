@@ -62,16 +62,14 @@ export function reasonFor(
 
 /** Whether the fleet could take the instances if it had no guests. It stops as soon as it could. */
 function ifEmptied(core: Core, shortlist: Shortlist, wanted: number): RefusalReason {
-  const { plan, planner, locals } = shortlist;
+  const { plan, locals } = shortlist;
   const { table, end } = core.state.hosts;
   const { spec, hardware } = plan.guest;
   const filters = plan.usage.flatMap(({ job, manner }) =>
     job.plugin === undefined && !manner.transient ? [job] : [],
   );
   const ask = { spec, hardware, filters, most: wanted, isHeld: false };
-  const roomOn = roomCounter(ask, undefined, planner.scratch, (job, hosts) =>
-    core.compiler.check(job, hosts),
-  );
+  const roomOn = roomCounter(ask, undefined, table.scratch, (job, hosts) => core.compiler.check(job, hosts));
 
   const availability = plan.sieve.described.filter(
     ({ name }) => name === enabled.name || name === compute.name,

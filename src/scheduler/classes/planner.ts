@@ -31,7 +31,6 @@ export class Planner {
   private fencedProjects: ReadonlySet<string> = new Set();
   private aggregateEdits: number;
   private spentBytes = 0;
-  private emptied: HostTable | undefined;
 
   /** The index of the `previous` planner is kept if it still holds. */
   constructor(
@@ -59,11 +58,6 @@ export class Planner {
     if (this.aggregateEdits === this.state.aggregateEdits) return true;
     this.aggregateEdits = this.state.aggregateEdits;
     return areSame(this.weighers, this.readAggregates());
-  }
-
-  /** A private copy of the hosts, for trying claims out. */
-  get scratch(): HostTable {
-    return (this.emptied ??= this.table.emptied());
   }
 
   plan(guest: KnownGuest, wish: Wish, mode: Mode): Plan {

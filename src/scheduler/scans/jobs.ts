@@ -74,7 +74,7 @@ export class JobCompiler {
       case 'weigher':
         return this.weighers.get(job.name)!.compile(job.ask, hosts);
       case 'room':
-        return roomCounter(job.ask as RoomAsk, hosts, hosts.emptied(), (each, table) =>
+        return roomCounter(job.ask as RoomAsk, hosts, hosts.scratch, (each, table) =>
           this.check(each, table),
         );
     }
