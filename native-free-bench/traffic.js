@@ -62,10 +62,10 @@ export class Traffic {
     return instances;
   }
 
-  checkPlaced() {
+  checkPlaced(mostRefused = MOST_REFUSED) {
     const { placed, refused } = this;
     assert(
-      refused <= MOST_REFUSED * (placed + refused),
+      refused <= mostRefused * (placed + refused),
       `${refused} of ${placed + refused} requests were refused, so the figures would not be those of ` +
         'placements: use more --hosts or fewer --per-host',
     );

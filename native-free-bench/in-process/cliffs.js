@@ -71,7 +71,9 @@ function pinnedGuests(ordinary, seed) {
   site.fragment(seed);
   // A batch must not use up the scattered CPUs of a small fleet.
   const batch = Math.min(BATCH, Math.ceil(site.traffic.fill / 100));
-  return ensuring(churn(site, batch), () => assert(newestGuest(site).numa[0].pinning.length > 0));
+  // Churn goes on scattering them, until some large guests are refused. That cost falls on those placed.
+  const load = { ...churn(site, batch), finish: () => site.traffic.checkPlaced(0.1) };
+  return ensuring(load, () => assert(newestGuest(site).numa[0].pinning.length > 0));
 }
 
 function softAntiAffinity(ordinary, seed) {
