@@ -64,7 +64,7 @@ export function normalHost(host: Host): Host {
   });
 }
 
-/** `compact({ ...base, ...fields, ...more })`. V8 takes ten times as long over a spread that fields follow. */
+/** `compact({ ...base, ...fields, ...more })`. V8 is slow at a spread that more fields follow. */
 function overlaid(base: Host, fields: { [K in keyof Host]?: Readonly<Host[K]> }, more?: Partial<Host>): Host {
   const all: Record<string, unknown> = {};
   for (const key of keysOf(base)) if (!(key in fields) && base[key] !== undefined) all[key] = base[key];

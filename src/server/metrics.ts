@@ -1,6 +1,7 @@
 // The daemon's metrics, described in docs/metrics.md. Only calls are observed as they happen; the rest is
 // read from plain counters at a scrape, so that a placement pays nothing for being counted.
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import { STANDARD_CLASSES } from '../fleet/layout.js';
 import type { Config } from '../model/config.js';
 import { ErrorCode } from '../model/errors.js';
 import type { Census } from '../scheduler/index.js';
@@ -13,7 +14,6 @@ import { Totals } from './metrics/totals.js';
 const OUTCOMES = ['placed', ...ErrorCode.anyOf.map((code) => code.const)] as const;
 
 const MOST_RESOURCE_CLASSES = 64;
-const STANDARD_CLASSES = ['VCPU', 'PCPU', 'MEMORY_MB', 'DISK_GB'];
 
 export class Metrics {
   readonly #registry = new Registry();
@@ -22,7 +22,7 @@ export class Metrics {
   readonly #totals: Totals;
   readonly #headroom: Headroom;
   /** A class keeps its label once it has one, so a fleet that changes cannot add series without end. */
-  readonly #labelledClasses = new Set(STANDARD_CLASSES);
+  readonly #labelledClasses = new Set<string>(STANDARD_CLASSES);
 
   constructor(
     private readonly service: Service,

@@ -1,5 +1,5 @@
 import { flavorOf } from '../support/fixtures.js';
-import { image, specs, testVerdicts } from './cases.js';
+import { enabling, image, specs, testVerdicts } from './cases.js';
 
 const scoped = (key, spec) => specs({ [`aggregate_instance_extra_specs:${key}`]: spec });
 const noMatch = (key, spec) => `is in no aggregate whose "${key}" matches "${spec}"`;
@@ -31,11 +31,9 @@ testVerdicts(
   ],
 );
 
-const only = (filter, policy) => ({ policy: { enabled_filters: [filter], ...policy } });
-
 testVerdicts(
   'AggregateMultiTenancyIsolation',
-  { ...only('AggregateMultiTenancyIsolation'), within: [{ filter_tenant_id: 'p1, p2' }] },
+  { ...enabling('AggregateMultiTenancyIsolation'), within: [{ filter_tenant_id: 'p1, p2' }] },
   [
     ['a listed project passes', { project: 'p2' }, 'passes'],
     ['another fails', { project: 'p' }, 'is kept for other projects'],
@@ -47,7 +45,7 @@ testVerdicts(
 const named = (name) => ({ flavor: { name, ...flavorOf() } });
 testVerdicts(
   'AggregateTypeAffinityFilter',
-  { ...only('AggregateTypeAffinityFilter'), within: [{ instance_type: 'm1.a,m1.b' }] },
+  { ...enabling('AggregateTypeAffinityFilter'), within: [{ instance_type: 'm1.a,m1.b' }] },
   [
     ['a listed flavor passes', named('m1.b'), 'passes'],
     ['another fails', named('m1.c'), 'is kept for other flavors'],
@@ -66,7 +64,7 @@ const ONLY_LINUX = 'is kept for images whose os_distro is "debian" or "fedora"';
 testVerdicts(
   'AggregateImagePropertiesIsolation',
   {
-    ...only('AggregateImagePropertiesIsolation'),
+    ...enabling('AggregateImagePropertiesIsolation'),
     within: [{ os_distro: 'debian,fedora', hw_machine_type: 'q35' }],
   },
   [
@@ -83,7 +81,7 @@ const [secret, plain] = [{ image: { name: 'secret' } }, { image: { name: 'plain'
 const elsewhere = { policy: { isolated_hosts: ['h2'] } };
 testVerdicts(
   'IsolatedHostsFilter',
-  only('IsolatedHostsFilter', { isolated_hosts: ['h1'], isolated_images: ['secret'] }),
+  enabling('IsolatedHostsFilter', { isolated_hosts: ['h1'], isolated_images: ['secret'] }),
   [
     ['an isolated image runs on an isolated host', secret, 'passes'],
     ['and on no other', { ...elsewhere, ...secret }, 'is not an isolated host, which this image needs'],

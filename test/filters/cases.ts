@@ -38,3 +38,6 @@ export function testInvalid(subject, cases, policy = {}) {
     });
   }
 }
+
+/** A policy with this filter alone. */
+export const enabling = (filter, policy) => ({ policy: { enabled_filters: [filter], ...policy } });

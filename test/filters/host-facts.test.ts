@@ -1,6 +1,6 @@
 // The filters that compare a request with what a host reports.
 import { flavorOf } from '../support/fixtures.js';
-import { image, specs, testInvalid, testVerdicts } from './cases.js';
+import { enabling, image, specs, testInvalid, testVerdicts } from './cases.js';
 
 testVerdicts('ComputeFilter', {}, [
   ['a host that is up passes', {}, 'passes'],
@@ -213,9 +213,7 @@ testVerdicts('MetricsFilter', { policy: { metrics_weight_setting: { 'cpu.percent
   ],
 ]);
 
-const only = (filter, policy) => ({ policy: { enabled_filters: [filter], ...policy } });
-
-testVerdicts('NumInstancesFilter', only('NumInstancesFilter', { max_instances_per_host: 2 }), [
+testVerdicts('NumInstancesFilter', enabling('NumInstancesFilter', { max_instances_per_host: 2 }), [
   ['below the limit passes', { guests: [{}] }, 'passes'],
   ['at the limit fails', { guests: [{}, {}] }, 'has 2 instances, and its limit is 2'],
   ['aggregates have no say', { guests: [{}], within: [{ max_instances_per_host: 1 }] }, 'passes'],
@@ -223,7 +221,7 @@ testVerdicts('NumInstancesFilter', only('NumInstancesFilter', { max_instances_pe
 
 testVerdicts(
   'AggregateNumInstancesFilter',
-  { ...only('AggregateNumInstancesFilter', { max_instances_per_host: 2 }), guests: [{}, {}] },
+  { ...enabling('AggregateNumInstancesFilter', { max_instances_per_host: 2 }), guests: [{}, {}] },
   [
     ['the configured limit is the fallback', {}, 'has 2 instances, and its limit is 2'],
     ['an aggregate may raise it', { within: [{ max_instances_per_host: 3 }] }, 'passes'],
@@ -235,7 +233,7 @@ testVerdicts(
   ],
 );
 
-testVerdicts('IoOpsFilter', { ...only('IoOpsFilter'), host: { stats: { io_workload: 7 } } }, [
+testVerdicts('IoOpsFilter', { ...enabling('IoOpsFilter'), host: { stats: { io_workload: 7 } } }, [
   ['below the limit passes', {}, 'passes'],
   [
     'a held claim is a build',
@@ -247,7 +245,7 @@ testVerdicts('IoOpsFilter', { ...only('IoOpsFilter'), host: { stats: { io_worklo
 
 testVerdicts(
   'AggregateIoOpsFilter',
-  { ...only('AggregateIoOpsFilter'), host: { stats: { io_workload: 4 } } },
+  { ...enabling('AggregateIoOpsFilter'), host: { stats: { io_workload: 4 } } },
   [
     ['below the configured limit passes', {}, 'passes'],
     [
@@ -272,13 +270,13 @@ const retired = [
   ['DiskFilter', 'disk_allocation_ratio', 'has 1024 MiB of disk free, needs 2048'],
 ];
 for (const [filter, ratio, halfAGuest] of retired) {
-  testVerdicts(filter, { ...filled, ...only(filter) }, [
+  testVerdicts(filter, { ...filled, ...enabling(filter) }, [
     ["the inventory's ratio is the fallback", {}, 'passes'],
     ['a ratio of 2 takes a second guest', { policy: { [ratio]: 2 } }, 'passes'],
     ['a ratio of 1.5 does not', { policy: { [ratio]: 1.5 } }, halfAGuest],
     ['aggregates have no say', { within: [{ [ratio]: 1 }] }, 'passes'],
   ]);
-  testVerdicts(`Aggregate${filter}`, { ...filled, ...only(`Aggregate${filter}`, { [ratio]: 1.5 }) }, [
+  testVerdicts(`Aggregate${filter}`, { ...filled, ...enabling(`Aggregate${filter}`, { [ratio]: 1.5 }) }, [
     ['the configured ratio is the fallback', {}, halfAGuest],
     ['an aggregate may raise it', { within: [{ [ratio]: 2 }] }, 'passes'],
     ['the smallest wins', { within: [{ [ratio]: 4 }, { [ratio]: 1.5 }] }, halfAGuest],

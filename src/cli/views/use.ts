@@ -1,11 +1,10 @@
 // How much of each resource class is taken.
+import { STANDARD_CLASSES } from '../../fleet/layout.js';
 import type { ResourceUse } from '../../model/results.js';
 import { bar, table, type Column } from './table.js';
 import { figure, percent } from './words.js';
 
 type Uses = Readonly<Record<string, ResourceUse>>;
-
-const COMMON_CLASSES = ['VCPU', 'PCPU', 'MEMORY_MB', 'DISK_GB'];
 
 /** A row for each class. */
 export function describeUse(uses: Uses, title = 'USED'): string[] {
@@ -21,10 +20,10 @@ export function describeUse(uses: Uses, title = 'USED'): string[] {
   );
 }
 
-/** For a table of hosts or of sets of them: their guests, and a column for each common class. */
+/** For a table of hosts or of sets of them: their guests, and a column for each standard class. */
 export const USE_COLUMNS: Column<{ use: { instances: number; resources: Uses } }>[] = [
   { title: 'GUESTS', cell: ({ use }) => figure(use.instances), isFigure: true },
-  ...COMMON_CLASSES.map((title) => ({
+  ...STANDARD_CLASSES.map((title) => ({
     title,
     cell: ({
       use: {

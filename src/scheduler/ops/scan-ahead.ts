@@ -7,6 +7,8 @@ import { QUESTION_SLICE_MS, type Work } from '../work.js';
 /** How many requests are read ahead when one must wait for the pool, so that they can share its tasks. */
 export const LOOK_AHEAD = 256;
 const HOSTS_PER_STEP = 64;
+/** A question stops pausing once it has asked every host this many times over. */
+const MOST_PASSES = 4;
 
 /** The surveys that these will need. One that is in error is passed over, to fail in its turn. */
 export function surveysFor<T>(items: readonly T[], shortlistOf: (item: T) => Shortlist): Survey[] {
@@ -43,11 +45,8 @@ export function* scanForQuestion(scanner: Scanner | undefined, surveys: () => re
   yield* scanAhead(scanner, 'background', surveys);
   let wanted = surveys();
   let pauseAt = performance.now() + QUESTION_SLICE_MS;
-  for (
-    let steps = (4 * wanted.length * (wanted[0]?.table.layout.rows ?? 0)) / HOSTS_PER_STEP;
-    steps > 0;
-    steps--
-  ) {
+  const rowsInAll = wanted.reduce((sum, { table }) => sum + table.layout.rows, 0);
+  for (let steps = (MOST_PASSES * rowsInAll) / HOSTS_PER_STEP; steps > 0; steps--) {
     const behind = wanted.find(({ backlog }) => backlog > HOSTS_PER_STEP);
     if (behind === undefined) return;
     behind.advance(HOSTS_PER_STEP);
