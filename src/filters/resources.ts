@@ -10,7 +10,7 @@ export class ResourceCheck implements Check {
     readonly amount: number,
     hosts: HostTable,
   ) {
-    this.columns = hosts.resources.get(resource);
+    this.columns = hosts.columnsOf(resource);
   }
 
   passes(row: number): boolean {

@@ -11,6 +11,11 @@ export function hasBit(words: Bitmap, bit: number, firstWord = 0): boolean {
   return (words[firstWord + (bit >>> 5)]! & (1 << bit)) !== 0;
 }
 
+/** The same as 0 or 1. */
+export function bitAt(words: Bitmap, bit: number): number {
+  return (words[bit >>> 5]! >>> bit) & 1;
+}
+
 export function putBit(words: Bitmap, bit: number, on: boolean, firstWord = 0): void {
   const at = firstWord + (bit >>> 5);
   words[at] = on ? words[at]! | (1 << bit) : words[at]! & ~(1 << bit);

@@ -21,12 +21,17 @@ export class ChangeLog {
     return seen >= 0 && this.generation - seen <= KEPT;
   }
 
+  /** The host of one change that the log reaches. */
+  rowOf(generation: number): number {
+    return this.rows[generation & (KEPT - 1)]!;
+  }
+
   /** Each host that last changed after `seen`, and not after `until`. The log must reach that far. */
   since(seen: number, until = this.generation): number[] {
     const stamps = this.stamps();
     const changed: number[] = [];
     for (let generation = seen + 1; generation <= until; generation++) {
-      const row = this.rows[generation & (KEPT - 1)]!;
+      const row = this.rowOf(generation);
       if (stamps[row] === generation) changed.push(row);
     }
     return changed;

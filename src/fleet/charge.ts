@@ -31,7 +31,7 @@ export function charge(
   direction: Direction,
 ): boolean {
   const { flavor, resources } = spec;
-  for (const name in resources) hosts.resources.get(name)!.used[row]! += direction * resources[name]!;
+  for (const name in resources) hosts.columnsOf(name)!.used[row]! += direction * resources[name]!;
   const { instances, vcpus, ramMb, diskMb } = hosts.usage;
   instances[row]! += direction;
   vcpus[row]! += direction * flavor.vcpus;

@@ -3,7 +3,7 @@
 import { Claim, type ClaimDetails, type GuestSpec, type Seat } from '../model/records.js';
 import type { ClaimsById } from '../model/saved-state.js';
 import { IdTable, IN_PAGE, NO_SLOT, PAGE_BITS, PAGE_SLOTS } from './id-table.js';
-import { prefetchBy } from './prefetch.js';
+import { keep } from './prefetch.js';
 
 // A claim's 32 bytes of numbers: two counted in floats, then three in words. The last two chain a host's slots.
 const REVISION = 0;
@@ -111,24 +111,43 @@ export class ClaimTable implements ClaimsById {
     return specs;
   }
 
-  /** Draws these ids' claims into the cache, and returns the rows that they are probably on. */
-  prefetch(ids: readonly string[]): number[] {
-    const slots = this.ids.prefetch(ids);
-    prefetchBy((slot) => this.peek(slot), slots);
+  /**
+   * Says that these ids, no more than `MOST_EXPECTED`, will be asked for in this order. Draws their claims into
+   * the cache, and returns the rows that those are probably on.
+   */
+  expect(ids: readonly string[]): number[] {
+    const slots = this.ids.expect(ids);
+    this.prefetch(slots);
+    let sum = 0;
+    for (const slot of slots) {
+      const [previous, next] = [this.wordOf(slot, PREVIOUS), this.wordOf(slot, NEXT)];
+      if (previous !== NO_SLOT) sum += this.wordOf(previous, NEXT);
+      if (next !== NO_SLOT) sum += this.wordOf(next, PREVIOUS);
+      sum += (this.referenceOf(slot, SEAT) as Seat | undefined)?.cells.length ?? 0;
+      sum += (this.referenceOf(slot, SPEC) as GuestSpec).flavor.ram;
+    }
+    keep(sum);
     return slots.map((slot) => this.wordOf(slot, ROW));
   }
 
-  /** The same for all the claims on some hosts. Their chains are followed side by side. */
+  /** Draws all the claims on some hosts into the cache. Their chains are followed side by side. */
   prefetchRows(from: number, to: number): void {
-    let slots = this.firstOnRow.slice(from, to);
-    while ((slots = slots.filter((slot) => slot !== NO_SLOT)).length > 0) {
-      prefetchBy((slot) => this.ids.peek(slot) + this.peek(slot), slots);
-      slots = slots.map((slot) => this.wordOf(slot, NEXT));
+    const slots = this.firstOnRow.slice(from, to).filter((slot) => slot !== NO_SLOT);
+    for (let at = 0; at < slots.length; at++) {
+      const next = this.wordOf(slots[at]!, NEXT);
+      if (next !== NO_SLOT) slots.push(next);
     }
+    this.prefetch(slots);
   }
 
-  private peek(slot: number): number {
-    return this.wordOf(slot, ROW) + Number(this.referenceOf(slot, SPEC) === this.referenceOf(slot, DETAILS));
+  private prefetch(slots: readonly number[]): void {
+    let sum = 0;
+    for (let at = 0; at < slots.length; at++) {
+      const slot = slots[at]!;
+      sum += this.ids.peek(slot) + this.wordOf(slot, NEXT);
+      sum += Number(this.referenceOf(slot, SPEC) === this.referenceOf(slot, DETAILS));
+    }
+    keep(sum);
   }
 
   private claimAt(slot: number, id: string): Claim {

@@ -72,6 +72,13 @@ export class HostTable {
     this.topologies = kept?.topologies ?? new Map();
   }
 
+  /** The same as `resources.get`, without hashing the usual names. */
+  columnsOf(name: string): ResourceColumns | undefined {
+    if (name === 'MEMORY_MB') return this.memory;
+    if (name === 'VCPU') return this.vcpu;
+    return name === 'DISK_GB' ? this.disk : this.resources.get(name);
+  }
+
   has(row: number, flag: number): boolean {
     return (this.words.flags[row]! & flag) !== 0;
   }

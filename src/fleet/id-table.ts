@@ -2,15 +2,13 @@
 // for a rehash as ids come and go, and gives the collector a million objects to trace. Here an id the size of
 // a UUID is nine words of a typed array, found by open addressing. Any other id goes in a Map.
 import { Buffer } from 'node:buffer';
-import { prefetchBy } from './prefetch.js';
+import { ID_BYTES, ID_WORDS, ODD, PackedIds } from './packed-ids.js';
+import { keep } from './prefetch.js';
 
 export const NO_SLOT = -1;
 export const PAGE_BITS = 10;
 export const PAGE_SLOTS = 1 << PAGE_BITS;
 export const IN_PAGE = PAGE_SLOTS - 1;
-
-const ID_WORDS = 9;
-const ID_BYTES = ID_WORDS * 4;
 
 export class IdTable {
   size = 0;
@@ -22,19 +20,18 @@ export class IdTable {
   private readonly spareSlots: number[] = [];
   private readonly slotOfOdd = new Map<string, number>();
   private readonly oddOfSlot = new Map<number, string>();
-  /** So that nobody can choose ids that collide. No answer depends on it. */
-  private readonly salt = (Math.random() * 2 ** 32) | 0;
+  private readonly packed = new PackedIds();
 
-  // The id in hand. It is usually looked up and then added or deleted, so it is packed only once.
-  private id = '';
-  private isOdd = true;
-  private hash = 0;
-  private readonly bytes = new Uint8Array(ID_BYTES);
-  private readonly words = new Int32Array(this.bytes.buffer);
+  // The id in hand, which is usually looked up and then added or deleted.
+  private id: string | undefined;
+  private hash = ODD;
+  private firstWord = 0;
+  /** Where it is in the index, or the free place where it would go. */
+  private place = 0;
 
   slotOf(id: string): number {
-    this.take(id);
-    return this.isOdd ? (this.slotOfOdd.get(id) ?? NO_SLOT) : this.index[this.place() + 1]! - 1;
+    if (id !== this.id) this.take(id);
+    return this.hash === ODD ? (this.slotOfOdd.get(id) ?? NO_SLOT) : this.index[this.place + 1]! - 1;
   }
 
   /** The id's slot, which is a new one if it had none. */
@@ -43,17 +40,18 @@ export class IdTable {
     if (known !== NO_SLOT) return known;
     const slot = this.spareSlots.pop() ?? this.newSlot();
     this.size++;
-    if (this.isOdd) {
+    if (this.hash === ODD) {
       this.slotOfOdd.set(id, slot);
       this.oddOfSlot.set(slot, id);
       return slot;
     }
-    if (this.size * 4 > this.index.length) this.growIndex();
-    const place = this.place();
-    this.index[place] = this.hash;
-    this.index[place + 1] = slot + 1;
+    this.index[this.place] = this.hash;
+    this.index[this.place + 1] = slot + 1;
     const { words } = this.pages[slot >> PAGE_BITS]!;
-    for (let at = 0; at < ID_WORDS; at++) words[(slot & IN_PAGE) * ID_WORDS + at] = this.words[at]!;
+    const given = this.packed.words;
+    for (let at = 0; at < ID_WORDS; at++)
+      words[(slot & IN_PAGE) * ID_WORDS + at] = given[this.firstWord + at]!;
+    if (this.size * 4 > this.index.length) this.growIndex();
     return slot;
   }
 
@@ -63,8 +61,9 @@ export class IdTable {
     if (slot === NO_SLOT) return slot;
     this.size--;
     this.spareSlots.push(slot);
-    if (!this.isOdd) this.vacate(this.place());
+    if (this.hash !== ODD) this.vacate(this.place);
     else if (this.slotOfOdd.delete(id)) this.oddOfSlot.delete(slot);
+    this.id = undefined;
     return slot;
   }
 
@@ -79,60 +78,52 @@ export class IdTable {
     return bytes.toString('latin1', start, end);
   }
 
-  /** Draws into the cache what looking these ids up will read, and returns the slots that they may have. */
-  prefetch(ids: readonly string[]): number[] {
+  /**
+   * Says that these ids, no more than `MOST_EXPECTED`, will be asked for in this order. Draws their part of the
+   * index into the cache, and returns the slots that they may have.
+   */
+  expect(ids: readonly string[]): number[] {
     const { index } = this;
+    const { hashes } = this.packed;
     const mask = index.length - 2;
-    const places = ids.map((id) => (this.take(id), this.hash & mask));
-    const slots = places.map((place) => index[place + 1]! - 1).filter((slot) => slot !== NO_SLOT);
-    prefetchBy((slot) => this.peek(slot), slots);
+    this.id = undefined;
+    this.packed.expect(ids);
+    let sum = 0;
+    for (let at = 0; at < ids.length; at++) sum += index[hashes[at]! & mask]!;
+    keep(sum);
+    const slots: number[] = [];
+    for (let at = 0; at < ids.length; at++) {
+      let place = hashes[at]! & mask;
+      while (index[place + 1] !== 0 && index[place] !== hashes[at]) place = (place + 2) & mask;
+      if (index[place + 1] !== 0) slots.push(index[place + 1]! - 1);
+    }
     return slots;
   }
 
-  /** Reads from the middle of a slot's id. The result means nothing. */
+  /** Reads both ends of a slot's id. The result means nothing. */
   peek(slot: number): number {
-    return this.pages[slot >> PAGE_BITS]!.words[(slot & IN_PAGE) * ID_WORDS + (ID_WORDS >> 1)]!;
+    const { words } = this.pages[slot >> PAGE_BITS]!;
+    return words[(slot & IN_PAGE) * ID_WORDS]! ^ words[(slot & IN_PAGE) * ID_WORDS + ID_WORDS - 1]!;
   }
 
   private take(id: string): void {
-    if (id === this.id) return;
+    const { index } = this;
+    const packedAt = this.packed.placeOf(id);
+    const hash = (this.hash = this.packed.hashes[packedAt]!);
     this.id = id;
-    const { length } = id;
-    this.isOdd = length === 0 || length > ID_BYTES;
-    if (this.isOdd) return;
-    const { bytes, words } = this;
-    // Zeros pad an id, so it may have none, nor any character past one byte.
-    let outside = 0;
-    for (let at = 0; at < length; at++) {
-      const code = id.charCodeAt(at);
-      outside |= code | (code - 1);
-      bytes[at] = code;
-    }
-    for (let at = length; at < ID_BYTES; at++) bytes[at] = 0;
-    this.isOdd = outside >>> 8 !== 0;
-    let hash = this.salt;
-    for (let at = 0; at < ID_WORDS; at++) {
-      hash = Math.imul(hash ^ words[at]!, 0x9e3779b1);
-      hash = Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
-      hash ^= hash >>> 13;
-    }
-    this.hash = hash;
-  }
-
-  /** Where the id in hand is in the index, or the free place where it would go. */
-  private place(): number {
-    const { index, hash } = this;
+    this.firstWord = packedAt * ID_WORDS;
     const mask = index.length - 2;
     let place = hash & mask;
     while (index[place + 1] !== 0 && !(index[place] === hash && this.isAt(index[place + 1]! - 1)))
       place = (place + 2) & mask;
-    return place;
+    this.place = place;
   }
 
   private isAt(slot: number): boolean {
     const { words } = this.pages[slot >> PAGE_BITS]!;
     const start = (slot & IN_PAGE) * ID_WORDS;
-    for (let at = 0; at < ID_WORDS; at++) if (words[start + at] !== this.words[at]) return false;
+    const given = this.packed.words;
+    for (let at = 0; at < ID_WORDS; at++) if (words[start + at] !== given[this.firstWord + at]) return false;
     return true;
   }
 
@@ -152,6 +143,7 @@ export class IdTable {
 
   private growIndex(): void {
     const old = this.index;
+    this.id = undefined;
     const index = (this.index = new Int32Array(old.length * 2));
     const mask = index.length - 2;
     for (let from = 0; from < old.length; from += 2) {

@@ -49,7 +49,7 @@ export class Ledger {
   /** A guest that comes from the store may hold a class that no host offers. */
   addClassesOf({ spec, details }: Claim): void {
     const { memory } = this.hosts;
-    for (const name in spec.resources) if (!memory.table.resources.has(name)) memory.addClasses([name]);
+    for (const name in spec.resources) if (!memory.table.columnsOf(name)) memory.addClasses([name]);
     if (details?.move) memory.addClasses(Object.keys(details.move.spec.resources));
   }
 

@@ -1,18 +1,16 @@
 // JavaScript has no prefetch instruction. But the loads of one short loop overlap, so reading the cells that
 // a batch will need costs far less than missing the cache for each in turn.
 
-/** Something must use a load, or it is compiled away. */
 const sink = new Float64Array(1);
+
+/** Something must use a load, or it is compiled away. */
+export function keep(loaded: number): void {
+  sink[0] = loaded;
+}
 
 /** Reads one cell, of every `stride`, for each of `places`. */
 export function prefetch(cells: Float64Array, places: readonly number[], stride = 1, offset = 0): void {
   let sum = 0;
   for (let at = 0; at < places.length; at++) sum += cells[places[at]! * stride + offset]!;
-  sink[0] = sum;
-}
-
-export function prefetchBy(read: (place: number) => number, places: readonly number[]): void {
-  let sum = 0;
-  for (let at = 0; at < places.length; at++) sum += read(places[at]!);
-  sink[0] = sum;
+  keep(sum);
 }

@@ -5,7 +5,6 @@ import type { Preference } from '../weighers/weigher.js';
 import type { Plan } from './classes/plan.js';
 import type { Planner } from './classes/planner.js';
 import { uncheckedInSituation } from './classes/warnings.js';
-import { IndexRanking } from './ranking/index-ranking.js';
 import { ListRanking } from './ranking/list-ranking.js';
 import type { Field, Ranking } from './ranking/ranking.js';
 
@@ -24,7 +23,7 @@ const NONE: readonly never[] = [];
 
 /** The hosts that one request may have, as the state is now. It must not outlive a pause. */
 export class Shortlist implements Field {
-  readonly resources: Readonly<Record<string, number>>;
+  readonly amounts: readonly number[];
   readonly eligible: Bitmap;
   readonly locals: readonly LocalStep[] = NONE;
   preferences: readonly Preference[] = NONE;
@@ -36,7 +35,7 @@ export class Shortlist implements Field {
     readonly plan: Plan,
     readonly situation: Situation,
   ) {
-    this.resources = plan.guest.spec.resources;
+    this.amounts = plan.amounts;
     this.eligible = plan.sieve.eligible;
     const { constraints, group, avoided } = situation;
     this.isParticular = constraints !== undefined || group !== undefined || avoided.length > 0;
@@ -46,6 +45,10 @@ export class Shortlist implements Field {
       const check = filter.compile(situation);
       if (check) locals.push({ filter, check });
     }
+  }
+
+  get asksOnlyRoom(): boolean {
+    return this.locals.length + this.plan.usage.length + this.plan.customResources.length === 0;
   }
 
   get likelyExtremes(): number[] {
@@ -96,7 +99,7 @@ export class Shortlist implements Field {
       );
     }
     forest.catchUp();
-    return new IndexRanking(forest, sieve.trees(forest), this, preferences);
+    return this.planner.ranking.begin(sieve.trees(forest), this, preferences);
   }
 
   private gatherPreferences(): readonly Preference[] {

@@ -38,16 +38,20 @@ class Encoder {
     const instances: string[] = [];
     const table: number[] = [];
     const extras: Extra[] = [];
+    let [lastHost, hostPlace] = ['', 0];
     for (const claim of claims) {
       if (claim.seat || claim.details) extras.push(this.extra(instances.length, claim));
+      // A snapshot has each host's claims together.
+      if (claim.host !== lastHost) hostPlace = this.text((lastHost = claim.host));
+      const age = revision - claim.revision;
       instances.push(claim.instance);
       table.push(
-        this.text(claim.host),
+        hostPlace,
         this.line(claim.spec, specLine),
         this.text(claim.project),
         this.text(claim.zone),
         this.text(claim.group),
-        revision - claim.revision,
+        age < 2 ** 30 ? age | 0 : age, // One float would make the whole table floats, which are slow to spell.
       );
     }
     return [objects.map(objectTuple), released, lapsed, instances, table, extras];

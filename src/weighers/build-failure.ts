@@ -3,7 +3,6 @@ import type { ColumnWeigher } from './weigher.js';
 export const buildFailure: ColumnWeigher = {
   name: 'BuildFailureWeigher',
   of: 'host',
-  reads: 'description',
   multiplier: 'build_failure_weight_multiplier',
   negated: true,
   scale: 'range',

@@ -1,34 +1,33 @@
 // The emptiest host wins or, with negative multipliers, the fullest.
-import { freeDiskMb, freeRamMb, vcpusUsed } from '../fleet/host-state.js';
-import type { ColumnWeigher } from './weigher.js';
+import type { HostTable } from '../fleet/host-table.js';
+import { usageWeigher, type Balance } from './weigher.js';
 
-export const ram: ColumnWeigher = {
-  name: 'RAMWeigher',
-  of: 'host',
-  reads: 'usage',
-  multiplier: 'ram_weight_multiplier',
-  scale: 'fromZero',
-  compile: (hosts) => (row) => Math.max(0, freeRamMb(hosts, row)),
-};
+export function freeRam({ memory, usage }: HostTable, least: number): Balance {
+  return { start: (row) => memory.total[row]! - memory.reserved[row]!, sign: -1, used: usage.ramMb, least };
+}
 
-/** The only one of the three that counts the allocation ratio. */
-export const cpu: ColumnWeigher = {
-  name: 'CPUWeigher',
-  of: 'host',
-  reads: 'usage',
-  multiplier: 'cpu_weight_multiplier',
-  scale: 'fromZero',
-  compile(hosts) {
-    const { total, ratio } = hosts.vcpu;
-    return (row) => Math.max(0, total[row]! * ratio[row]! - vcpusUsed(hosts, row));
-  },
-};
+export const ram = usageWeigher(
+  { name: 'RAMWeigher', multiplier: 'ram_weight_multiplier', scale: 'fromZero' },
+  (hosts) => freeRam(hosts, 0),
+);
 
-export const disk: ColumnWeigher = {
-  name: 'DiskWeigher',
-  of: 'host',
-  reads: 'usage',
-  multiplier: 'disk_weight_multiplier',
-  scale: 'fromZero',
-  compile: (hosts) => (row) => Math.max(0, freeDiskMb(hosts, row)),
-};
+/** The only one of the three that counts the allocation ratio. Pinned guests count too. */
+export const cpu = usageWeigher(
+  { name: 'CPUWeigher', multiplier: 'cpu_weight_multiplier', scale: 'fromZero' },
+  ({ vcpu, usage }) => ({
+    start: (row) => vcpu.total[row]! * vcpu.ratio[row]! - vcpu.reserved[row]!,
+    sign: -1,
+    used: usage.vcpus,
+    least: 0,
+  }),
+);
+
+export const disk = usageWeigher(
+  { name: 'DiskWeigher', multiplier: 'disk_weight_multiplier', scale: 'fromZero' },
+  ({ disk, usage }) => ({
+    start: (row) => (disk.total[row]! - disk.reserved[row]!) * 1024,
+    sign: -1,
+    used: usage.diskMb,
+    least: 0,
+  }),
+);

@@ -1,23 +1,11 @@
-import { buildsInFlight } from '../fleet/host-state.js';
-import type { ColumnWeigher } from './weigher.js';
+import { usageWeigher } from './weigher.js';
 
-export const ioOps: ColumnWeigher = {
-  name: 'IoOpsWeigher',
-  of: 'host',
-  reads: 'usage',
-  multiplier: 'io_ops_weight_multiplier',
-  scale: 'fromZero',
-  compile: (hosts) => (row) => buildsInFlight(hosts, row),
-};
+export const ioOps = usageWeigher(
+  { name: 'IoOpsWeigher', multiplier: 'io_ops_weight_multiplier', scale: 'fromZero' },
+  ({ facts, usage }) => ({ start: (row) => facts.ioWorkload[row]!, sign: 1, used: usage.builds, least: 0 }),
+);
 
-export const numInstances: ColumnWeigher = {
-  name: 'NumInstancesWeigher',
-  of: 'host',
-  reads: 'usage',
-  multiplier: 'num_instances_weight_multiplier',
-  scale: 'range',
-  compile:
-    ({ usage }) =>
-    (row) =>
-      usage.instances[row]!,
-};
+export const numInstances = usageWeigher(
+  { name: 'NumInstancesWeigher', multiplier: 'num_instances_weight_multiplier', scale: 'range' },
+  ({ usage }) => ({ start: () => 0, sign: 1, used: usage.instances, least: 0 }),
+);

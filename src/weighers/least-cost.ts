@@ -1,18 +1,18 @@
 // Folsom's cost functions. They are not normalised, and the lowest weighted sum wins, so a host's weight is
 // its cost negated.
-import { freeRamMb } from '../fleet/host-state.js';
 import { invalid, quote } from '../model/errors.js';
 import { nearest } from '../model/suggest.js';
-import type { ColumnWeigher } from './weigher.js';
+import { freeRam } from './free-resources.js';
+import { usageWeigher, type ColumnWeigher, type Weighing } from './weigher.js';
 
-const COSTS = new Map<string, ColumnWeigher['compile']>([
-  ['compute_fill_first_cost_fn', (hosts) => (row) => freeRamMb(hosts, row)],
-  ['noop_cost_fn', () => () => 1],
+const COSTS = new Map<string, (weighing: Weighing) => ColumnWeigher>([
+  ['compute_fill_first_cost_fn', (weighing) => usageWeigher(weighing, (hosts) => freeRam(hosts, -Infinity))],
+  ['noop_cost_fn', (weighing) => ({ ...weighing, of: 'host', compile: () => () => 1 })],
 ]);
 
 export function costFunction(name: string, weight: number): ColumnWeigher {
-  const compile = COSTS.get(name);
-  if (compile) return { name, of: 'host', reads: 'usage', multiplier: 0 - weight, scale: 'raw', compile };
+  const cost = COSTS.get(name);
+  if (cost) return cost({ name, multiplier: 0 - weight, scale: 'raw' });
   const closest = nearest(name, COSTS.keys());
   throw invalid(
     'least_cost_functions',

@@ -4,7 +4,6 @@ import { multiplierOf, type ColumnWeigher } from './weigher.js';
 export const metrics: ColumnWeigher = {
   name: 'MetricsWeigher',
   of: 'host',
-  reads: 'description',
   multiplier: 'metrics_weight_multiplier',
   scale: 'range',
   compile(hosts, policy) {

@@ -1,14 +1,15 @@
-import { freeDeviceCount } from '../fleet/host-state.js';
-import type { ColumnWeigher } from './weigher.js';
+import { usageWeigher } from './weigher.js';
 
-const MOST_COUNTED = 99;
+/** The value of a host with no free device. Each takes one off, down to 1. */
+const NONE_FREE = 100;
 
 /** Prefers the host with the fewest free devices, which leaves the others for guests that need them. */
-export const pci: ColumnWeigher = {
-  name: 'PCIWeigher',
-  of: 'host',
-  reads: 'usage',
-  multiplier: 'pci_weight_multiplier',
-  scale: 'range',
-  compile: (hosts) => (row) => MOST_COUNTED + 1 - Math.min(freeDeviceCount(hosts, row), MOST_COUNTED),
-};
+export const pci = usageWeigher(
+  { name: 'PCIWeigher', multiplier: 'pci_weight_multiplier', scale: 'range' },
+  ({ facts, usage }) => ({
+    start: (row) => NONE_FREE - facts.deviceCount[row]!,
+    sign: 1,
+    used: usage.devicesTaken,
+    least: 1,
+  }),
+);

@@ -10,7 +10,7 @@ import type { Policy } from '../model/policy.js';
 export type RawValue = (row: number) => number;
 export type MultiplierOption = keyof Policy & `${string}_weight_multiplier`;
 
-interface Weighing {
+export interface Weighing {
   readonly name: string;
   /** An option, which an aggregate's key of the same name replaces for its hosts, or a fixed number. */
   readonly multiplier: MultiplierOption | number;
@@ -22,11 +22,29 @@ interface Weighing {
   readonly scale: 'range' | 'fromZero' | 'raw';
 }
 
+/** A raw value that follows one usage column: `start + sign × used`, or `least` if that is more. */
+export interface Balance {
+  /** It reads only the host's description. */
+  readonly start: RawValue;
+  readonly sign: 1 | -1;
+  readonly used: Float64Array;
+  readonly least: number;
+}
+
 /** The same for every request, so the index keeps it as a dimension. */
 export interface ColumnWeigher extends Weighing {
   readonly of: 'host';
-  readonly reads: Reads;
   compile(hosts: HostTable, policy: Policy): RawValue | undefined;
+  /** Without it, the raw value reads only the host's description. */
+  balance?(hosts: HostTable): Balance;
+}
+
+export function usageWeigher(weighing: Weighing, balance: (hosts: HostTable) => Balance): ColumnWeigher {
+  const compile = (hosts: HostTable): RawValue => {
+    const { start, sign, used, least } = balance(hosts);
+    return (row) => Math.max(least, start(row) + sign * used[row]!);
+  };
+  return { ...weighing, of: 'host', compile, balance };
 }
 
 /** Written like a filter's two steps, so its values are cached and can come from the pool. */

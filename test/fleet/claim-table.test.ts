@@ -43,7 +43,14 @@ test('a claim table does what a Map of claims does', () =>
     const inOrder = (claims) => [...claims].sort((a, b) => (a.instance < b.instance ? -1 : 1));
     for (let step = 0; step < 12_000; step++) {
       const id = idOf(dice.between(0, idCount));
-      if (dice.chance(0.1)) table.prefetch([idOf(step), id]);
+      if (dice.chance(0.1))
+        table.expect(
+          dice.pick([
+            [idOf(step), id],
+            [id, id],
+            [id, idOf(step)],
+          ]),
+        );
       assert.deepEqual(table.get(id), plain.get(id));
       // It fills and then drains, so that slots are reused and runs of the index are closed up.
       if (dice.chance(step < 6000 ? 0.25 : 0.7)) {

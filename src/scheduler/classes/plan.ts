@@ -11,6 +11,8 @@ const NO_SURVEYS: readonly Survey[] = [];
 
 /** A class of requests at one size: every check that reads only a host's row. */
 export class Plan {
+  /** What the guest needs of each of `STANDARD_CLASSES`. */
+  readonly amounts: readonly number[];
   readonly resources: readonly ResourceCheck[];
   /** Those of classes that the index knows nothing of. */
   readonly customResources: readonly ResourceCheck[];
@@ -24,6 +26,8 @@ export class Plan {
     surveys: Surveys,
   ) {
     const { pipeline } = sieve;
+    const { VCPU = 0, PCPU = 0, MEMORY_MB = 0, DISK_GB = 0 } = guest.spec.resources;
+    this.amounts = [VCPU, PCPU, MEMORY_MB, DISK_GB];
     this.resources = resourceChecks(guest.spec.resources, surveys.context.hosts.table);
     this.customResources = this.resources.filter(({ resource }) => !isStandardClass(resource));
     this.usage = sieve.usage;
@@ -54,7 +58,7 @@ export class Plan {
 
   /** Lets each step choose its way for the coming request. */
   review(): void {
-    for (const step of this.usage) step.review();
+    for (let at = 0; at < this.usage.length; at++) this.usage[at]!.review();
   }
 
   /** The surveys that `catchUp` might have work for. */

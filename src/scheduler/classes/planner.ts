@@ -6,6 +6,7 @@ import { TENANT_KEY } from '../../filters/tenant-aggregates.js';
 import type { LocalWeigher, ProfileWeigher, Weigher } from '../../weighers/weigher.js';
 import { multiplierOf } from '../../weighers/weigher.js';
 import { Forest } from '../ranking/forest.js';
+import { IndexRanking } from '../ranking/index-ranking.js';
 import type { Mode, Rulebook } from '../rulebook.js';
 import type { SurveyContext } from '../scans/survey.js';
 import { DatasetTerms } from './dataset-terms.js';
@@ -23,6 +24,7 @@ export class Planner {
   readonly guests: Guests;
   readonly surveys: Surveys;
   readonly forest: Forest;
+  readonly ranking: IndexRanking;
   /** The weighers that some host has a multiplier for. */
   readonly weighers: readonly Weigher[];
   readonly localWeighers: readonly LocalWeigher[];
@@ -51,6 +53,7 @@ export class Planner {
     this.profileWeighers = this.weighers.filter((weigher) => weigher.of === 'profile');
     const holds = previous?.table === this.table && areSame(previous.weighers, this.weighers);
     this.forest = holds ? previous.forest : new Forest(state.hosts, this.weighers, rules.policy);
+    this.ranking = holds ? previous.ranking : new IndexRanking(this.forest);
   }
 
   isFit(): boolean {

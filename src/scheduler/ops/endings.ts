@@ -1,4 +1,5 @@
 // How claims, holds and open moves end.
+import { MOST_EXPECTED } from '../../fleet/packed-ids.js';
 import type { Arguments } from '../../model/calls.js';
 import { BilletError, conflict, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
@@ -9,8 +10,6 @@ import type { Work } from '../work.js';
 import { eachAlone } from './batches.js';
 import { checkDistinct, checkId, checkIds } from './terms.js';
 
-const PREFETCH_IDS = 64;
-
 export function release(
   core: Core,
   { instances, up_to_revision = Infinity }: Arguments<'release'>,
@@ -19,8 +18,8 @@ export function release(
   const { claims } = core.state.ledger;
   let released = 0;
   for (let at = 0; at < instances.length; at++) {
-    if (at % PREFETCH_IDS === 0)
-      core.hosts.table.prefetchUsage(claims.prefetch(instances.slice(at, at + PREFETCH_IDS)));
+    if (at % MOST_EXPECTED === 0)
+      core.hosts.table.prefetchUsage(claims.expect(instances.slice(at, at + MOST_EXPECTED)));
     const claim = claims.get(instances[at]!);
     if (claim === undefined || claim.revision > up_to_revision) continue;
     core.dropClaim(claim, 'released');

@@ -89,12 +89,13 @@ export function place(
   const common = detailsOf(core, request, wish);
   // A held claim is a build in flight of itself.
   const countsBuilds = instances.length > 1 && request.hold_ms === undefined;
-  const claims: Claim[] = [];
+  const first = made.length;
   let stays = false;
   try {
     for (const instance of instances) {
       const choice = choose(core, shortlist, alternates);
-      if (choice === undefined) return { error: refusal(core, shortlist, instances.length, claims.length) };
+      if (choice === undefined)
+        return { error: refusal(core, shortlist, instances.length, made.length - first) };
       const { host, weight, seat, row } = choice;
       const details = choice.alternates ? { ...common, alternates: choice.alternates } : common;
       const claim = new Claim(
@@ -111,20 +112,18 @@ export function place(
       );
       claim.row = row;
       ledger.add(claim);
-      claims.push(claim);
+      made.push(claim);
       if (countsBuilds) ledger.countBuild(row, TAKE);
-      if (claims.length < instances.length) shortlist.afterPlacingOn(row);
+      if (made.length - first < instances.length) shortlist.afterPlacingOn(row);
     }
     stays = !request.dry_run;
+    const claims = made.slice(first);
     const placements = claims.map(placementOf);
     const warned = warningsFor(claims, shortlist);
     return warned ? { placements, ...warned } : { placements };
   } finally {
-    for (const claim of claims) {
-      if (countsBuilds) ledger.countBuild(claim.row, GIVE_BACK);
-      if (stays) made.push(claim);
-      else ledger.remove(claim);
-    }
+    if (countsBuilds) for (const { row } of made.slice(first)) ledger.countBuild(row, GIVE_BACK);
+    if (!stays) for (const claim of made.splice(first)) ledger.remove(claim);
   }
 }
 

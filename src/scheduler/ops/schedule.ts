@@ -1,4 +1,5 @@
 // Batches of requests, decided one after another.
+import { MOST_EXPECTED } from '../../fleet/packed-ids.js';
 import { ENGINE_CALLS } from '../../model/calls.js';
 import { conflict, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
@@ -32,6 +33,8 @@ export function* schedule(core: Core, args: unknown, scanner: Scanner | undefine
   let pauseAt = core.lapAt + SLICE_MS;
   while (outcomes.length < requests.length) {
     const at = outcomes.length;
+    if (at % MOST_EXPECTED === 0 && requests.length > 1)
+      expectIds(core, requests.slice(at, at + MOST_EXPECTED));
     // A request waits only once; after that the main thread mends whatever has changed meanwhile.
     const outcome = decide(core, requests[at], at, made, hasWaited ? undefined : scanner);
     hasWaited = outcome === undefined;
@@ -80,6 +83,16 @@ function* scheduleTogether(core: Core, requests: unknown[], scanner: Scanner | u
   return outcomes;
 }
 
+/** Looking up a batch's ids together lets their cache misses overlap. */
+function expectIds(core: Core, unchecked: readonly unknown[]): void {
+  const ids: string[] = [];
+  for (const request of unchecked as ({ instances?: unknown[] } | undefined)[]) {
+    const id = request?.instances?.[0];
+    if (typeof id === 'string') ids.push(id);
+  }
+  core.state.ledger.claims.expect(ids);
+}
+
 /** Adds its claims to the ledger and to `made`. Returns undefined if it should first wait for the pool. */
 function decide(
   core: Core,
@@ -107,7 +120,7 @@ function conclude(core: Core, { error }: Outcome, made: Claim[]): void {
   const { stats } = core;
   for (const claim of made) core.recordClaim(claim);
   stats.placed += made.length;
-  made.length = 0;
+  while (made.length > 0) made.pop(); // Setting its length would drop its storage.
   countIn(stats.outcomes, error?.code ?? 'placed');
   if (error?.filters) countIn(stats.refusals, lastStep(error.filters));
 }

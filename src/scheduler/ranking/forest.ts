@@ -2,20 +2,16 @@
 // from the shared columns alone.
 import { overlap, putBit, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
 import { UNSEEN } from '../../fleet/change-log.js';
-import type { HostTable, ResourceColumns } from '../../fleet/host-table.js';
+import type { HostTable } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
-import { Flag, STANDARD_CLASSES, type Membership } from '../../fleet/layout.js';
-import { prefetch, prefetchBy } from '../../fleet/prefetch.js';
+import { Flag, type Membership } from '../../fleet/layout.js';
 import type { Policy } from '../../model/policy.js';
-import { multiplierOf, type ColumnWeigher, type RawValue, type Weigher } from '../../weighers/weigher.js';
+import { multiplierOf, type Weigher } from '../../weighers/weigher.js';
 import { countIn } from '../stats.js';
-import { FREE_SLOTS, highSlot, NO_SLOT, Points } from './points.js';
+import { BoxTrees } from './box-trees.js';
+import { Gauge, type Column } from './gauge.js';
+import { NO_SLOT, PointLayout } from './points.js';
 import { ScoreTree } from './score-tree.js';
-
-export interface Column {
-  readonly weigher: ColumnWeigher;
-  readonly raw: RawValue;
-}
 
 /** Hosts of the same aggregates and taints get a tree of their own if they are this share of the fleet. */
 const OWN_TREE_SHARE = 1 / 64;
@@ -29,20 +25,15 @@ export class Forest {
   readonly multipliersOf: (row: number) => readonly number[];
   /** The columns that add to some host's weight. */
   dimensions: readonly Column[] = [];
-  points = new Points([], 0);
+  boxTrees = new BoxTrees(new PointLayout([]), 0, 0);
   /** Rises when the trees are all replaced. */
   regroupings = 0;
-  /** Scratch space for searches: each host's latest verdict, as the search's number or its negation. */
-  readonly verdicts: Float64Array;
-  searches = 0;
   /** Whether a point's free slots settle the standard classes: no host has a `min_unit` or `step_size`. */
   hasPlainUnits = true;
 
-  /** The other columns, each with the value that all hosts have. They cost nothing until one differs. */
-  private dormant: { column: Column; value: number }[] = [];
-  private readonly free: readonly ResourceColumns[];
-  /** Each host's limit and `max_unit` of the standard classes, side by side to spare a look at each column. */
-  private readonly limits: Float64Array;
+  private gauge: Gauge | undefined;
+  /** Of the host in hand. */
+  private point = new Float64Array();
   private readonly multiplierText: (row: number) => string;
   private trees = new Map<string, ScoreTree>();
   private everIn = new Map<ScoreTree, Bitmap>();
@@ -63,15 +54,12 @@ export class Forest {
     const { rows } = table.layout;
     this.columns = weighers.flatMap((weigher) => {
       const raw = weigher.of === 'host' && weigher.compile(table, policy);
-      return raw ? [{ weigher, raw }] : [];
+      return raw ? [{ weigher, raw, balance: weigher.balance?.(table) }] : [];
     });
     const multipliersIn = (membership: Membership) =>
       weighers.map((weigher) => multiplierOf(weigher, policy, membership));
     this.multipliersOf = table.oncePerMembership(multipliersIn);
     this.multiplierText = table.oncePerMembership((membership) => multipliersIn(membership).join());
-    this.free = STANDARD_CLASSES.map((name) => table.resources.get(name)!);
-    this.limits = new Float64Array(rows * 2 * FREE_SLOTS);
-    this.verdicts = new Float64Array(rows);
     this.treeByRow = new Array<ScoreTree | undefined>(rows).fill(undefined);
     this.kinds = new Array<string | undefined>(rows).fill(undefined);
   }
@@ -88,7 +76,11 @@ export class Forest {
   catchUp(): void {
     const { changed, described } = this.hosts;
     if (this.seen === changed.generation) return;
-    if (!changed.reaches(this.seen) || !this.followAll(changed.since(this.seen))) this.regroup();
+    const isFollowed =
+      this.seen >= 0 && this.seen + 1 === changed.generation
+        ? this.follow(changed.rowOf(changed.generation))
+        : changed.reaches(this.seen) && this.followAll(changed.since(this.seen));
+    if (!isFollowed) this.regroup();
     this.seen = changed.generation;
     this.seenDescribed = described.generation;
   }
@@ -103,59 +95,54 @@ export class Forest {
 
   /** Released hosts lie all over memory. Reading them a column at a time lets the cache misses overlap. */
   private prefetch(rows: readonly number[]): void {
-    const { values, stride } = this.points;
-    prefetch(values, rows, stride);
-    prefetch(values, rows, stride, stride - 1);
-    prefetch(this.limits, rows, 2 * FREE_SLOTS);
-    for (const { weigher, raw } of this.columns) if (weigher.reads === 'usage') prefetchBy(raw, rows);
-    prefetchBy((row) => this.treeByRow[row]?.peek(row) ?? 0, rows);
+    this.gauge!.prefetch(rows);
+    this.boxTrees.prefetch(rows);
   }
 
   /** Moves one host to where it now belongs. Returns false if the forest no longer suits the fleet. */
   private follow(row: number): boolean {
-    const { table } = this;
-    let tree = this.treeByRow[row];
-    tree?.remove(row);
+    this.treeByRow[row]?.remove(row);
     const isRedescribed =
       this.seenDescribed < this.hosts.described.generation &&
-      table.facts.describedAt[row]! > this.seenDescribed;
+      this.table.facts.describedAt[row]! > this.seenDescribed;
     if (isRedescribed) {
       this.treeByRow[row] = undefined;
-      if (!table.has(row, Flag.Present)) return true;
-      const kind = this.kindOf(row);
-      if (kind !== this.kinds[row] && ++this.changesOfKind > this.hosts.rows.size / 8) return false;
-      if (this.factorsOf(row).some((factor, d) => factor < 0 && this.points.lowSlots[d] === NO_SLOT))
-        return false;
-      this.kinds[row] = kind;
-      this.describe(row);
-      this.hasPlainUnits &&= this.isPlain(row);
-      tree = this.treeByRow[row] =
-        this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row);
-      putBit(this.everIn.get(tree)!, row, true);
+      if (!this.table.has(row, Flag.Present)) return true;
+      if (!this.rehome(row)) return false;
     }
-    for (const { column, value } of this.dormant) {
-      if ((isRedescribed || column.weigher.reads === 'usage') && column.raw(row) !== value) return false;
-    }
-    this.measure(row);
-    tree!.add(row);
+    if (!this.gauge!.measure(row, this.point, 0)) return false;
+    this.treeByRow[row]!.add(row, this.point);
     return true;
+  }
+
+  /** Chooses the tree of a host whose description has changed. */
+  private rehome(row: number): boolean {
+    const kind = this.kindOf(row);
+    if (kind !== this.kinds[row] && ++this.changesOfKind > this.hosts.rows.size / 8) return false;
+    const { lowSlots } = this.boxTrees.layout;
+    if (this.factorsOf(row).some((factor, d) => factor < 0 && lowSlots[d] === NO_SLOT)) return false;
+    this.kinds[row] = kind;
+    this.hasPlainUnits &&= this.gauge!.hasPlainUnits(row);
+    const tree = (this.treeByRow[row] =
+      this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row));
+    putBit(this.everIn.get(tree)!, row, true);
+    return this.gauge!.describe(row);
   }
 
   private regroup(): void {
     const rows = this.hosts.inOrder();
-    this.dormant = this.columns.flatMap((column) => {
+    const dormant = this.columns.flatMap((column) => {
       const value = column.weigher.scale === 'range' && rows.length > 0 ? column.raw(rows[0]!) : 0;
       // One that has woken stays awake: builds in flight come and go with every request of several instances.
       const sleeps = !this.dimensions.includes(column) && rows.every((row) => column.raw(row) === value);
       return sleeps ? [{ column, value }] : [];
     });
-    this.dimensions = this.columns.filter((column) => !this.dormant.some((each) => each.column === column));
-    this.points = new Points(
-      this.dimensions.map((column) => this.shapeOf(column, rows)),
-      this.table.layout.rows,
-    );
-
-    this.hasPlainUnits = rows.every((row) => this.isPlain(row));
+    this.dimensions = this.columns.filter((column) => !dormant.some((each) => each.column === column));
+    const layout = new PointLayout(this.dimensions.map((column) => this.shapeOf(column, rows)));
+    const gauge = (this.gauge = new Gauge(this.table, layout, this.dimensions, dormant));
+    this.boxTrees = new BoxTrees(layout, rows.length, this.table.layout.rows);
+    this.point = new Float64Array(layout.stride);
+    this.hasPlainUnits = rows.every((row) => gauge.hasPlainUnits(row));
 
     this.kindNames.clear();
     const sizes = new Map<string, number>();
@@ -166,8 +153,7 @@ export class Forest {
       const key = sizes.get(this.kinds[row]!)! >= enough ? this.kinds[row]! : this.familyOf(row);
       if (!groups.has(key)) groups.set(key, []);
       groups.get(key)!.push(row);
-      this.describe(row);
-      this.measure(row);
+      gauge.describe(row);
     }
     this.trees = new Map();
     this.everIn = new Map();
@@ -177,7 +163,7 @@ export class Forest {
     this.regroupings++;
   }
 
-  private shapeOf({ weigher, raw }: Column, rows: readonly number[]): Points['shapes'][number] {
+  private shapeOf({ weigher, raw }: Column, rows: readonly number[]): PointLayout['shapes'][number] {
     const index = this.weighers.indexOf(weigher);
     let needsLow = weigher.scale !== 'fromZero';
     let low = needsLow ? Infinity : 0;
@@ -195,7 +181,11 @@ export class Forest {
   }
 
   private plant(key: string, rows: number[], example: number): ScoreTree {
-    const tree = new ScoreTree(this.points, rows, this.multipliersOf(example), this.factorsOf(example));
+    const { stride } = this.boxTrees.layout;
+    const points = new Float64Array(rows.length * stride);
+    for (const [at, row] of rows.entries()) this.gauge!.measure(row, points, at * stride);
+    const factors = Float64Array.from(this.factorsOf(example));
+    const tree = new ScoreTree(this.boxTrees, rows, points, this.multipliersOf(example), factors);
     const members = new Int32Array(wordsFor(this.table.layout.rows));
     for (const row of rows) {
       this.treeByRow[row] = tree;
@@ -217,34 +207,5 @@ export class Forest {
     const { membership, taints } = this.table.words;
     const kind = `${this.familyOf(row)} ${membership[row]} ${taints[row]}`;
     return this.kindNames.get(kind) ?? (this.kindNames.set(kind, kind), kind);
-  }
-
-  private isPlain(row: number): boolean {
-    return this.free.every(({ minUnit, stepSize }) => minUnit[row]! <= 1 && stepSize[row]! <= 1);
-  }
-
-  private describe(row: number): void {
-    const { values, stride, rankSlot } = this.points;
-    values[row * stride + rankSlot] = -this.table.facts.rank[row]!;
-    for (const [slot, { limit, maxUnit }] of this.free.entries()) {
-      this.limits[2 * (row * FREE_SLOTS + slot)] = limit[row]!;
-      this.limits[2 * (row * FREE_SLOTS + slot) + 1] = maxUnit[row]!;
-    }
-  }
-
-  private measure(row: number): void {
-    const { values, stride, lowSlots } = this.points;
-    const { free, dimensions, limits } = this;
-    const at = row * stride;
-    for (let slot = 0; slot < FREE_SLOTS; slot++) {
-      const limit = limits[2 * (row * FREE_SLOTS + slot)]!;
-      const left = limit === 0 ? 0 : limit - free[slot]!.used[row]!;
-      values[at + slot] = left > 0 ? Math.min(left, limits[2 * (row * FREE_SLOTS + slot) + 1]!) : 0;
-    }
-    for (let d = 0; d < dimensions.length; d++) {
-      const raw = dimensions[d]!.raw(row);
-      values[at + highSlot(d)] = raw;
-      if (lowSlots[d] !== NO_SLOT) values[at + lowSlots[d]!] = -raw;
-    }
   }
 }

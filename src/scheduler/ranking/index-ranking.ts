@@ -6,7 +6,6 @@
 // earliest host within a tie. Only if that host is so close to the tie's edge that the shortfall could matter
 // is the first pass repeated with nothing skipped.
 import type { Preference, Weigher } from '../../weighers/weigher.js';
-import { END, PAGE_ROWS, ROOT } from './box-tree.js';
 import type { Forest } from './forest.js';
 import { NO_HOST, TIE, type Field, type Ranking } from './ranking.js';
 import { Scales } from './scales.js';
@@ -16,28 +15,34 @@ import { TreeSearch } from './tree-search.js';
 /** Where many hosts are tied, guessing finds one sooner than listing them. */
 const GUESSES = 64;
 
+/** Serves one request after another. */
 export class IndexRanking implements Ranking {
   private readonly search: TreeSearch;
   private readonly scales: Scales;
-  private readonly isEmpty: boolean;
+  private isEmpty = true;
   private best = -Infinity;
   private bestRow = NO_HOST;
-  /** The highest score or bound of anything but the best host. */
+  /** The highest score or bound of anything but the best host, as far as that came `near`. */
   private runnerUp = -Infinity;
   /** Only a bound above this is worth following. */
   private floor = -Infinity;
+  /** A bound at or below this cannot even be tied. */
+  private near = -Infinity;
   private isStrict = false;
+  /** Nodes yet to be visited, and their bounds. */
+  private readonly pending: number[] = [];
+  private readonly pendingBounds: number[] = [NaN];
+
+  constructor(private readonly forest: Forest) {
+    this.search = new TreeSearch(forest);
+    this.scales = new Scales(forest, this.search);
+  }
 
   /** Every preference must be sparse, and `trees` must hold every host that passes. */
-  constructor(
-    private readonly forest: Forest,
-    trees: readonly ScoreTree[],
-    field: Field,
-    preferences: readonly Preference[],
-  ) {
-    this.search = new TreeSearch(forest, trees, field);
-    this.scales = new Scales(forest, this.search);
+  begin(trees: readonly ScoreTree[], field: Field, preferences: readonly Preference[]): this {
+    this.search.begin(trees, field);
     this.isEmpty = !this.scales.measure(preferences);
+    return this;
   }
 
   next(): number {
@@ -76,23 +81,27 @@ export class IndexRanking implements Ranking {
   private findBest(isStrict: boolean): boolean {
     if (this.isEmpty) return false;
     this.isStrict = isStrict;
-    this.best = this.runnerUp = this.floor = -Infinity;
+    this.best = this.runnerUp = this.floor = this.near = -Infinity;
     this.bestRow = NO_HOST;
-    for (const row of this.scales.favoured) if (this.search.passes(row)) this.consider(row);
-    const { trees } = this.search;
+    const { favoured } = this.scales;
+    for (let at = 0; at < favoured.length; at++)
+      if (this.search.passes(favoured[at]!)) this.consider(favoured[at]!, this.scales.score(favoured[at]!));
+    const { trees, treeCount } = this.search;
     let likeliest = trees[0]!;
-    for (const tree of trees) {
-      tree.ceiling = this.boundOf(tree, ROOT);
+    for (let at = 0; at < treeCount; at++) {
+      const tree = trees[at]!;
+      tree.ceiling = this.boundOf(tree, tree.root);
       if (tree.ceiling > likeliest.ceiling) likeliest = tree;
     }
-    if (this.isWorth(likeliest.ceiling)) this.climb(likeliest, ROOT);
-    for (const tree of trees) if (tree !== likeliest && this.isWorth(tree.ceiling)) this.climb(tree, ROOT);
+    this.climb(likeliest);
+    for (let at = 0; at < treeCount; at++) if (trees[at] !== likeliest) this.climb(trees[at]!);
     return this.bestRow !== NO_HOST;
   }
 
   private boundOf(tree: ScoreTree, node: number): number {
     const at = node * this.search.stride;
-    return this.search.mayFit(tree.boxes, at) ? tree.bound(tree.boxes, at) : -Infinity;
+    const { boxes } = this.search.boxTrees;
+    return this.search.mayFit(boxes, at) ? tree.bound(boxes, at) : -Infinity;
   }
 
   private isWorth(bound: number): boolean {
@@ -101,45 +110,61 @@ export class IndexRanking implements Ranking {
     return false;
   }
 
-  private climb(tree: ScoreTree, node: number): void {
-    tree.visits++;
-    const child = tree.children[node]!;
-    if (child > 0) {
-      const left = this.boundOf(tree, child);
-      const right = this.boundOf(tree, child + 1);
-      const higher = child + Number(left < right);
-      if (this.isWorth(Math.max(left, right))) this.climb(tree, higher);
-      if (this.isWorth(Math.min(left, right))) this.climb(tree, higher ^ 1);
-      return;
-    }
-    const { search } = this;
-    const { pageRows, pagePoints } = tree;
-    for (let place = ~child * PAGE_ROWS, row; (row = pageRows[place]!) !== END; place++) {
-      const at = place * search.stride;
-      if (!search.mayPass(row, pagePoints, at) || !this.isWorth(tree.bound(pagePoints, at))) continue;
-      if (search.alsoPasses(row)) this.consider(row);
+  private climb(tree: ScoreTree): void {
+    const { search, pending, pendingBounds } = this;
+    const { boxes, children, pageRows, pagePoints } = search.boxTrees;
+    const { stride } = search;
+    pending[0] = tree.root;
+    pendingBounds[0] = tree.ceiling;
+    for (let depth = 1; depth > 0;) {
+      if (!this.isWorth(pendingBounds[--depth]!)) continue;
+      tree.visitsLeft--;
+      const child = children[pending[depth]!]!;
+      if (child > 0) {
+        const left = tree.bound(boxes, child * stride);
+        const right = tree.bound(boxes, (child + 1) * stride);
+        const hasLeft = Number(left > this.near) & search.mayFit(boxes, child * stride);
+        const hasRight = Number(right > this.near) & search.mayFit(boxes, (child + 1) * stride);
+        // Both are written, the better above the other, and `depth` keeps only those worth a visit.
+        const isLeftOnTop = hasRight & (Number(left >= right) | (hasLeft ^ 1));
+        pending[depth + isLeftOnTop] = child;
+        pendingBounds[depth + isLeftOnTop] = left;
+        pending[depth + 1 - isLeftOnTop] = child + 1;
+        pendingBounds[depth + 1 - isLeftOnTop] = right;
+        depth += hasLeft + hasRight;
+        continue;
+      }
+      for (let place = ~child, row; (row = pageRows[place]!) >= 0; place++) {
+        const at = place * stride;
+        const bound = tree.bound(pagePoints, at);
+        if ((Number(bound > this.near) & search.mayPass(row, pagePoints, at)) === 0 || !this.isWorth(bound))
+          continue;
+        if (search.alsoPasses(row)) this.consider(row, this.scales.score(row, tree, at));
+      }
     }
   }
 
-  private consider(row: number): void {
+  private consider(row: number, score: number): void {
     if (row === this.bestRow) return;
-    const score = this.scales.score(row);
     this.runnerUp = Math.max(this.runnerUp, Math.min(score, this.best));
     if (score <= this.best) return;
     this.best = score;
     this.bestRow = row;
-    this.floor = score + (this.isStrict ? -1 : 1) * this.scales.slack(score);
+    const slack = this.scales.slack(score);
+    this.floor = this.isStrict ? score - slack : score + slack;
+    this.near = score - TIE - 2 * slack;
   }
 
   private earliestTied(): number {
-    const { points, stride } = this.search;
-    const { rankSlot } = this.forest.points;
     let earliest = this.bestRow;
-    this.eachAbove(this.best - TIE, points[earliest * stride + rankSlot]!, (row) => {
-      earliest = row;
-      return points[row * stride + rankSlot]!;
-    });
+    this.eachAbove(this.best - TIE, this.earlinessOf(earliest), (row) => this.earlinessOf((earliest = row)));
     return earliest;
+  }
+
+  /** A host's negated rank. */
+  private earlinessOf(row: number): number {
+    const { pagePoints, layout } = this.search.boxTrees;
+    return pagePoints[this.search.pointOf(row) + layout.rankSlot]!;
   }
 
   private anyAbove(threshold: number, random: () => number): number {
@@ -159,28 +184,27 @@ export class IndexRanking implements Ranking {
    */
   private eachAbove(threshold: number, bar: number, found: (row: number) => number): void {
     const { search, scales } = this;
-    const { points, stride } = search;
-    const { rankSlot } = this.forest.points;
+    const { boxes, children, pageRows, pagePoints, layout } = search.boxTrees;
+    const { stride, rankSlot } = layout;
     const floor = threshold - scales.slack(threshold);
     const offer = (row: number) => {
-      const isEarly = points[row * stride + rankSlot]! > bar;
+      const isEarly = this.earlinessOf(row) > bar;
       if (isEarly && search.passes(row) && scales.score(row) >= threshold) bar = found(row);
     };
     const descend = (tree: ScoreTree, node: number): void => {
-      const { boxes, pageRows, pagePoints } = tree;
       if (boxes[node * stride + rankSlot]! <= bar || this.boundOf(tree, node) < floor) return;
-      const child = tree.children[node]!;
+      const child = children[node]!;
       if (child > 0) {
         const earlier =
           child + Number(boxes[child * stride + rankSlot]! < boxes[(child + 1) * stride + rankSlot]!);
         descend(tree, earlier);
         return descend(tree, earlier ^ 1);
       }
-      for (let place = ~child * PAGE_ROWS; pageRows[place] !== END; place++) {
+      for (let place = ~child; pageRows[place]! >= 0; place++) {
         if (tree.bound(pagePoints, place * stride) >= floor) offer(pageRows[place]!);
       }
     };
     scales.favoured.forEach(offer);
-    for (const tree of search.trees) descend(tree, ROOT);
+    for (const tree of search.trees.slice(0, search.treeCount)) descend(tree, tree.root);
   }
 }

@@ -18,7 +18,10 @@ export interface Ranking {
 
 /** What a ranking is of. */
 export interface Field {
-  readonly resources: Readonly<Record<string, number>>;
+  /** What it needs of each of `STANDARD_CLASSES`. */
+  readonly amounts: readonly number[];
+  /** Whether every eligible host that has those amounts passes. */
+  readonly asksOnlyRoom: boolean;
   /** No other host passes. */
   readonly eligible: Bitmap;
   /** By slot, the host that was the extreme for a like request. Only a guess, which a search keeps up. */

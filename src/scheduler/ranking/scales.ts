@@ -1,6 +1,5 @@
 // How one request normalises its weighers, found by searching instead of by looking at every host.
 import type { Preference, Sparse, Weigher } from '../../weighers/weigher.js';
-import { ROOT } from './box-tree.js';
 import type { Forest } from './forest.js';
 import { highSlot } from './points.js';
 import { NO_HOST, normalised } from './ranking.js';
@@ -10,6 +9,8 @@ import type { TreeSearch } from './tree-search.js';
 /** The rounding error of a score or bound, as a share of the terms summed, with room to spare. */
 const PRECISION = 2 ** -47;
 
+const isAny = () => true;
+
 interface ScaledPreference extends Preference {
   readonly index: number;
   readonly low: number;
@@ -18,13 +19,14 @@ interface ScaledPreference extends Preference {
   readonly span: readonly [number, number];
 }
 
+/** Serves one request after another. */
 export class Scales {
   /** Hosts that the trees' bounds do not cover. */
-  readonly favoured: number[] = [];
+  favoured: number[] = [];
   /** For each dimension. */
-  private readonly lows: number[] = [];
-  private readonly ranges: number[] = [];
-  private readonly preferences: ScaledPreference[] = [];
+  private lows = new Float64Array();
+  private ranges = new Float64Array();
+  private preferences: ScaledPreference[] = [];
   private magnitude = Number.MIN_VALUE;
 
   constructor(
@@ -34,39 +36,44 @@ export class Scales {
 
   /** Finds every range and aims the trees' bounds. Returns false if no host passes. */
   measure(preferences: readonly Preference[]): boolean {
-    const { search, lows, ranges } = this;
     const { dimensions } = this.forest;
+    this.clear(dimensions.length);
+    const { search, lows, ranges } = this;
+    if (search.treeCount === 0) return false;
     for (let d = 0; d < dimensions.length; d++) {
       const { scale } = dimensions[d]!.weigher;
       const high = search.extreme(highSlot(d));
       if (search.witness === NO_HOST) return false;
-      lows.push(scale === 'range' ? 0 - search.extreme(this.forest.points.lowSlots[d]!) : 0);
-      ranges.push(scale === 'raw' ? 1 : high - lows[d]!);
+      lows[d] = scale === 'range' ? 0 - search.extreme(search.boxTrees.layout.lowSlots[d]!) : 0;
+      ranges[d] = scale === 'raw' ? 1 : high - lows[d]!;
     }
-    if (search.witness === NO_HOST && !search.some(() => true)) return false;
+    if (search.witness === NO_HOST && !search.some(isAny)) return false;
 
-    const { witness } = search;
-    if (search.sawSeveral || search.some((row) => row !== witness)) {
+    if (search.sawSeveral || this.findsAnother(search.witness)) {
       for (const preference of preferences) this.measurePreference(preference, preference.sparse!);
     } else {
       // A lone host is not weighed.
       for (const [d, { weigher, raw }] of dimensions.entries()) {
-        if (weigher.scale !== 'raw') [lows[d], ranges[d]] = [raw(witness), 0];
+        if (weigher.scale !== 'raw') [lows[d], ranges[d]] = [raw(search.witness), 0];
       }
     }
-    for (const tree of search.trees) this.aim(tree);
+    for (let at = 0; at < search.treeCount; at++) this.aim(search.trees[at]!);
     return true;
   }
 
-  score(row: number): number {
-    const { lows, ranges } = this;
-    const { points, stride } = this.search;
-    const { factors, multipliers } = this.forest.treeOf(row);
+  score(
+    row: number,
+    { factors, multipliers } = this.forest.treeOf(row),
+    at = this.search.pointOf(row),
+  ): number {
+    const { lows, ranges, preferences } = this;
+    const points = this.search.boxTrees.pagePoints;
     let sum = 0;
     for (let d = 0; d < lows.length; d++) {
-      sum += factors[d]! * normalised(points[row * stride + highSlot(d)]!, lows[d]!, ranges[d]!);
+      sum += factors[d]! * normalised(points[at + highSlot(d)]!, lows[d]!, ranges[d]!);
     }
-    for (const { index, raw, low, range } of this.preferences)
+    if (preferences.length === 0) return sum;
+    for (const { index, raw, low, range } of preferences)
       sum += multipliers[index]! * normalised(raw(row), low, range);
     return sum;
   }
@@ -80,6 +87,19 @@ export class Scales {
     const d = this.forest.dimensions.findIndex((each) => each.weigher === weigher);
     const preference = this.preferences.find((each) => each.weigher === weigher);
     return normalised(raw, this.lows[d] ?? preference?.low ?? 0, this.ranges[d] ?? preference?.range ?? 0);
+  }
+
+  private clear(dimensions: number): void {
+    if (this.lows.length !== dimensions) {
+      this.lows = new Float64Array(dimensions);
+      this.ranges = new Float64Array(dimensions);
+    }
+    if (this.preferences.length > 0) [this.preferences, this.favoured] = [[], []];
+    this.magnitude = Number.MIN_VALUE;
+  }
+
+  private findsAnother(witness: number): boolean {
+    return this.search.some((row) => row !== witness);
   }
 
   private measurePreference({ weigher, raw }: Preference, sparse: Sparse): void {
@@ -106,8 +126,8 @@ export class Scales {
     if (range === 0) return;
 
     const index = this.forest.weighers.indexOf(weigher);
-    if (search.trees.some(({ multipliers }) => multipliers[index]! > 0)) this.favoured.push(...top.rows);
-    if (search.trees.some(({ multipliers }) => multipliers[index]! < 0)) this.favoured.push(...bottom.rows);
+    if (search.someTree(({ multipliers }) => multipliers[index]! > 0)) this.favoured.push(...top.rows);
+    if (search.someTree(({ multipliers }) => multipliers[index]! < 0)) this.favoured.push(...bottom.rows);
     const scaled = (value: number) => normalised(Math.min(high, Math.max(low, value)), low, range);
     this.preferences.push({ weigher, raw, index, low, range, span: [scaled(bottom.rest), scaled(top.rest)] });
   }
@@ -121,12 +141,15 @@ export class Scales {
     for (let d = 0; d < tree.factors.length; d++) {
       const factor = this.ranges[d] === 0 ? 0 : tree.factors[d]!;
       if (this.forest.dimensions[d]!.weigher.scale === 'raw') {
-        const root = tree.boxes.subarray(ROOT * tree.points.stride);
-        magnitude += Math.abs(factor) * Math.max(root[highSlot(d)]!, root[tree.points.lowSlots[d]!]!);
+        const { boxes, layout } = this.search.boxTrees;
+        const root = tree.root * layout.stride;
+        magnitude +=
+          Math.abs(factor) * Math.max(boxes[root + highSlot(d)]!, boxes[root + layout.lowSlots[d]!]!);
       } else if (factor > 0) gains += factor;
       else losses -= factor;
     }
-    for (const { index, span } of this.preferences) {
+    for (let at = 0; at < this.preferences.length; at++) {
+      const { index, span } = this.preferences[at]!;
       const multiplier = tree.multipliers[index]!;
       tree.base += multiplier * span[multiplier > 0 ? 1 : 0];
       if (multiplier > 0) gains += multiplier;

@@ -1,6 +1,6 @@
 // Where to cut a set of hosts in two. Any cut is correct; a good one lets searches skip a whole side.
 import quickselect from 'quickselect';
-import { FREE_SLOTS, type Points } from './points.js';
+import { FREE_SLOTS, type PointLayout } from './points.js';
 
 /** A point goes left if it is below `value` in `slot` or, being equal, below `rank` in its rank slot. */
 export interface Cut {
@@ -17,32 +17,44 @@ const DIMENSION_WIDTH = 3;
 /** A cut that leaves less than this share on one side gives way to the median. */
 const SMALLEST_SIDE = 1 / 32;
 
-/** Puts the hosts that go left first in `rows[from..to)`. */
-export function split(points: Points, rows: number[], from: number, to: number): Cut {
-  const { values, stride, rankSlot } = points;
-  const { slot, value } = widestMean(points, rows, from, to);
+/** Puts the points that go left first in `order[from..to)`, which lists places in `values`. */
+export function split(
+  layout: PointLayout,
+  values: Float64Array,
+  order: number[],
+  from: number,
+  to: number,
+): Cut {
+  const { stride, rankSlot } = layout;
+  const { slot, value } = widestMean(layout, values, order, from, to);
   let middle = from;
   for (let at = from; at < to; at++) {
-    const row = rows[at]!;
-    if (values[row * stride + slot]! >= value) continue;
-    rows[at] = rows[middle]!;
-    rows[middle++] = row;
+    const point = order[at]!;
+    if (values[point * stride + slot]! >= value) continue;
+    order[at] = order[middle]!;
+    order[middle++] = point;
   }
   if (Math.min(middle - from, to - middle) > (to - from) * SMALLEST_SIDE)
     return { slot, value, rank: -Infinity, middle };
 
   // Like hosts end up here, and are kept in order of registration, which is how their ties are settled.
   middle = (from + to) >> 1;
-  quickselect(rows, middle, from, to - 1, (a, b) => {
+  quickselect(order, middle, from, to - 1, (a, b) => {
     const gap = values[a * stride + slot]! - values[b * stride + slot]!;
     return gap || values[a * stride + rankSlot]! - values[b * stride + rankSlot]!;
   });
-  const median = rows[middle]! * stride;
+  const median = order[middle]! * stride;
   return { slot, value: values[median + slot]!, rank: values[median + rankSlot]!, middle };
 }
 
 /** Free amounts are compared by their logarithms: near zero, a small difference decides whether a guest fits. */
-function widestMean({ values, stride, shapes }: Points, rows: number[], from: number, to: number) {
+function widestMean(
+  { stride, shapes }: PointLayout,
+  values: Float64Array,
+  order: number[],
+  from: number,
+  to: number,
+) {
   const step = Math.ceil((to - from) / SAMPLE);
   const cut = { slot: 0, value: -Infinity };
   let widest = 0;
@@ -52,7 +64,7 @@ function widestMean({ values, stride, shapes }: Points, rows: number[], from: nu
     let squares = 0;
     let count = 0;
     for (let at = from; at < to; at += step, count++) {
-      const raw = values[rows[at]! * stride + slot]!;
+      const raw = values[order[at]! * stride + slot]!;
       const scaled = unit === 0 ? Math.log(raw + 0.5) : raw / unit;
       sum += scaled;
       squares += scaled * scaled;
