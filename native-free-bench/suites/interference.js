@@ -28,7 +28,7 @@ export function run(options) {
     return {
       rows,
       notes: [
-        'Single requests at a fixed rate, while the case runs back to back on another connection.',
+        'Single requests at a fixed rate, while the case runs back to back on another connection, after one round to warm up.',
         `Scrapes come every ${SCRAPE_INTERVAL_MS} ms.`,
         'runs: how often the case ran. No two capacity or explain requests are alike.',
         `A plan empties ${HOSTS_DRAINED} hosts. A snapshot's quiet figure is from the time just before it.`,
@@ -64,8 +64,9 @@ async function duringReads(url, load, { rate, seconds, rounds, seed, wants }) {
     const [samples] = await Promise.all([load.pace(paced, rate).finally(() => (isOver = true)), repeat()]);
     return { samples, runs };
   };
-  await measure(undefined); // Warms up the path of single requests.
-  const [quiet, ...busy] = await alternate([undefined, ...reads.map(([, read]) => read)], rounds, measure);
+  const cases = [undefined, ...reads.map(([, read]) => read)];
+  await alternate(cases, 1, measure); // Both ends compile each path on its first use.
+  const [quiet, ...busy] = await alternate(cases, rounds, measure);
   const samplesOf = (results) => results.flatMap(({ samples }) => samples);
   return busy.map((results, at) =>
     rowOf(reads[at][0], samplesOf(results), samplesOf(quiet), sum(results.map(({ runs }) => runs))),

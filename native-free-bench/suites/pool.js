@@ -5,9 +5,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DEFAULT_CONFIG } from '../../dist/model/config.js';
 import { loadPlugins, ScanPool, timeoutGuard } from '../../dist/pool/index.js';
 import { POOL_CASES } from '../in-process/pool-cases.js';
-import { alternate, medians } from '../statistics.js';
+import { alternate, median, medians, sum } from '../statistics.js';
 
-export const defaults = { hosts: 10_000, perHost: 25, rounds: 5 };
+export const defaults = { hosts: 10_000, perHost: 25, rounds: 9 };
 
 const WORKERS = [0, 1, 2];
 const PLUGIN_TIMEOUT_MS = 60_000;
@@ -22,7 +22,7 @@ export async function run(options) {
   return {
     rows,
     notes: [
-      'us: wall time for a request or question. ratio: to no workers.',
+      'us: wall time for a request or question. ratio: to no workers in the same round.',
       "busy: the main thread's event-loop utilisation. It includes waiting for a core, if they are too few.",
       'serial: its busy time over the time with no workers. No number of cores gets the ratio below this.',
       'pool_scans, main_scans: the fleet-wide verdicts that a round cached, by where they were worked out.',
@@ -47,9 +47,10 @@ async function compare(each, original, { rounds, seed }) {
       });
       return { site, nextCalls: each.begin(site, each.batch, seed + 1), answers: createHash('sha256') };
     });
-    const measure = (contestant) => round(contestant, each);
-    await alternate(contestants, 1, measure); // Starts the workers and warms them up.
-    const results = (await alternate(contestants, rounds, measure)).map(medians);
+    await round(contestants, each); // Starts the workers and warms them up.
+    const measured = [];
+    while (measured.length < rounds) measured.push(await round(contestants, each));
+    const results = contestants.map((_, at) => medians(measured.map((all) => all[at])));
 
     assert.ifError(failures[0]);
     for (const { site } of contestants) site.traffic.checkPlaced();
@@ -61,7 +62,7 @@ async function compare(each, original, { rounds, seed }) {
     );
 
     return results.map(({ us, busy, ...scans }, at) => {
-      const ratio = us / results[0].us;
+      const ratio = median(measured.map((all) => all[at].us / all[0].us));
       return { case: name, workers: WORKERS[at], us, ratio, busy, serial: busy * ratio, ...scans };
     });
   } finally {
@@ -69,27 +70,35 @@ async function compare(each, original, { rounds, seed }) {
   }
 }
 
-async function round({ site: { engine }, nextCalls, answers }, { steps, batch }) {
-  const { poolScans, mainScans } = engine.stats;
-  let [activeMs, idleMs] = [0, 0];
+/** The contestants take turns step by step, since the machine's speed drifts within a round. */
+async function round(contestants, { steps, batch }) {
   await nextTurn(); // Utilisation is counted only once the event loop has begun.
-  for (let step = 0; step < steps; step++) {
-    for (const { op, args, check } of nextCalls()) {
-      const before = performance.eventLoopUtilization();
-      const result = await finish(engine.start(op, args));
-      const { active, idle } = performance.eventLoopUtilization(before);
-      activeMs += active;
-      idleMs += idle;
-      check(result);
-      answers.update(JSON.stringify(result));
-    }
+  return (await alternate(contestants, steps, step)).map((taken) => {
+    const total = (figure) => sum(taken.map((each) => each[figure]));
+    const wallMs = total('activeMs') + total('idleMs');
+    return {
+      us: (wallMs * 1000) / (steps * batch),
+      busy: total('activeMs') / wallMs,
+      pool_scans: total('poolScans'),
+      main_scans: total('mainScans'),
+    };
+  });
+}
+
+async function step({ site: { engine }, nextCalls, answers }) {
+  const { stats } = engine;
+  const { poolScans, mainScans } = stats;
+  let [activeMs, idleMs] = [0, 0];
+  for (const { op, args, check } of nextCalls()) {
+    const before = performance.eventLoopUtilization();
+    const result = await finish(engine.start(op, args));
+    const { active, idle } = performance.eventLoopUtilization(before);
+    activeMs += active;
+    idleMs += idle;
+    check(result);
+    answers.update(JSON.stringify(result));
   }
-  return {
-    us: ((activeMs + idleMs) * 1000) / (steps * batch),
-    busy: activeMs / (activeMs + idleMs),
-    pool_scans: engine.stats.poolScans - poolScans,
-    main_scans: engine.stats.mainScans - mainScans,
-  };
+  return { activeMs, idleMs, poolScans: stats.poolScans - poolScans, mainScans: stats.mainScans - mainScans };
 }
 
 async function finish(work) {

@@ -120,7 +120,9 @@ export class ClaimTable implements ClaimsById {
     this.prefetch(slots);
     let sum = 0;
     for (const slot of slots) {
-      const [previous, next] = [this.wordOf(slot, PREVIOUS), this.wordOf(slot, NEXT)];
+      if (this.wordOf(slot, ROW) === NO_ROW) continue;
+      const previous = this.wordOf(slot, PREVIOUS);
+      const next = this.wordOf(slot, NEXT);
       if (previous !== NO_SLOT) sum += this.wordOf(previous, NEXT);
       if (next !== NO_SLOT) sum += this.wordOf(next, PREVIOUS);
       sum += (this.referenceOf(slot, SEAT) as Seat | undefined)?.cells.length ?? 0;

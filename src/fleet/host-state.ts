@@ -23,8 +23,8 @@ export function freeDeviceCount({ facts, usage }: HostTable, row: number): numbe
   return facts.deviceCount[row]! - usage.devicesTaken[row]!;
 }
 
-/** Capacity and use of each class that any of these hosts offers or has claimed. */
-export function resourceUse(hosts: HostTable, rows: readonly number[]): Map<string, ResourceUse> {
+/** Capacity and use of each class that any of these hosts, or of all, offers or has claimed. */
+export function resourceUse(hosts: HostTable, rows?: readonly number[]): Map<string, ResourceUse> {
   const all = new Map<string, ResourceUse>();
   for (const [name, { limit, used, stepSize }] of hosts.resources) {
     const use = { capacity: sumOver(limit, rows), used: sumOver(used, rows) };
@@ -33,8 +33,10 @@ export function resourceUse(hosts: HostTable, rows: readonly number[]): Map<stri
   return all;
 }
 
-function sumOver(column: Float64Array, rows: readonly number[]): number {
+function sumOver(column: Float64Array, rows: readonly number[] | undefined): number {
   let sum = 0;
-  for (let at = 0; at < rows.length; at++) sum += column[rows[at]!]!;
+  if (rows) for (let at = 0; at < rows.length; at++) sum += column[rows[at]!]!;
+  // A row with no host has zeros.
+  else for (let row = 0; row < column.length; row++) sum += column[row]!;
   return sum;
 }

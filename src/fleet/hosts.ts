@@ -27,6 +27,7 @@ export class Hosts {
   readonly names: string[] = [];
   /** Names of the nodes that share a compute service. */
   readonly services = new MultiMap<string, string>();
+  /** Services, and the hosts that `rows` does not find under their name in lower case. */
   private readonly byLowerCaseName = new MultiMap<string, number>();
   private ranked: number[] | undefined;
   nextRank = 0;
@@ -58,7 +59,7 @@ export class Hosts {
   /** The same in any letter case, as Nova reads forced and ignored hosts. */
   namedLoosely(names: readonly string[]): number[] {
     return [...new Set(names.map((name) => name.toLowerCase()))].flatMap((name) =>
-      this.byLowerCaseName.get(name),
+      [this.rows.get(name) ?? [], this.byLowerCaseName.get(name)].flat(),
     );
   }
 
@@ -134,9 +135,9 @@ export class Hosts {
   }
 
   private index(row: number, { name, service }: Documents['identity'], change: 'add' | 'delete'): void {
-    this.byLowerCaseName[change](name.toLowerCase(), row);
+    if (name !== name.toLowerCase()) this.byLowerCaseName[change](name.toLowerCase(), row);
     if (service === undefined) return;
-    this.byLowerCaseName[change](service.toLowerCase(), row);
+    if (service.toLowerCase() !== name) this.byLowerCaseName[change](service.toLowerCase(), row);
     this.services[change](service, name);
   }
 

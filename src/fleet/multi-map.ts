@@ -19,7 +19,7 @@ export class MultiMap<K, V> {
     if (values === undefined) this.sets.set(key, [value]);
     else if (values instanceof Set) values.add(value);
     else if (values.length === FEW) this.sets.set(key, new Set(values).add(value));
-    else if (!values.includes(value)) values.push(value);
+    else if (!values.includes(value)) this.sets.set(key, values.concat([value])); // A push would leave room for 16 more.
   }
 
   delete(key: K, value: V): void {

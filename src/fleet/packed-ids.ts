@@ -1,10 +1,9 @@
 // An id the size of a UUID as nine words, with a hash. Reading a string's characters is slow, so an id is packed
 // once, though it is usually prefetched, looked up, and then added or deleted.
+import { MOST_EXPECTED } from '../model/saved-state.js';
 
 export const ID_WORDS = 9;
 export const ID_BYTES = ID_WORDS * 4;
-/** The most ids that can be expected at once. */
-export const MOST_EXPECTED = 64;
 /** The hash of an id that cannot be packed. No other has it. */
 export const ODD = 0;
 

@@ -82,10 +82,10 @@ export class Claim {
   ) {}
 
   with(changes: Partial<Pick<Claim, 'host' | 'weight' | 'spec' | 'seat' | 'details'>>): Claim {
-    const { instance, host, revision, weight, spec, project, zone, group, seat, details } = {
-      ...this,
-      ...changes,
-    };
+    const { instance, revision, project, zone, group } = this;
+    const { host = this.host, weight = this.weight, spec = this.spec } = changes;
+    const seat = 'seat' in changes ? changes.seat : this.seat;
+    const details = 'details' in changes ? changes.details : this.details;
     return new Claim(instance, host, revision, weight, spec, project, zone, group, seat, details);
   }
 }

@@ -1,4 +1,5 @@
 import { resourceUse } from '../fleet/host-state.js';
+import type { Hosts } from '../fleet/hosts.js';
 import { Flag } from '../fleet/layout.js';
 import type { FleetState } from '../fleet/state.js';
 import type { ResourceUse } from '../model/results.js';
@@ -11,15 +12,19 @@ export interface Census {
   readonly resources: Map<string, ResourceUse>;
 }
 
-export function takeCensus({ hosts, ledger }: FleetState): Census {
-  const { table } = hosts;
+function countOutOfService({ table, end }: Hosts): { disabled: number; down: number } {
+  const { flags } = table.words;
+  const { Present, Enabled, Up, ForcedDown } = Flag;
   let disabled = 0;
   let down = 0;
-  for (let row = 0; row < hosts.end; row++) {
-    if (!table.has(row, Flag.Present)) continue;
-    if (!table.has(row, Flag.Enabled)) disabled++;
-    if (!table.isUp(row)) down++;
+  for (let row = 0; row < end; row++) {
+    if ((flags[row]! & (Present | Enabled)) === Present) disabled++;
+    if (flags[row]! & Present && (flags[row]! & (Up | ForcedDown)) !== Up) down++;
   }
+  return { disabled, down };
+}
+
+export function takeCensus({ hosts, ledger }: FleetState): Census {
   let oldestMoveOpenedAt: number | undefined;
   for (const id of ledger.arrivals.keys()) {
     oldestMoveOpenedAt = Math.min(
@@ -29,9 +34,9 @@ export function takeCensus({ hosts, ledger }: FleetState): Census {
   }
   const { held, arrivals, claims } = ledger;
   return {
-    hosts: { total: hosts.rows.size, disabled, down, flagged: ledger.audit().size },
+    hosts: { total: hosts.rows.size, ...countOutOfService(hosts), flagged: ledger.audit().size },
     claims: { active: claims.size - held - arrivals.size, held, moving: arrivals.size },
     oldestMoveOpenedAt,
-    resources: resourceUse(table, hosts.inOrder()),
+    resources: resourceUse(hosts.table),
   };
 }

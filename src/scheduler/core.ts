@@ -62,9 +62,14 @@ export class Core {
   lapAt = 0;
   private changes = noChanges();
   private current: Planner | undefined;
+  private readonly poolMinHosts: number;
+  private readonly onEntry: CoreOptions['onEntry'];
 
-  constructor(private readonly options: CoreOptions) {
+  /** It does not keep `options`, since the saved hosts take more memory than their columns. */
+  constructor(options: CoreOptions) {
     const { policy, plugins, saved, runner } = options;
+    this.poolMinHosts = options.poolMinHosts;
+    this.onEntry = options.onEntry;
     this.policy = policy;
     this.now = options.now;
     this.elapsedMs = options.elapsedMs;
@@ -100,13 +105,7 @@ export class Core {
   planner(): Planner {
     if (this.current?.isFit()) return this.current;
     this.funnels = new Funnels();
-    return (this.current = new Planner(
-      this.state,
-      this.rules,
-      this,
-      this.options.poolMinHosts,
-      this.current,
-    ));
+    return (this.current = new Planner(this.state, this.rules, this, this.poolMinHosts, this.current));
   }
 
   /** `guest` must come from `planner`. */
@@ -167,7 +166,7 @@ export class Core {
     if (objects.length + released.length + lapsed.length + claims.length === 0) return;
     this.changes = noChanges();
     const revision = ++this.revision;
-    this.options.onEntry?.({ revision, objects, released, lapsed, claims });
+    this.onEntry?.({ revision, objects, released, lapsed, claims });
   }
 
   private expectHeartbeat(name: string): void {

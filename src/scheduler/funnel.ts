@@ -19,16 +19,18 @@ function firstFailed(checks: readonly Check[], row: number): number {
 }
 
 /** The step at which each host falls out of a plan, mended from the change log so that refusals stay cheap. */
-class Stops {
+export class Stops {
   readonly stopOf: Int16Array;
   /** By step; the last counts the hosts that pass them all. */
   readonly counts: number[];
   readonly sweep: Sweep;
+  private readonly steps: readonly Step[];
 
   constructor(
-    private readonly steps: readonly Step[],
+    readonly plan: Plan,
     private readonly hosts: Hosts,
   ) {
+    const steps = (this.steps = plan.steps());
     this.stopOf = new Int16Array(hosts.table.layout.rows).fill(NOT_A_HOST);
     this.counts = new Array<number>(steps.length + 1).fill(0);
     this.sweep = new Sweep(hosts, (row) => this.mend(row));
@@ -44,9 +46,10 @@ class Stops {
 
 export class Funnels {
   private readonly kept = new Map<Plan, Stops>();
+  private readonly askedAbout = new WeakSet<Plan>();
 
   /** The hosts asked for by name come first, and the other steps that read more than a row come last. */
-  of({ plan, locals, situation }: Shortlist): FilterCount[] {
+  of({ plan, locals, situation }: Shortlist, stops?: Stops): FilterCount[] {
     const { hosts } = situation.state;
     const steps = plan.steps();
     const requested = locals.find(({ filter }) => filter === requestedHosts);
@@ -59,7 +62,7 @@ export class Funnels {
       for (const row of requested.check.only!) removed[firstFailed(checks, row)]!++;
       removed.unshift(hosts.rows.size - requested.check.only!.length);
     } else {
-      const { stopOf, counts, sweep } = this.stops(plan, hosts);
+      const { stopOf, counts, sweep } = stops ?? this.stops(plan, hosts);
       sweep.advance();
       for (let at = 0; at < steps.length; at++) removed[at] = counts[at]!;
       for (let left = later.length > 0 ? counts[steps.length]! : 0, row = -1; left > 0; left--) {
@@ -72,11 +75,18 @@ export class Funnels {
     return named.map(({ name }, at) => ({ name, start: end, end: (end -= removed[at]!) }));
   }
 
-  stops(plan: Plan, hosts: Hosts): Stops {
+  /** Most questions are asked once, and what is kept for those would only bring on a full collection. */
+  stopsForQuestion(plan: Plan, hosts: Hosts): Stops {
+    if (this.kept.has(plan) || this.askedAbout.has(plan)) return this.stops(plan, hosts);
+    this.askedAbout.add(plan);
+    return new Stops(plan, hosts);
+  }
+
+  private stops(plan: Plan, hosts: Hosts): Stops {
     let stops = this.kept.get(plan);
     if (stops === undefined) {
       if (this.kept.size === MOST_KEPT) this.kept.delete(this.kept.keys().next().value!);
-      this.kept.set(plan, (stops = new Stops(plan.steps(), hosts)));
+      this.kept.set(plan, (stops = new Stops(plan, hosts)));
     }
     return stops;
   }

@@ -25,6 +25,8 @@ const MAX_FINISHED = 4096;
 /** A connection with nothing queued may always bring this much, so that others cannot shut it out. */
 const SMALL_CALL_BYTES = 64 * 1024;
 
+const SCANS = new Set<Job['op'] | undefined>(['explain', 'capacity', 'plan']);
+
 export class Connection implements Session, Runner {
   name: string | undefined;
   readonly watches = new Map<string, Watch>();
@@ -136,6 +138,10 @@ export class Connection implements Session, Runner {
     return job.started || (this.finished < MAX_FINISHED && !this.isBackedUp);
   }
 
+  get isInTheWay(): boolean {
+    return this.hub.backlog.writes > this.backlog.writes && SCANS.has(this.current?.op);
+  }
+
   /** A service that is ending cannot wait for a peer that may never read. */
   private get isBackedUp(): boolean {
     return this.peer.congested && !this.hub.refusal;
@@ -228,6 +234,8 @@ export class Connection implements Session, Runner {
 
   private remove(first: Job): void {
     this.first = first.next;
+    // Otherwise one dead job in the old generation would keep all later ones alive through young collections.
+    first.next = undefined;
     if (!this.first) this.last = undefined;
     this.backlog.count(first, -1);
     this.hub.settle(first);

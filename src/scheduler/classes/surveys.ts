@@ -7,7 +7,7 @@ const ROOM_SURVEYS_KEPT = 32;
 /** The surveys of one layout. Equal jobs share one, whichever classes of request they come from. */
 export class Surveys {
   private readonly known = new Map<string, Survey>();
-  private readonly rooms = new Map<string, Survey>();
+  private readonly rooms = new Map<string, Survey | undefined>();
 
   constructor(
     readonly context: SurveyContext,
@@ -25,14 +25,14 @@ export class Surveys {
     return survey;
   }
 
-  /** These are large and mostly asked for once, so they must not use up the budget that placements rely on. */
+  /** These are large and mostly asked for once, so they are kept apart, and only when asked for again. */
   ofRoom(job: Job, begun: Survey | undefined): Survey {
     const key = JSON.stringify(job.ask);
     if (begun?.table === this.context.hosts.table && JSON.stringify(begun.job.ask) === key) return begun;
     const survey = this.rooms.get(key) ?? new Survey(job, 'usage', this.context);
-    this.rooms.delete(key);
+    const isAskedAgain = this.rooms.delete(key);
     if (this.rooms.size === ROOM_SURVEYS_KEPT) this.rooms.delete(this.rooms.keys().next().value!);
-    this.rooms.set(key, survey);
+    this.rooms.set(key, isAskedAgain ? survey : undefined);
     return survey;
   }
 

@@ -1,10 +1,10 @@
 // How claims, holds and open moves end.
-import { MOST_EXPECTED } from '../../fleet/packed-ids.js';
 import type { Arguments } from '../../model/calls.js';
 import { BilletError, conflict, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
 import type { Claim, ClaimDetails } from '../../model/records.js';
 import type { Acknowledgement, Result } from '../../model/results.js';
+import { MOST_EXPECTED } from '../../model/saved-state.js';
 import type { Core } from '../core.js';
 import type { Work } from '../work.js';
 import { eachAlone } from './batches.js';

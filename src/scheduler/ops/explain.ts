@@ -4,6 +4,7 @@ import { within } from '../../model/errors.js';
 import type { Question } from '../../model/request.js';
 import type { Explanation, WeigherScore } from '../../model/results.js';
 import type { Core } from '../core.js';
+import type { Stops } from '../funnel.js';
 import { NearMisses } from '../near-misses.js';
 import { NO_HOST, type Ranking } from '../ranking/ranking.js';
 import { reasonFor } from '../refusal.js';
@@ -32,6 +33,7 @@ export function* explain(
   yield* scanForQuestion(scanner, () => surveyed(shortlistAbout(core, request)).plan.surveys());
 
   let shortlist: Shortlist;
+  let stops: Stops | undefined;
   let misses: NearMisses | undefined;
   // An edit can replace the plan and undo the progress, so after enough slices the rest is done at once.
   for (let slices = (2 * core.hosts.end) / HOSTS_PER_SLICE; ; slices--) {
@@ -39,7 +41,8 @@ export function* explain(
     const { plan } = shortlist;
     plan.catchUp();
     if (misses?.plan !== plan) misses = undefined;
-    const { sweep, counts } = core.funnels.stops(plan, core.hosts);
+    if (stops?.plan !== plan) stops = core.funnels.stopsForQuestion(plan, core.hosts);
+    const { sweep, counts } = stops;
     if (slices <= 1) break;
     if (sweep.advance(HOSTS_PER_SLICE)) {
       if (counts.at(-1)! > 0) break;
@@ -48,7 +51,7 @@ export function* explain(
     yield;
   }
 
-  const filters = core.funnels.of(shortlist);
+  const filters = core.funnels.of(shortlist, stops);
   const passed = filters.at(-1)!.end;
   const { warnings } = shortlist;
   return {

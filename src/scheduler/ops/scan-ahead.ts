@@ -6,7 +6,8 @@ import { QUESTION_SLICE_MS, type Work } from '../work.js';
 
 /** How many requests are read ahead when one must wait for the pool, so that they can share its tasks. */
 export const LOOK_AHEAD = 256;
-const HOSTS_PER_STEP = 64;
+/** Counting the room on one NUMA host can take a tenth of a millisecond. */
+const HOSTS_PER_STEP = 8;
 /** A question stops pausing once it has asked every host this many times over. */
 const MOST_PASSES = 4;
 

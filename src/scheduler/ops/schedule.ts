@@ -1,5 +1,4 @@
 // Batches of requests, decided one after another.
-import { MOST_EXPECTED } from '../../fleet/packed-ids.js';
 import { ENGINE_CALLS } from '../../model/calls.js';
 import { conflict, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
@@ -7,6 +6,7 @@ import { Strict } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
 import { Request } from '../../model/request.js';
 import type { Outcome } from '../../model/results.js';
+import { MOST_EXPECTED } from '../../model/saved-state.js';
 import { validator } from '../../model/validate.js';
 import type { Core } from '../core.js';
 import { lastStep } from '../refusal.js';
