@@ -112,12 +112,13 @@ export class ClaimTable implements ClaimsById {
   }
 
   /**
-   * Says that these ids, no more than `MOST_EXPECTED`, will be asked for in this order. Draws their claims into
-   * the cache, and returns the rows that those are probably on.
+   * Says that these ids, no more than `MOST_EXPECTED`, will be asked for in this order. Draws their claims, or the
+   * slots for new ones, into the cache. Returns the rows that those claims are probably on.
    */
   expect(ids: readonly string[]): number[] {
     const slots = this.ids.expect(ids);
     this.prefetch(slots);
+    this.prefetch(this.ids.nextSpares(ids.length - slots.length));
     let sum = 0;
     for (const slot of slots) {
       if (this.wordOf(slot, ROW) === NO_ROW) continue;

@@ -100,6 +100,11 @@ export class IdTable {
     return slots;
   }
 
+  /** The used slots that the next `count` new ids will get. */
+  nextSpares(count: number): number[] {
+    return this.spareSlots.slice(Math.max(0, this.spareSlots.length - count));
+  }
+
   /** Reads both ends of a slot's id. The result means nothing. */
   peek(slot: number): number {
     const { words } = this.pages[slot >> PAGE_BITS]!;

@@ -152,7 +152,8 @@ function writeSpec({
   bootFromVolume,
   resources,
 }: GuestSpec): string {
-  const { name, vcpus, ram, disk, ephemeral, swap, extra_specs } = flavor;
+  const { name, vcpus, ram, disk, ephemeral, swap, extra_specs, ...unstored } = flavor;
+  unstored satisfies Record<string, never>; // A new field must be given a place here.
   let fields = `"vcpus":${vcpus},"ram":${ram}`;
   if (name !== undefined) fields = `"name":${JSON.stringify(name)},${fields}`;
   if (disk !== undefined) fields += `,"disk":${disk}`;
