@@ -98,8 +98,9 @@ export class Shortlist implements Field {
         preferences,
       );
     }
-    forest.catchUp();
-    return this.planner.ranking.begin(sieve.trees(forest), this, preferences);
+    const index = this.planner.indexes.choose(preferences);
+    index.forest.catchUp();
+    return index.begin(sieve.trees(index.forest), this, preferences);
   }
 
   private gatherPreferences(): readonly Preference[] {

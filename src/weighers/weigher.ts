@@ -71,6 +71,8 @@ export interface Sparse {
   readonly usual: number;
   /** Every host that may differ from the usual. */
   exceptions(): Iterable<number>;
+  /** By row, if many requests share them and only a host's description can change one. */
+  readonly values?: Float64Array;
   /** No eligible host's value lies outside these. */
   readonly least: number;
   readonly most: number;

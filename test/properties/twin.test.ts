@@ -128,6 +128,49 @@ test('the engine equals the plain scan when identical hosts begin to differ', ()
     pair.play(STEPS / 5);
   }));
 
+const preferring = (weight, key, operator, values) => ({
+  weight,
+  preference: { matchExpressions: [{ key, operator, values }] },
+});
+const LASTING_WISHES = {
+  'one dataset': { datasets: [{ name: 'logs' }], affinity: undefined },
+  'the same labels': {
+    datasets: undefined,
+    affinity: {
+      nodeAffinity: {
+        preferredDuringSchedulingIgnoredDuringExecution: [
+          preferring(30, 'rack', 'In', ['r1', 'r2']),
+          preferring(100, 'rack', 'NotIn', ['r2', 'r3']),
+        ],
+      },
+    },
+  },
+};
+
+for (const [name, wish] of Object.entries(LASTING_WISHES)) {
+  test(`the engine equals the plain scan in a long run of requests that prefer ${name}`, () =>
+    forSeeds(2, (dice) => {
+      const [multiplier, taken] = [dice.pick([-1, 0.3, 5]), new Set()];
+      const policy = {
+        data_locality_weight_multiplier: multiplier,
+        node_affinity_weight_multiplier: multiplier,
+      };
+      const world = new World(dice, { hosts: 90, always: ['datasets', 'selectors', 'groups'], policy });
+      const request = world.request.bind(world);
+      world.request = () => ({ ...request(), ...wish });
+      const pair = new Pair(world);
+      const { core } = pair.engine;
+      for (let step = 0; step < 2 * STEPS; step++) {
+        // As if the search had been costly for long enough to earn another index.
+        const { indexes } = core.planner();
+        indexes.main.visits = Infinity;
+        pair.step();
+        for (const { index } of indexes.indexed) if (index?.visits > 0) taken.add(index);
+      }
+      assert.ok(taken.size > 0, 'no divided index was searched');
+    }));
+}
+
 /** Changes that the engine's caches have not yet seen, and then `upheaval`, which changes nothing in the end. */
 function playAround(pair, upheaval) {
   const { world, twin } = pair;

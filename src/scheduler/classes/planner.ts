@@ -7,6 +7,7 @@ import type { LocalWeigher, ProfileWeigher, Weigher } from '../../weighers/weigh
 import { multiplierOf } from '../../weighers/weigher.js';
 import { Forest } from '../ranking/forest.js';
 import { IndexRanking } from '../ranking/index-ranking.js';
+import { Indexes } from '../ranking/indexes.js';
 import type { Mode, Rulebook } from '../rulebook.js';
 import type { SurveyContext } from '../scans/survey.js';
 import { DatasetTerms } from './dataset-terms.js';
@@ -24,7 +25,7 @@ export class Planner {
   readonly guests: Guests;
   readonly surveys: Surveys;
   readonly forest: Forest;
-  readonly ranking: IndexRanking;
+  readonly indexes: Indexes;
   /** The weighers that some host has a multiplier for. */
   readonly weighers: readonly Weigher[];
   readonly localWeighers: readonly LocalWeigher[];
@@ -52,8 +53,10 @@ export class Planner {
     this.localWeighers = this.weighers.filter((weigher) => weigher.of === 'situation');
     this.profileWeighers = this.weighers.filter((weigher) => weigher.of === 'profile');
     const holds = previous?.table === this.table && areSame(previous.weighers, this.weighers);
-    this.forest = holds ? previous.forest : new Forest(state.hosts, this.weighers, rules.policy);
-    this.ranking = holds ? previous.ranking : new IndexRanking(this.forest);
+    const plant = (dividedBy?: Float64Array) =>
+      new Forest(state.hosts, this.weighers, rules.policy, dividedBy);
+    this.indexes = new Indexes(holds ? previous.indexes.main : new IndexRanking(plant()), state.hosts, plant);
+    this.forest = this.indexes.main.forest;
   }
 
   isFit(): boolean {

@@ -41,7 +41,9 @@ export class SurveyedPreference {
       most = Math.max(most, values[row]!);
     }
     const isFlat = most <= (weigher.scale === 'range' ? least : 0);
-    const sparse = { usual, least, most, bottom, top, exceptions: () => exceptions };
+    // A plug-in might answer differently when it is asked again.
+    const lasting = weigher.plugin ? undefined : values;
+    const sparse = { usual, least, most, bottom, top, exceptions: () => exceptions, values: lasting };
     this.last = { summary, edition, preference: isFlat ? undefined : { weigher, raw, sparse } };
     return this.last.preference;
   }

@@ -8,7 +8,8 @@ import { LIMITS } from '../../model/limits.js';
 import type { Policy } from '../../model/policy.js';
 import { textMap } from '../../model/primitives.js';
 import type { Claim, GuestSpec } from '../../model/records.js';
-import type { Constraints, Terms } from '../../model/request.js';
+import { Constraints, type Terms } from '../../model/request.js';
+import type { Affinity } from '../../model/selectors.js';
 import { withoutNil } from '../../model/validate.js';
 import { haveSameSizes } from '../classes/guests.js';
 import type { Wish } from '../classes/profile.js';
@@ -40,19 +41,27 @@ export function wishOf(terms: Terms, policy: Policy): Wish {
   return { project, zone, group, constraints: constraintsOf(terms) };
 }
 
+const CONSTRAINT_FIELDS = Object.keys(Constraints.properties) as (keyof Constraints)[];
+
 function constraintsOf(terms: Constraints): Constraints | undefined {
   const { hints, among, force_hosts, force_nodes, ignore_hosts, destination } = terms;
   const { node_selector, affinity, tolerations, datasets } = terms;
   const named = hints ?? among ?? force_hosts ?? force_nodes ?? ignore_hosts ?? destination;
   if ((named ?? node_selector ?? affinity ?? tolerations ?? datasets) === undefined) return undefined;
-  const given = { hints, among, force_hosts, force_nodes, ignore_hosts, destination };
-  // A copy, since the claim keeps it.
-  const all = withoutNil({ ...given, node_selector, affinity, tolerations, datasets }) as Constraints;
-  return withoutEmpties({
-    ...all,
-    hints: withoutEmpties(all.hints),
-    affinity: withoutEmpties({ nodeAffinity: withoutEmpties(all.affinity?.nodeAffinity) }),
-  });
+  const stated: Record<string, object> = {};
+  for (const field of CONSTRAINT_FIELDS) {
+    const kept = terms[field] && unlessEmpty(normalConstraint(field, terms[field]));
+    if (kept) stated[field] = kept;
+  }
+  return unlessEmpty(stated);
+}
+
+/** A copy, since the claim keeps it. */
+function normalConstraint(field: keyof Constraints, given: object): object | undefined {
+  const copy = withoutNil(given, field, 1) as object;
+  if (field === 'hints') return withoutEmpties(copy);
+  if (field !== 'affinity') return copy;
+  return withoutEmpties({ nodeAffinity: withoutEmpties((copy as Affinity).nodeAffinity) });
 }
 
 /** An empty list or map says nothing, so a resend may have it or not. */

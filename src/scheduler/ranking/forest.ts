@@ -45,10 +45,12 @@ export class Forest {
   private seen = UNSEEN;
   private seenDescribed = UNSEEN;
 
+  /** With `dividedBy`, the hosts of a tree all have one value there. It must be current at each `catchUp`. */
   constructor(
     private readonly hosts: Hosts,
     readonly weighers: readonly Weigher[],
     policy: Policy,
+    readonly dividedBy?: Float64Array,
   ) {
     const table = (this.table = hosts.table);
     const { rows } = table.layout;
@@ -185,7 +187,14 @@ export class Forest {
     const points = new Float64Array(rows.length * stride);
     for (const [at, row] of rows.entries()) this.gauge!.measure(row, points, at * stride);
     const factors = Float64Array.from(this.factorsOf(example));
-    const tree = new ScoreTree(this.boxTrees, rows, points, this.multipliersOf(example), factors);
+    const tree = new ScoreTree(
+      this.boxTrees,
+      rows,
+      points,
+      this.multipliersOf(example),
+      factors,
+      this.dividedBy?.[example] ?? 0,
+    );
     const members = new Int32Array(wordsFor(this.table.layout.rows));
     for (const row of rows) {
       this.treeByRow[row] = tree;
@@ -196,11 +205,12 @@ export class Forest {
     return tree;
   }
 
-  /** A tree's hosts must share their multipliers. The rest keeps apart hosts that few requests want both of. */
+  /** A tree's hosts must share their multipliers and level. The rest keeps apart hosts that few requests want both of. */
   private familyOf(row: number): string {
     const { table } = this;
     const inService = table.has(row, Flag.Enabled) && table.isUp(row);
-    return `${this.multiplierText(row)} ${inService} ${table.vcpu.limit[row]! > 0} ${table.pcpu.limit[row]! > 0}`;
+    const cpus = `${table.vcpu.limit[row]! > 0} ${table.pcpu.limit[row]! > 0}`;
+    return `${this.multiplierText(row)} ${this.dividedBy?.[row] ?? 0} ${inService} ${cpus}`;
   }
 
   private kindOf(row: number): string {

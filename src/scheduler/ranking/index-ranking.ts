@@ -17,6 +17,8 @@ const GUESSES = 64;
 
 /** Serves one request after another. */
 export class IndexRanking implements Ranking {
+  /** How many nodes the search for the best host has visited for the latest request. */
+  visits = 0;
   private readonly search: TreeSearch;
   private readonly scales: Scales;
   private isEmpty = true;
@@ -33,13 +35,14 @@ export class IndexRanking implements Ranking {
   private readonly pending: number[] = [];
   private readonly pendingBounds: number[] = [NaN];
 
-  constructor(private readonly forest: Forest) {
+  constructor(readonly forest: Forest) {
     this.search = new TreeSearch(forest);
     this.scales = new Scales(forest, this.search);
   }
 
   /** Every preference must be sparse, and `trees` must hold every host that passes. */
   begin(trees: readonly ScoreTree[], field: Field, preferences: readonly Preference[]): this {
+    this.visits = 0;
     this.search.begin(trees, field);
     this.isEmpty = !this.scales.measure(preferences);
     return this;
@@ -118,6 +121,7 @@ export class IndexRanking implements Ranking {
     pendingBounds[0] = tree.ceiling;
     for (let depth = 1; depth > 0;) {
       if (!this.isWorth(pendingBounds[--depth]!)) continue;
+      this.visits++;
       tree.visitsLeft--;
       const child = children[pending[depth]!]!;
       if (child > 0) {

@@ -15,8 +15,8 @@ interface ScaledPreference extends Preference {
   readonly index: number;
   readonly low: number;
   readonly range: number;
-  /** The least and most that it normalises to on the hosts left to the trees. */
-  readonly span: readonly [number, number];
+  /** The least and most that it normalises to on the hosts left to the trees; absent if each tree has its level. */
+  readonly span?: readonly [number, number];
 }
 
 /** Serves one request after another. */
@@ -50,7 +50,7 @@ export class Scales {
     if (search.witness === NO_HOST && !search.some(isAny)) return false;
 
     if (search.sawSeveral || this.findsAnother(search.witness)) {
-      for (const preference of preferences) this.measurePreference(preference, preference.sparse!);
+      for (let at = 0; at < preferences.length; at++) this.measurePreference(preferences[at]!);
     } else {
       // A lone host is not weighed.
       for (const [d, { weigher, raw }] of dimensions.entries()) {
@@ -72,9 +72,10 @@ export class Scales {
     for (let d = 0; d < lows.length; d++) {
       sum += factors[d]! * normalised(points[at + highSlot(d)]!, lows[d]!, ranges[d]!);
     }
-    if (preferences.length === 0) return sum;
-    for (const { index, raw, low, range } of preferences)
+    for (let each = 0; each < preferences.length; each++) {
+      const { index, raw, low, range } = preferences[each]!;
       sum += multipliers[index]! * normalised(raw(row), low, range);
+    }
     return sum;
   }
 
@@ -102,7 +103,27 @@ export class Scales {
     return this.search.some((row) => row !== witness);
   }
 
-  private measurePreference({ weigher, raw }: Preference, sparse: Sparse): void {
+  private measurePreference(preference: Preference): void {
+    const sparse = preference.sparse!;
+    if (sparse.values && sparse.values === this.forest.dividedBy) this.measureLevels(preference);
+    else this.measureExceptions(preference, sparse);
+  }
+
+  private measureLevels({ weigher, raw }: Preference): void {
+    const { search } = this;
+    let low = weigher.scale === 'fromZero' ? 0 : Infinity;
+    let high = -Infinity;
+    for (let at = 0; at < search.treeCount; at++) {
+      const { root, level } = search.trees[at]!;
+      if ((level >= low && level <= high) || !search.someUnder(root, isAny)) continue;
+      low = Math.min(low, level);
+      high = Math.max(high, level);
+    }
+    const index = this.forest.weighers.indexOf(weigher);
+    if (high > low) this.preferences.push({ weigher, raw, index, low, range: high - low, span: undefined });
+  }
+
+  private measureExceptions({ weigher, raw }: Preference, sparse: Sparse): void {
     const { search } = this;
     const { usual, bottom, top } = sparse;
     const hasUsual =
@@ -149,9 +170,9 @@ export class Scales {
       else losses -= factor;
     }
     for (let at = 0; at < this.preferences.length; at++) {
-      const { index, span } = this.preferences[at]!;
+      const { index, low, range, span } = this.preferences[at]!;
       const multiplier = tree.multipliers[index]!;
-      tree.base += multiplier * span[multiplier > 0 ? 1 : 0];
+      tree.base += multiplier * (span ? span[multiplier > 0 ? 1 : 0] : normalised(tree.level, low, range));
       if (multiplier > 0) gains += multiplier;
       else losses -= multiplier;
     }

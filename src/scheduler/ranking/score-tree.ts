@@ -36,6 +36,8 @@ export class ScoreTree {
     points: Float64Array,
     readonly multipliers: readonly number[],
     readonly factors: Float64Array,
+    /** Its hosts' value of the preference that the forest is divided by. */
+    readonly level: number,
   ) {
     const { dimensions, lowSlots, scoreSlot } = trees.layout;
     this.root = trees.plant(rows, points);

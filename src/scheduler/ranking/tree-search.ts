@@ -126,19 +126,20 @@ export class TreeSearch {
 
   /** Whether any host passes and is accepted. */
   some(accepts: (row: number) => boolean): boolean {
+    if (this.witness !== NO_HOST && accepts(this.witness)) return true;
+    return this.someTree(({ root }) => this.someUnder(root, accepts));
+  }
+
+  someUnder(node: number, accepts: (row: number) => boolean): boolean {
     const { stride } = this;
     const { boxes, children, pageRows, pagePoints } = this.boxTrees;
-    const under = (node: number): boolean => {
-      if (!this.mayFit(boxes, node * stride)) return false;
-      const child = children[node]!;
-      if (child > 0) return under(child) || under(child + 1);
-      for (let place = ~child, row; (row = pageRows[place]!) >= 0; place++) {
-        if (this.mayPass(row, pagePoints, place * stride) && accepts(row) && this.alsoPasses(row))
-          return true;
-      }
-      return false;
-    };
-    return (this.witness !== NO_HOST && accepts(this.witness)) || this.someTree(({ root }) => under(root));
+    if (!this.mayFit(boxes, node * stride)) return false;
+    const child = children[node]!;
+    if (child > 0) return this.someUnder(child, accepts) || this.someUnder(child + 1, accepts);
+    for (let place = ~child, row; (row = pageRows[place]!) >= 0; place++) {
+      if (this.mayPass(row, pagePoints, place * stride) && accepts(row) && this.alsoPasses(row)) return true;
+    }
+    return false;
   }
 
   someTree(accepts: (tree: ScoreTree) => boolean): boolean {
