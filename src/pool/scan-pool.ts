@@ -37,8 +37,6 @@ export class ScanPool implements ScanRunner {
       maxQueue: MOST_QUEUED,
       stricterFIFO: true,
       recordTiming: false,
-      // Where cores are short, a scan gives way to the main thread and the store.
-      niceIncrement: 10,
     });
     this.pool.on('error', (error: Error) => options.onError(error));
   }

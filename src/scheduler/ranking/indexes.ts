@@ -11,9 +11,9 @@ const MOST_DIVIDED = 3;
 /** Each value multiplies the trees. */
 const MOST_VALUES = 16;
 /** No index would spare a search this many visits to nodes. */
-const FAIR_VISITS = 128;
+const FAIR_VISITS = 64;
 /** Indexing a host costs about as much as this many. */
-const VISITS_PER_HOST = 32;
+const VISITS_PER_HOST = 12;
 /** A run has ended when this share of the hosts changes between two requests: to catch up would cost more than a scan. */
 const LONGEST_GAP = 1 / 16;
 /** So that a batch of releases does not end a run on a small fleet. */
