@@ -3,9 +3,9 @@
 import type { FleetState } from '../fleet/state.js';
 import type { Claim, Records } from '../model/records.js';
 
-const HOSTS_PER_CHUNK = 32;
-const OBJECTS_PER_CHUNK = 128;
-const CLAIMS_PER_CHUNK = 256;
+const HOSTS_PER_CHUNK = 16;
+const OBJECTS_PER_CHUNK = 64;
+const CLAIMS_PER_CHUNK = 128;
 
 const NOTHING: Records = { objects: [], released: [], lapsed: [], claims: [] };
 

@@ -14,11 +14,11 @@ import { manifestChange, type Manifest } from './manifest.js';
 import type { Change, Shelf } from './store.js';
 
 // What rides on one commit stays in proportion to it, and within a few hundred kilobytes.
-const JOURNAL_BYTES_PER_CHUNK = 12 * 1024;
-const MOST_JOINED = 5;
+const JOURNAL_BYTES_PER_CHUNK = 6 * 1024;
+const MOST_JOINED = 10;
 const PIECE_CLAIMS = 1536;
 const PIECE_OBJECTS = 256;
-const DELETES_PER_WRITE = 64;
+const DELETES_PER_WRITE = 16;
 
 export interface SnapshotOptions {
   /** A snapshot is due once the journal has grown by this much, and by the size of the last snapshot. */
