@@ -5,6 +5,8 @@ import { badFile, type Source } from './source.js';
 export interface Row {
   readonly cells: string[];
   readonly line: number;
+  /** Whether commas part some of its cells, and another separator the rest. */
+  readonly isMixed?: boolean;
 }
 
 /** How far down a header may stand, under titles and notes. */
@@ -26,8 +28,10 @@ export function parseRows(source: Source, options: Options = {}): Row[] {
       relax_quotes: true,
       skip_records_with_empty_values: true,
       trim: true,
-      on_record(cells, { lines }) {
-        rows.push({ cells, line: lines });
+      raw: true,
+      on_record(parsed, { lines }) {
+        const { record: cells, raw } = parsed as unknown as { record: string[]; raw: string };
+        rows.push({ cells, line: lines, isMixed: mixesSeparators(raw) });
         return null;
       },
     });
@@ -35,6 +39,11 @@ export function parseRows(source: Source, options: Options = {}): Row[] {
     throw error instanceof CsvError ? badFile(source, undefined, `not valid CSV: ${error.message}`) : error;
   }
   return rows;
+}
+
+function mixesSeparators(line: string): boolean {
+  const unquoted = line.replace(/"[^"]*"/g, 'x');
+  return unquoted.includes(',') && /[;\t]/.test(unquoted);
 }
 
 /** The rows that could be a header. The file need not be CSV. */
@@ -55,11 +64,16 @@ export function foldTitle(title: string): string {
 /** Whether a name is that of the row of sums under a spreadsheet's table. */
 export const isTotal = (name: string): boolean => /^((sub|grand )?totals?|sum):?$/i.test(name);
 
-export function checkWidth(source: Source, header: Row, { cells, line }: Row): void {
+export function checkWidth(source: Source, header: Row, { cells, line, isMixed }: Row): void {
   const width = header.cells.length;
-  if (cells.length === width) return;
-  const advice = cells.length > width ? '; write 0.5 for 0,5, and quote text that has , or ; in it' : '';
-  throw badFile(source, line, `the row has ${cells.length} values, and the header ${width}${advice}`);
+  const advice = '; write 0.5 for 0,5, and quote text that has , or ; in it';
+  if (cells.length !== width) {
+    const counts = `the row has ${cells.length} values, and the header ${width}`;
+    throw badFile(source, line, cells.length > width ? counts + advice : counts);
+  }
+  // A decimal comma can make up for a missing cell.
+  if (isMixed && !header.isMixed)
+    throw badFile(source, line, `the row mixes commas with another separator${advice}`);
 }
 
 export function badCell(source: Source, header: Row, { cells, line }: Row, at: number, rule: string) {

@@ -60,6 +60,8 @@ const refused = [
   [`${HEADER}\na,1,1,,1`, '', /^t.csv:2: column "arrival" must be a number, not ""$/],
   [`${HEADER}\na,1,1,0,-1`, '', /^t.csv:2: column "lifetime" must be .* not "-1"$/],
   ['vcpus,ram_gb,arrival,departure\n1,1,5,4', '', /^t.csv:2: column "departure" must be .* not "4"$/],
+  [`${HEADER}\na;1;2,5;7`, '', /^t.csv:2: the row mixes commas with another separator; write 0.5/],
+  [`${HEADER}\na\t1\t2,5\t7`, '', /^t.csv:2: the row mixes commas/],
   [`${HEADER}\na;1;0,5;0;1`, '', /^t.csv:2: the row has 6 values, and the header 5; write 0.5/],
   [
     'vcpus;ram_mb;arrival;lifetime\n1;512;0;9\n1;512;1.500;9',
