@@ -1,4 +1,3 @@
-import { READ_OPS } from '../model/calls.js';
 import type { Job } from './job.js';
 
 const MIB = 1024 * 1024;
@@ -32,8 +31,6 @@ const sizeOf = (job: Job) => weights.get(job) ?? job.bytes;
 /** The unanswered calls of one connection, or of all. */
 export class Backlog {
   calls = 0;
-  /** The calls that are not reads. */
-  writes = 0;
   bytes = 0;
   /** Refusals that wait for their turn to be sent. They keep their id and nothing else. */
   refusals = 0;
@@ -63,7 +60,6 @@ export class Backlog {
   count(job: Job, change: 1 | -1): void {
     if (job.admitted) {
       this.calls += change;
-      if (!READ_OPS.has(job.op)) this.writes += change;
       this.bytes += change * sizeOf(job);
     } else {
       this.refusals += change;

@@ -139,7 +139,8 @@ export class Connection implements Session, Runner {
   }
 
   get isInTheWay(): boolean {
-    return this.hub.backlog.writes > this.backlog.writes && SCANS.has(this.current?.op);
+    const { revision, durableRevision } = this.hub.journal;
+    return revision > durableRevision && SCANS.has(this.current?.op);
   }
 
   /** A service that is ending cannot wait for a peer that may never read. */

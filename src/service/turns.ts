@@ -4,7 +4,7 @@
 // are read and commits finish. One whose step was long sits out some rounds, so that time is shared too.
 //
 // A placement needs the loop several times, to be read, committed and answered, and its commit needs a core.
-// So while another connection waits for a write, one that scans the fleet rests between its steps.
+// So while changes wait for their commit, a connection that scans the fleet rests between its steps.
 import type { Runtime } from './runtime.js';
 
 const TURN_MS = 0.2;
@@ -16,7 +16,7 @@ const LONGEST_REST_MS = 50;
 
 export interface Runner {
   readonly runnable: boolean;
-  /** Whether its next step is part of a scan, and another has a write that is not yet answered. */
+  /** Whether its next step is part of a scan, while changes wait for their commit. */
   readonly isInTheWay: boolean;
   step(): void;
 }

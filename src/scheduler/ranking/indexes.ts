@@ -14,7 +14,7 @@ const MOST_VALUES = 16;
 const FAIR_VISITS = 64;
 /** Indexing a host costs about as much as this many. */
 const VISITS_PER_HOST = 12;
-/** A run has ended when this share of the hosts changes between two requests: to catch up would cost more than a scan. */
+/** A run ends when this share of the hosts changes between two requests: a scan is then cheaper than upkeep. */
 const LONGEST_GAP = 1 / 16;
 /** So that a batch of releases does not end a run on a small fleet. */
 const ALWAYS_BRIDGED = 1024;
@@ -41,6 +41,7 @@ export class Indexes {
   ) {}
 
   choose(preferences: readonly Preference[]): IndexRanking {
+    if (this.indexed.length > 0) this.dropEnded();
     while (this.served.length > 0) this.served.pop()!.wasted += Math.max(0, this.main.visits - FAIR_VISITS);
     for (let at = 0; at < preferences.length; at++) {
       const values = preferences[at]!.sparse!.values;
@@ -61,25 +62,23 @@ export class Indexes {
   private continue(values: Float64Array): Run {
     let run = this.runs.get(values);
     if (run === undefined) this.runs.set(values, (run = { seen: 0, wasted: 0, index: undefined }));
-    this.endIfOver(run);
+    if (this.hasEnded(run)) run.wasted = 0;
     run.seen = this.hosts.changed.generation;
     return run;
   }
 
-  private endIfOver(run: Run): void {
-    if (
-      this.hosts.changed.generation - run.seen <=
-      Math.max(ALWAYS_BRIDGED, LONGEST_GAP * this.hosts.rows.size)
-    )
-      return;
-    run.wasted = 0;
-    run.index = undefined;
+  private hasEnded({ seen }: Run): boolean {
+    const { changed, rows } = this.hosts;
+    return changed.generation - seen > Math.max(ALWAYS_BRIDGED, LONGEST_GAP * rows.size);
+  }
+
+  private dropEnded(): void {
+    for (const run of this.indexed) if (this.hasEnded(run)) run.index = undefined;
+    this.indexed = this.indexed.filter(({ index }) => index !== undefined);
   }
 
   private build(run: Run, values: Float64Array): void {
     run.wasted = 0;
-    for (const other of this.indexed) this.endIfOver(other);
-    this.indexed = this.indexed.filter(({ index }) => index !== undefined);
     if (this.indexed.length === MOST_DIVIDED || new Set(values).size > MOST_VALUES) return;
     run.index = new IndexRanking(this.dividedBy(values));
     this.indexed.push(run);
