@@ -46,6 +46,7 @@ export const POOL_CASES = [
     site: numaHeavy,
     steps: 8,
     batch: 1,
+    mayStayOnMain: true,
     begin: () => asking('explain', ({ passed }) => assert(passed > 0, 'no host passed')),
   },
   {

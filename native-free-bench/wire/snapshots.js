@@ -6,6 +6,8 @@ import { once } from 'node:events';
 import { Client } from 'billet/client';
 
 const PADDING_PER_CALL = 16_000;
+/** About what a call's record takes beside its padding. */
+const BYTES_PER_CALL = 130;
 /** More than a single request and its release add to the journal, which is about 250. */
 const BYTES_PER_REQUEST = 320;
 /** How long to wait for a snapshot. */
@@ -56,7 +58,7 @@ async function warmUp({ client, batch }, requests) {
 
 async function pad(client, bytes) {
   if (bytes <= 0) return;
-  for (let left = bytes; left > 0; left -= PADDING_PER_CALL) {
+  for (let left = bytes; left > 0; left -= PADDING_PER_CALL + BYTES_PER_CALL) {
     const padding = String(left).padEnd(Math.min(left, PADDING_PER_CALL));
     await client.apply({ fleet: { images: [{ name: 'padding', properties: { padding } }] } });
   }

@@ -152,3 +152,27 @@ test('connection: a reply that cannot be sent ends that connection alone', async
   await until(() => client.closedWith === CLOSE_CODES.unsendable);
   assert.deepEqual(await placed(service), ['a']);
 });
+
+for (const { name, op, args, isCommitting, rests } of [
+  { name: 'a scan rests while a commit is pending', op: 'capacity', isCommitting: true, rests: true },
+  { name: 'a scan does not rest otherwise', op: 'capacity', isCommitting: false, rests: false },
+  { name: 'another read never rests', op: 'allocations', args: {}, isCommitting: true, rests: false },
+]) {
+  test(`connection: ${name}`, async (t) => {
+    // No timer ever fires, so a rest does not end.
+    const runtime = { ...hurriedRuntime(), after: () => () => {} };
+    const { service, store, connect } = await serve(t, { runtime });
+    const [writer, reader] = [connect(), connect()];
+    const release = store.hold();
+    if (isCommitting) writer.post('schedule', placing('a'));
+    await turns();
+    for (let count = 0; count < 20; count++) reader.post(op, args ?? { request: { flavor: 'small' } });
+    await turns(200);
+    release();
+    await until(() => service.durableRevision === service.engine.revision);
+    await turns(200);
+    const answered = reader.messages.length;
+    reader.session.closed();
+    assert.equal(answered < 20, rests, `${answered} calls were answered`);
+  });
+}

@@ -35,7 +35,7 @@ export function* scanAhead(
 ): Work<void> {
   if (scanner === undefined) return;
   const wanted = surveys();
-  if (scanner.isWorthSending(wanted, urgency)) yield scanner.fill(wanted, urgency);
+  if (scanner.isWorthSending(wanted)) yield scanner.fill(wanted, urgency);
 }
 
 /**

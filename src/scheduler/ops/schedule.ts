@@ -109,7 +109,7 @@ function decide(
     if (repeated) return repeated;
     const shortlist = shortlistOf(core, request, wish);
     shortlist.plan.review();
-    if (scanner?.isWorthSending(shortlist.plan.surveys(), 'placement')) return undefined;
+    if (scanner?.isWorthSending(shortlist.plan.surveys())) return undefined;
     return place(core, request, wish, shortlist, made);
   } catch (error) {
     return failureOf(error, `requests[${at}]`);

@@ -29,11 +29,11 @@ export class Scanner {
   ) {}
 
   /** Whether these would cost the main thread more than sending them away. */
-  isWorthSending(surveys: readonly Survey[], urgency: Urgency): boolean {
+  isWorthSending(surveys: readonly Survey[]): boolean {
     let hosts = 0;
     for (const { backlog, job, seen, log } of surveys) {
       if (job.plugin !== undefined && backlog > (seen < 0 ? 0 : PLUGIN_HOSTS_ON_MAIN)) return true;
-      const isQuickHere = urgency === 'placement' && log === this.hosts.changed;
+      const isQuickHere = job.kind !== 'room' && log === this.hosts.changed;
       hosts += isQuickHere ? backlog / USAGE_DISCOUNT : backlog;
     }
     return hosts > 0 && hosts >= this.minHosts;
