@@ -1,5 +1,5 @@
 // The statements of the PostgreSQL store. service/election.ts argues why they are enough.
-import { LEASE_MS } from './store.js';
+import { LEASE_MS, RENEW_MS } from './store.js';
 
 export const HAS_TABLES = `SELECT to_regclass('billet_lease') IS NOT NULL AS found`;
 
@@ -31,11 +31,15 @@ const NEW_EXPIRY = `clock_timestamp() + interval '${LEASE_MS} ms'`;
 
 export const HOLDER = `SELECT address FROM billet_lease WHERE ${IS_HELD}`;
 
-/** A client that froze between a statement and its commit would keep the lease's row locked for ever. */
+/**
+ * A client that froze between a statement and its commit would keep the lease's row locked for ever. The two views
+ * are read one after the other, so without the age, one that has only just committed could be taken for frozen.
+ */
 export const END_STALLED_SESSIONS = `
   SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE relation = 'billet_lease'::regclass AND datname = current_database() AND usename = session_user
-    AND mode IN ('RowShareLock', 'RowExclusiveLock') AND wait_event = 'ClientRead'`;
+    AND mode IN ('RowShareLock', 'RowExclusiveLock') AND wait_event = 'ClientRead'
+    AND xact_start < clock_timestamp() - interval '${RENEW_MS} ms'`;
 
 export const TAKE_LEASE = `
   UPDATE billet_lease SET epoch = epoch + 1, session = $1, address = $2, expires = ${NEW_EXPIRY}

@@ -110,6 +110,18 @@ describe('postgres', { concurrency: 4 }, () => {
     assert.deepEqual(await stores.at(winner - 1).lease.claim('x'), { won: false, leader: `ws://${winner}'` });
   });
 
+  test('those who race for a lease do not end the session of the one that won', async (t) => {
+    const url = await postgres.database();
+    const stores = await Promise.all(ids('store', 5).map(() => storeAt(t, url)));
+    for (let race = 0; race < 100; race++) {
+      await expire(url);
+      const standings = await Promise.all(stores.map((store) => store.lease.claim('ws://any')));
+      const winners = stores.filter((_, at) => standings[at].won);
+      assert.equal(winners.length, 1);
+      await winners[0].write([]);
+    }
+  });
+
   for (const changes of [[], [put(1)]]) {
     test(`after a takeover, the old holder's write of ${changes.length} rows is refused`, async (t) => {
       const url = await postgres.database();
