@@ -128,7 +128,8 @@ export class Forest {
     const tree = (this.treeByRow[row] =
       this.trees.get(kind) ?? this.trees.get(this.familyOf(row)) ?? this.plant(this.familyOf(row), [], row));
     putBit(this.everIn.get(tree)!, row, true);
-    return this.gauge!.describe(row);
+    this.gauge!.describe(row);
+    return this.gauge!.wakesNone(row);
   }
 
   private regroup(): void {

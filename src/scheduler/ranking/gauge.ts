@@ -51,8 +51,13 @@ export class Gauge {
     return this.free.every(({ minUnit, stepSize }) => minUnit[row]! <= 1 && stepSize[row]! <= 1);
   }
 
-  /** Takes in a new description. Returns false if that wakes a dormant column. */
-  describe(row: number): boolean {
+  /** Whether this host has every dormant column's value. */
+  wakesNone(row: number): boolean {
+    return this.dormant.every(({ column, value }) => column.raw(row) === value);
+  }
+
+  /** Takes in a new description. */
+  describe(row: number): void {
     const { kept, free, watched } = this;
     const at = row * this.width;
     kept[at + RANK] = -this.table.facts.rank[row]!;
@@ -62,7 +67,6 @@ export class Gauge {
     }
     for (let d = 0; d < watched.length; d++)
       kept[at + STARTS + d] = (watched[d]!.balance?.start ?? watched[d]!.raw)(row);
-    return this.dormant.every(({ column, value }) => column.raw(row) === value);
   }
 
   /** Writes all of a host's point but its score, from `to` on. Returns false if a dormant column has woken. */

@@ -30,7 +30,7 @@ interface Run {
 
 export class Indexes {
   private readonly runs = new WeakMap<Float64Array, Run>();
-  private indexed: Run[] = [];
+  private readonly indexed: Run[] = [];
   /** The runs that the main index last served. */
   private readonly served: Run[] = [];
 
@@ -41,7 +41,7 @@ export class Indexes {
   ) {}
 
   choose(preferences: readonly Preference[]): IndexRanking {
-    if (this.indexed.length > 0) this.dropEnded();
+    this.dropEnded();
     while (this.served.length > 0) this.served.pop()!.wasted += Math.max(0, this.main.visits - FAIR_VISITS);
     for (let at = 0; at < preferences.length; at++) {
       const values = preferences[at]!.sparse!.values;
@@ -73,8 +73,8 @@ export class Indexes {
   }
 
   private dropEnded(): void {
-    for (const run of this.indexed) if (this.hasEnded(run)) run.index = undefined;
-    this.indexed = this.indexed.filter(({ index }) => index !== undefined);
+    for (let at = this.indexed.length - 1; at >= 0; at--)
+      if (this.hasEnded(this.indexed[at]!)) this.indexed.splice(at, 1)[0]!.index = undefined;
   }
 
   private build(run: Run, values: Float64Array): void {
