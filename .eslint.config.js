@@ -5,7 +5,7 @@ import typescript from 'typescript-eslint';
 // A layer may import only from the layers before it.
 const LAYERS = [
   ...['model', 'fleet', 'numa', 'filters', 'weighers', 'scheduler'],
-  ...['pool', 'store', 'service', 'formats', 'client', 'kubernetes', 'server', 'cli'],
+  ...['pool', 'store', 'service', 'wire', 'formats', 'client', 'kubernetes', 'server', 'cli'],
 ];
 const CORE = LAYERS.slice(0, LAYERS.indexOf('pool'));
 

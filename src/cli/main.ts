@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createProgram } from './program.js';
-import { printable } from './terminal.js';
+import { printable } from './support/terminal.js';
 
 const program = createProgram();
 try {

@@ -10,7 +10,7 @@ import { LIMITS } from '../model/limits.js';
 import type { Push, Reply, Result } from '../model/results.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
 import { WatchQueue, type Changes, type Watch } from './watch.js';
-import { decode, encode } from './wire.js';
+import { decode, encode } from '../wire/codec.js';
 
 export interface ChannelOptions {
   /** The authorities to trust for `wss://`, in PEM, in place of Node's. */

@@ -22,7 +22,7 @@ import {
 } from './resend.js';
 import { ResumedWatches } from './resumed-watches.js';
 import type { Watch } from './watch.js';
-import { decode, encode } from './wire.js';
+import { decode, encode } from '../wire/codec.js';
 
 export interface FailoverOptions extends ChannelOptions {
   /** Connecting under a name closes the last connection of that name and drops its unstarted calls. */

@@ -1,6 +1,6 @@
 // Refuses, before it is decoded, a call that would take a gigabyte and stop the daemon for seconds: 16 MiB of
 // empty maps. Only a call with more bytes than the limit can pass it, so most are not looked at.
-import { dataBytes, HEAD_BYTES } from '../client/tokens.js';
+import { dataBytes, HEAD_BYTES } from '../wire/tokens.js';
 import { tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 

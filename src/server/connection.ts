@@ -1,7 +1,7 @@
 // Joins one WebSocket to the service, and keeps its send buffer within bounds. Above the low-water mark the
 // service is told to hold back. A peer that still falls a whole budget behind, or stays behind for too long,
 // is closed with a code, so what it has received is always an unbroken run of replies.
-import { encode } from '../client/wire.js';
+import { encode } from '../wire/codec.js';
 import type { BilletError } from '../model/errors.js';
 import type { SocketLimits } from '../model/limits.js';
 import type { Peer, Session } from '../service/index.js';

@@ -1,8 +1,8 @@
 // Reads a call from a WebSocket frame. msgpackr alone would run its extensions, recurse without end and
 // replace bad UTF-8, so that two ids could become one. A pass over the tokens rules these out first.
 import { isUtf8 } from 'node:buffer';
-import { childCount, dataBytes, HEAD_BYTES, isExtension, isText } from '../client/tokens.js';
-import { decode } from '../client/wire.js';
+import { childCount, dataBytes, HEAD_BYTES, isExtension, isText } from '../wire/tokens.js';
+import { decode } from '../wire/codec.js';
 import { invalid, tooLarge, type BilletError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { BINARY_DATA } from '../model/validate.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { drive } from '../../src/cli/bench/drive.js';
+import { drive } from '../../src/cli/commands/bench/drive.js';
 import { BilletError } from '../../src/model/errors.js';
 import { interrupt, runInProcess } from './in-process.js';
 import { assertFails, daemonWith, host, words } from './support.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
-import { checkFiles } from '../../src/cli/check/index.js';
+import { checkFiles } from '../../src/cli/commands/check/index.js';
 import { example, examplePath, fixture, pathsOf } from '../formats/import/support.js';
 import { runBillet } from '../support/daemon.js';
 

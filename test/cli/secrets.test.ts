@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { secretHider } from '../../src/cli/secrets.js';
+import { secretHider } from '../../src/cli/support/secrets.js';
 
 const cases = [
   { name: 'a plain password', given: 'postgres://u:pw@db/x', shown: 'postgres://u:***@db/x' },

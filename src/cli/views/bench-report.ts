@@ -1,4 +1,4 @@
-import type { BenchReport, Percentiles } from '../bench/drive.js';
+import type { BenchReport, Percentiles } from '../commands/bench/drive.js';
 import { paragraphs, table } from './table.js';
 import { counted, figure } from './words.js';
 

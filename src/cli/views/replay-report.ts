@@ -1,4 +1,4 @@
-import type { Report } from '../replay/play.js';
+import type { Report } from '../commands/replay/play.js';
 import { paragraphs, table } from './table.js';
 import { describeUse } from './use.js';
 import { counted, figure, percent } from './words.js';

@@ -1,5 +1,5 @@
 import stringWidth from 'string-width';
-import { printable } from '../terminal.js';
+import { printable } from '../support/terminal.js';
 
 export interface Column<Row> {
   title: string;

@@ -1,0 +1,64 @@
+// `billet import --apply`. A second run changes only what the files now say differently.
+import type { Imported } from '../../../formats/import/assemble.js';
+import { Host } from '../../../model/host.js';
+import { compact } from '../../../model/primitives.js';
+import type { Listed, ListKind } from '../../../model/results.js';
+import { adoptAll, reportAdoptions } from '../../support/adoption.js';
+import { listAll, type Caller } from '../../support/caller.js';
+import { applyItems } from '../../support/fleet-items.js';
+import { show } from '../../support/terminal.js';
+import { describeCounts, describeDone } from '../../views/words.js';
+import { importedItems } from './items.js';
+
+export async function send(
+  caller: Caller,
+  { fleet, guests, partialAggregates }: Imported,
+  flags: { json?: boolean },
+): Promise<void> {
+  const imported = new Set(fleet.hosts?.map(({ name }) => name));
+  const oldHosts = await byName(caller, 'hosts', imported);
+  const oldAggregates = await byName(caller, 'aggregates', partialAggregates);
+  const hosts = fleet.hosts?.map((host) =>
+    oldHosts.has(host.name) ? laidOver(oldHosts.get(host.name)!, host) : host,
+  );
+  const aggregates = fleet.aggregates?.map((aggregate) => {
+    const { availability_zone, metadata, hosts: members = [] } = oldAggregates.get(aggregate.name) ?? {};
+    const others = members.filter((member) => !imported.has(member));
+    return compact({
+      availability_zone,
+      metadata,
+      ...aggregate,
+      hosts: [...others, ...(aggregate.hosts ?? [])],
+    });
+  });
+  const applied = await applyItems(caller, importedItems({ ...fleet, hosts, aggregates }));
+  const adopted = await adoptAll(caller, guests, 'the guests');
+  show({ applied, adopted }, flags, () => [
+    `Applied ${describeCounts(applied)}.`,
+    ...(guests.length > 0 ? [describeDone('Adopted', adopted, 'guest')] : []),
+  ]);
+  await reportAdoptions(caller, guests, adopted);
+}
+
+async function byName<K extends ListKind>(caller: Caller, kind: K, names: ReadonlySet<string>) {
+  const items = names.size > 0 ? await listAll(caller, kind, { names: [...names] }) : [];
+  return new Map(items.map((item) => [item.name, item]));
+}
+
+/** `apply` replaces a host whole, which would lose the labels, taints and devices that no import can know. */
+function laidOver(listed: Listed<'hosts'>, host: Host): Host {
+  const old = Object.fromEntries(
+    Object.entries(listed).filter(([field]) => field in Host.properties),
+  ) as Host;
+  const { VCPU, PCPU, ...others } = old.inventory ?? {};
+  // A list of hosts has no word on dedicated CPUs.
+  const statesCpus = host.numa ?? host.inventory?.PCPU;
+  return compact({
+    ...old,
+    disabled_reason: host.enabled === undefined ? old.disabled_reason : undefined,
+    ...host,
+    inventory: { ...(statesCpus ? others : old.inventory), ...host.inventory },
+    labels: { ...old.labels, ...host.labels },
+    traits: [...(old.traits ?? []), ...(host.traits ?? [])],
+  });
+}

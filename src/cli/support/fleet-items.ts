@@ -1,0 +1,89 @@
+// Sends fleet files to a daemon, in as few calls as fit in frames, and traces its errors back to the files.
+import { readFleet } from '../../formats/fleet-file.js';
+import { BilletError, invalid, quote } from '../../model/errors.js';
+import { datasetKey, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
+import type { Result } from '../../model/results.js';
+import type { Caller } from './caller.js';
+import { FRAME, inFrames } from './frames.js';
+import { nameOf, warn } from './terminal.js';
+
+export interface FleetItem {
+  kind: Kind;
+  object: { name: string };
+  /** Where the user wrote it, as in `fleet.yaml: hosts[3]`. */
+  origin: string;
+}
+
+type Counts = Result<'apply'>;
+
+export async function readItems(files: readonly string[]): Promise<FleetItem[]> {
+  const fleets = new Map<string, Fleet>();
+  for (const file of new Set(files)) fleets.set(nameOf(file), await readFleet(file));
+  const items = itemsOf(Array.from(fleets, ([file, fleet]) => ({ file, fleet })));
+  checkNames(items);
+  return items;
+}
+
+/** The objects of all the files, each after the kinds that it may refer to. */
+export function itemsOf(files: readonly { file: string; fleet?: Fleet }[]): FleetItem[] {
+  return KINDS.flatMap((kind) =>
+    files.flatMap(({ file, fleet }) =>
+      (fleet?.[kind] ?? []).map((object, at) => ({ kind, object, origin: `${file}: ${kind}[${at}]` })),
+    ),
+  );
+}
+
+/** The daemon would miss a name that is repeated in another call. */
+function checkNames(items: readonly FleetItem[]): void {
+  const origins = new Map<string, string>();
+  for (const { kind, object, origin } of items) {
+    const key = `${kind}/${kind === 'datasets' ? datasetKey(object) : object.name}`;
+    if (origins.has(key)) {
+      const message = `${quote(object.name)} is listed twice, first in ${origins.get(key)}`;
+      throw invalid(`${origin}.name`, message, 'repeated_name');
+    }
+    origins.set(key, origin);
+  }
+}
+
+export async function applyItems(caller: Caller, items: readonly FleetItem[]): Promise<Counts> {
+  const parts = inFrames(
+    items,
+    ({ object }) => object,
+    ({ origin }) => origin,
+  );
+  if (parts.length > 1) {
+    warn([`the fleet is over ${FRAME}, so it goes in ${parts.length} calls; each alone is all or nothing`]);
+  }
+  const totals = Object.fromEntries(KINDS.map((kind) => [kind, 0])) as Counts;
+  for (const [done, part] of parts.entries()) {
+    const progress = done > 0 ? ` (${done} of ${parts.length} calls had been applied)` : '';
+    const counts = await applyAtOnce(caller, part, progress);
+    for (const kind of KINDS) totals[kind] += counts[kind];
+  }
+  return totals;
+}
+
+/** One call, however large. `note` ends the message if it fails. */
+export async function applyAtOnce(caller: Caller, items: readonly FleetItem[], note = ''): Promise<Counts> {
+  const fleet = Object.fromEntries(
+    KINDS.map((kind) => [kind, ofKind(items, kind).map(({ object }) => object)]),
+  );
+  try {
+    return await caller.call('apply', { fleet });
+  } catch (error) {
+    if (!(error instanceof BilletError)) throw error;
+    const { message, path } = error.body;
+    throw new BilletError({ ...error.body, message: message + note, path: path && inFiles(path, items) });
+  }
+}
+
+function ofKind(items: readonly FleetItem[], kind: string): FleetItem[] {
+  return items.filter((item) => item.kind === kind);
+}
+
+function inFiles(path: string, part: readonly FleetItem[]): string {
+  return path.replace(/^fleet\.(\w+)\[(\d+)\]/, (_, kind: string, at: string) => {
+    return ofKind(part, kind)[Number(at)]!.origin;
+  });
+}

@@ -1,0 +1,36 @@
+// The files that stand in for a daemon's state.
+import { readGuests } from '../../formats/call-files.js';
+import { readConfig } from '../../formats/config-file.js';
+import { DEFAULT_CONFIG, type Config } from '../../model/config.js';
+import { BilletError } from '../../model/errors.js';
+import { adoptAll, warnOfAdoptions } from './adoption.js';
+import type { Caller } from './caller.js';
+import { readItems, type FleetItem } from './fleet-items.js';
+import type { FleetFlags } from './reading.js';
+import { nameOf, warn } from './terminal.js';
+
+export interface Site {
+  items: FleetItem[];
+  /** Fails unless every guest is adopted, since an answer that left one out would be wrong. */
+  adoptInto(caller: Caller): Promise<void>;
+}
+
+export async function readSite({ fleet = [], guests: file }: FleetFlags): Promise<Site> {
+  const items = await readItems(fleet);
+  const guests = file === undefined ? [] : await readGuests(file);
+  async function adoptInto(caller: Caller): Promise<void> {
+    if (file === undefined) return;
+    const outcomes = await adoptAll(caller, guests, nameOf(file));
+    const error = outcomes.find((outcome) => outcome.error)?.error;
+    if (error) throw new BilletError(error);
+    warnOfAdoptions(outcomes);
+  }
+  return { items, adoptInto };
+}
+
+export async function loadConfig(file: string | undefined): Promise<Config> {
+  if (file === undefined) return DEFAULT_CONFIG;
+  const { config, warnings } = await readConfig(file);
+  warn(warnings);
+  return config;
+}
