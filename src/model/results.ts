@@ -5,6 +5,7 @@ import { ErrorBody, FilterCount } from './errors.js';
 import { Aggregate, byKind, Dataset, Flavor, Image, KINDS, ServerGroup } from './fleet.js';
 import { Host } from './host.js';
 import { Allocation, Placement } from './placement.js';
+import { Policy } from './policy.js';
 import { Count, MapOf, Name, Names, OneOf, optional, Strict } from './primitives.js';
 
 const Texts = Type.Array(Type.String());
@@ -129,6 +130,9 @@ export const RESULTS = {
     leader: Type.Optional(Type.String()),
     features: Texts,
     limits: MapOf(Count),
+    policy: Type.Optional(
+      Type.Pick(Policy, ['default_schedule_zone', 'host_subset_size', 'shuffle_best_same_weighed_hosts']),
+    ),
   }),
   watch: Strict({ events: Type.Array(WatchEvent), next: Count }),
   unwatch: Strict({}),

@@ -2,6 +2,7 @@
 import { CALLS, PROTOCOL_VERSION, SESSION_CALLS, type CallId } from '../model/calls.js';
 import { conflict, invalid, notFound, tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
+import { compact } from '../model/primitives.js';
 import type { Result } from '../model/results.js';
 import { validator } from '../model/validate.js';
 import type { Connection } from './connection.js';
@@ -46,6 +47,7 @@ function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'>
     hub.named.set(name, connection);
   }
   const leader = hub.election?.leader;
+  const { default_schedule_zone, host_subset_size, shuffle_best_same_weighed_hosts } = hub.engine.policy;
   return {
     version: hub.version,
     protocol: PROTOCOL_VERSION,
@@ -53,6 +55,7 @@ function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'>
     ...(leader !== undefined && { leader }),
     features: Object.keys(CALLS),
     limits: { ...LIMITS, ...hub.limits },
+    policy: compact({ default_schedule_zone, host_subset_size, shuffle_best_same_weighed_hosts }),
   };
 }
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { DEFAULT_CONFIG } from '../../src/model/config.js';
 import { consoleRoutes } from '../../src/server/console-routes.js';
 import { scratchFolder } from '../support/daemon.js';
 import { daemonFor } from './in-process.js';
@@ -45,4 +46,12 @@ test('where the console was not built, its address says how to build it', async 
   const { status, body } = routes.find(({ path }) => path === '/console').handle();
   assert.equal(status, 404);
   assert.match(JSON.parse(body).error.message, /npm run build/);
+});
+
+test('hello gives the options that the console needs to word an explanation', async (t) => {
+  const options = { default_schedule_zone: 'az1', host_subset_size: 3 };
+  const config = { ...DEFAULT_CONFIG, policy: { ...DEFAULT_CONFIG.policy, ...options } };
+  const { service } = await daemonFor(t, { config });
+  const { result } = await service.call('hello', {});
+  assert.deepEqual(result.policy, { ...options, shuffle_best_same_weighed_hosts: false });
 });
