@@ -9,14 +9,15 @@ import type { Element } from './xml.js';
 export function importCapabilities(root: Element): Recognised {
   const host = root.required('host');
   host.required('topology/cells/cell');
+  const cells = host.all('topology/cells/cell');
   const nodes = new Map<number, MachineNode>();
   const cores = new Map<string, number[]>();
   const socketOf = new Map<number, number>();
-  for (const cell of host.all('topology/cells/cell')) {
+  // libvirt prints no <memory> for a cell that has none.
+  const noMemoryMb = cells.some((cell) => cell.first('memory')) ? 0 : undefined;
+  for (const cell of cells) {
     const listed = cell.all('cpus/cpu');
-    // An offline CPU has an id and no more. So has every CPU before libvirt 1.0.2.
-    const placed = listed.filter((cpu) => cpu.text('siblings'));
-    for (const cpu of placed) {
+    for (const cpu of listed.filter((each) => each.text('siblings'))) {
       const threads = cpu.cpuset('siblings');
       cores.set(threads.join(), threads);
       if (cpu.text('socket_id')) socketOf.set(cpu.count('id'), cpu.count('socket_id'));
@@ -24,16 +25,20 @@ export function importCapabilities(root: Element): Recognised {
     const memory = cell.first('memory');
     if (nodes.has(cell.count('id'))) throw cell.fault(`number ${cell.count('id')} is listed twice`);
     nodes.set(cell.count('id'), {
-      cpus: (placed.length > 0 || cores.size > 0 ? placed : listed).flatMap((cpu) => cpu.cpuset('id')),
-      memoryMb: memory && Math.floor(memory.kib() / 1024),
+      cpus: listed.flatMap((cpu) => cpu.cpuset('id')),
+      memoryMb: memory ? Math.floor(memory.kib() / 1024) : noMemoryMb,
       pages: unlessEmpty(
         cell.all('pages').map((pool) => ({ size_kb: pool.kib('size'), total: pool.count() })),
       ),
     });
   }
-  const cpus = rising([...nodes.values()].flatMap((node) => node.cpus));
+  const all = rising([...nodes.values()].flatMap((node) => node.cpus));
+  // An offline CPU has an id and no more. So has every CPU before libvirt 1.0.2.
+  const placed = host.all('topology/cells/cell/cpus/cpu').filter((cpu) => cpu.text('siblings'));
+  const online = new Set(placed.length > 0 ? placed.flatMap((cpu) => cpu.cpuset('id')) : all);
   const machine = {
-    cpus,
+    cpus: rising(online),
+    offline: unlessEmpty(all.filter((cpu) => !online.has(cpu))),
     nodes,
     cores: unlessEmpty([...cores.values()]),
     socketOf,

@@ -1,4 +1,5 @@
 // The part of a nova.conf that describes a compute host. ../nova-conf.ts reads the scheduler's part.
+import { Type } from '@sinclair/typebox';
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { Inventory } from '../../model/host.js';
 import { Amount } from '../../model/primitives.js';
@@ -21,6 +22,7 @@ export interface ComputeConf {
   pinSet?: CpuChoice;
   dedicatedSet?: CpuChoice;
   sharedSet?: CpuChoice;
+  managesPower?: boolean;
   reservedCpus?: number;
   reservedMemoryMb?: number;
   reservedDiskMb?: number;
@@ -75,6 +77,7 @@ export const importComputeConf: Importer = (source, warnings) => {
     return text ? new CpuChoice(text, (problem) => ini.fault(setting, problem)) : undefined;
   };
   const amount = (setting: Setting) => readValue(ini, setting, Amount);
+  const flag = (setting: Setting) => readValue(ini, setting, Type.Boolean());
   // Nova wrote "not set" as 0.0 for several releases.
   const ratio = (setting: Setting) =>
     readValue(ini, setting, Inventory.properties.allocation_ratio) || undefined;
@@ -83,6 +86,7 @@ export const importComputeConf: Importer = (source, warnings) => {
   read('pinSet', 'DEFAULT.vcpu_pin_set', cpus);
   read('dedicatedSet', 'compute.cpu_dedicated_set', cpus);
   read('sharedSet', 'compute.cpu_shared_set', cpus);
+  read('managesPower', 'libvirt.cpu_power_management', flag);
   read('reservedCpus', 'DEFAULT.reserved_host_cpus', amount);
   read('reservedMemoryMb', 'DEFAULT.reserved_host_memory_mb', amount);
   read('reservedDiskMb', 'DEFAULT.reserved_host_disk_mb', amount);

@@ -1,6 +1,7 @@
 import { formatCpuset, parseCpuset } from '../../model/cpuset.js';
 import { BilletError, quote } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
+import type { Machine } from './findings.js';
 
 /** A CPU set from a nova.conf or a flag. Exclusions alone mean all the rest of whichever machine it meets. */
 export class CpuChoice {
@@ -28,6 +29,12 @@ export class CpuChoice {
     }
     if (chosen.length === 0) throw this.fault(`this leaves ${quote(host)} no CPU`);
     return chosen;
+  }
+
+  /** The chosen CPUs that a machine has offline. If it does not list those, they are all that it lacks. */
+  offlineIn({ cpus, offline }: Machine): number[] {
+    const candidates = offline ?? (this.onlyExcludes ? [] : [...this.cpus]);
+    return candidates.filter((cpu) => this.cpus.has(cpu) && !cpus.includes(cpu));
   }
 
   checkApart(other: CpuChoice, online: readonly number[]): void {

@@ -16,6 +16,12 @@ function fromFlag(flag: string, text: string | undefined): CpuChoice | undefined
   return text === undefined ? undefined : new CpuChoice(text, (problem) => invalid(flag, problem));
 }
 
+/** The CPUs that Nova takes offline while no guest is pinned to them, and offers all the same. */
+export function powerManagedCpus(conf: ComputeConf, options: ImportOptions): CpuChoice | undefined {
+  if (!conf.managesPower) return undefined;
+  return fromFlag('--dedicated-cpus', options.dedicatedCpus) ?? conf.dedicatedSet;
+}
+
 export function cpuRolesOf(
   host: string,
   online: number[],

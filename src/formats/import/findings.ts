@@ -17,6 +17,8 @@ export interface MachineNode {
 export interface Machine {
   /** The online ones, in rising order. */
   cpus: number[];
+  /** The rest of its CPUs, if the tool lists them. */
+  offline?: number[];
   nodes: Map<number, MachineNode>;
   /** The threads of each core. */
   cores?: number[][];

@@ -4,9 +4,9 @@ import type { Host, Inventory } from '../../model/host.js';
 import { compact, own } from '../../model/primitives.js';
 import { HYPERTHREADING } from '../../numa/placement-specs.js';
 import type { ComputeConf } from './compute-conf.js';
-import { cpuRolesOf, type CpuRoles } from './cpu-roles.js';
+import { cpuRolesOf, powerManagedCpus, type CpuRoles } from './cpu-roles.js';
 import type { ImportOptions, Listing, Machine, Reading } from './findings.js';
-import { machineOf } from './machine.js';
+import { differsInSize, machineOf, mostThreadsOf } from './machine.js';
 import { memoryOf, numaNodesOf } from './numa-nodes.js';
 import type { Warn } from './warnings.js';
 
@@ -21,7 +21,7 @@ export function hostOf(listed: Listing, readings: Reading[], options: ImportOpti
   const confs = readings.flatMap(({ conf }) => conf ?? []);
   const conf = confs.length > 0 ? confs.reduce((earlier, later) => ({ ...earlier, ...later })) : undefined;
   const provided = readings.findLast(({ provider }) => provider?.inventory)?.provider!.inventory;
-  const machine = machineOf(readings, options, warn);
+  const machine = machineOf(readings, powerManagedCpus(conf ?? {}, options), options, warn);
   const roles = machine && cpuRolesOf(listed.name, machine.cpus, conf ?? {}, options, warn);
   if (!machine && (conf?.pinSet ?? conf?.dedicatedSet ?? conf?.sharedSet ?? conf?.reservedPages)) {
     warn("nova.conf's CPU sets and reserved pages need the machine's layout; add `virsh capabilities`");
@@ -32,11 +32,13 @@ export function hostOf(listed: Listing, readings: Reading[], options: ImportOpti
     : withReserves(totalsOf(listed, machine, roles, options, warn), conf, warn);
   checkInventory(inventory, roles, warn);
 
-  const threads = machine?.cores?.map(({ length }) => length) ?? [machine?.threadsPerCore ?? options.threads];
+  for (const difference of differences(listed, provided, machine, conf)) warn(difference);
+
+  const threads = (machine && mostThreadsOf(machine)) ?? options.threads;
   const traits = new Set([
     ...(listed.traits ?? []),
     ...readings.flatMap(({ provider }) => provider?.traits ?? []),
-    ...([...threads, threadsOf(listed)].some((count) => Number(count) > 1) ? [HYPERTHREADING] : []),
+    ...([threads, threadsOf(listed)].some((count) => Number(count) > 1) ? [HYPERTHREADING] : []),
   ]);
   const memory = { totalMb: inventory.MEMORY_MB?.total, reserves: conf?.reservedPages ?? [] };
   const { name, cpu_info, supported_instances, ...identity } = { ...machine?.platform, ...listed };
@@ -50,6 +52,47 @@ export function hostOf(listed: Listing, readings: Reading[], options: ImportOpti
     supported_instances: supported_instances ?? nativeGuests(cpu_info?.arch, listed.hypervisor_type, warn),
     cpu_info: unlessEmpty(cpu_info),
   });
+}
+
+/** Where a file is overruled by another that counts first. */
+function* differences(
+  listed: Listing,
+  provided: Host['inventory'],
+  machine: Machine | undefined,
+  conf: ComputeConf = {},
+): Generator<string> {
+  for (const [resource, ratio] of [
+    ['VCPU', conf.cpuRatio],
+    ['MEMORY_MB', conf.ramRatio],
+    ['DISK_GB', conf.diskRatio],
+  ] as const) {
+    const [placement, list] = [provided?.[resource], listed.inventory?.[resource]];
+    const totals = {
+      Placement: placement?.total,
+      // Nova's count of vCPUs may take in the dedicated CPUs.
+      'the list of hosts': resource === 'VCPU' ? undefined : list?.total,
+      'the machine': resource === 'MEMORY_MB' ? machine && memoryOf(machine) : undefined,
+    };
+    yield* overruled(`the total of ${resource}`, totals);
+    yield* overruled(`the allocation ratio of ${resource}`, {
+      Placement: placement?.allocation_ratio,
+      'the list of hosts': list?.allocation_ratio,
+      'nova.conf': ratio,
+    });
+  }
+  const [arch, own] = [listed, machine?.platform].map((each) => each?.cpu_info?.arch);
+  if (arch && own && arch !== own)
+    yield 'the list of hosts and the machine differ on the architecture; the first counts';
+}
+
+function overruled(what: string, bySource: Record<string, number | undefined>): string[] {
+  const [first, ...others] = Object.entries(compact(bySource)) as [string, number][];
+  return others
+    .filter(([, value]) => differsInSize(first![1], value))
+    .map(
+      ([source, value]) =>
+        `${first![0]} and ${source} differ on ${what}, ${first![1]} or ${value}; the first counts`,
+    );
 }
 
 function threadsOf({ cpu_info }: Listing): number | undefined {

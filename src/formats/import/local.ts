@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import { readSource } from '../source.js';
 import type { MachineNode, Reading } from './findings.js';
-import { readCount, readCpus } from './values.js';
+import { readCount, readCpus, rising } from './values.js';
 
 export async function readLocalMachine(system = '/sys/devices/system'): Promise<Reading> {
   if (!existsSync(join(system, 'cpu'))) {
@@ -26,11 +26,12 @@ export async function readLocalMachine(system = '/sys/devices/system'): Promise<
     nodes.set(id, await nodeIn(folder));
   // A kernel built without NUMA lists no nodes.
   if (nodes.size === 0) nodes.set(0, { cpus, memoryMb: Math.floor(totalmem() / 2 ** 20) });
+  const offline = cpusLinkedIn(join(system, 'cpu')).filter((cpu) => !cpus.includes(cpu));
   const platform = { cpu_info: { arch: architecture() } };
   return {
     file: hostname(),
     format: 'this machine',
-    machine: { cpus, nodes, cores: [...cores.values()], socketOf, platform },
+    machine: { cpus, offline, nodes, cores: [...cores.values()], socketOf, platform },
   };
 }
 
@@ -43,13 +44,17 @@ async function nodeIn(folder: string): Promise<MachineNode> {
     const total = readCount(source, undefined, 'the number of pages', source.text);
     if (total > 0) pages.push({ size_kb, total });
   }
-  return { cpus: await cpusIn(join(folder, 'cpulist')), memoryMb: Math.floor(totalKb / 1024), pages };
+  const cpus = rising([...(await cpusIn(join(folder, 'cpulist'))), ...cpusLinkedIn(folder)]);
+  return { cpus, memoryMb: Math.floor(totalKb / 1024), pages };
 }
 
 async function cpusIn(path: string): Promise<number[]> {
   const source = await readSource(path);
   return readCpus(source, undefined, 'the CPUs', source.text);
 }
+
+/** Unlike the lists, these have offline CPUs too. */
+const cpusLinkedIn = (folder: string) => numbered(folder, /^cpu(\d+)$/).map(([cpu]) => cpu);
 
 /** The entries of a folder that have a number in their name, by that number. */
 function numbered(folder: string, pattern: RegExp): [number, string][] {

@@ -1,4 +1,5 @@
 // The row for each CPU that `lscpu -e` and `lscpu -p` print. The user may have chosen the columns.
+import { unlessEmpty } from '../../fleet/host-form.js';
 import { quote } from '../../model/errors.js';
 import { checkWidth, parseRows, type Row } from '../csv.js';
 import { parseBoolean } from '../from-text.js';
@@ -63,41 +64,66 @@ export function importLscpuTableJson(source: Source, entries: unknown[], warning
 }
 
 function machineOf(source: Source, format: string, rows: CpuRow[], warnings: Warnings): Recognised {
-  const listed = rows.map((row) => cpuOf(source, row));
+  const wordForYes = rows.find((row) => cellOf(row, 'core'))?.cells.get('online');
+  const listed = rows.map((row) => cpuOf(source, row, wordForYes));
   for (const [cpu, [, again]] of groupBy(listed, ({ cpu }) => cpu)) {
     if (again) throw badFile(source, again.line, `CPU ${cpu} is listed twice`);
   }
   const online = listed.filter(({ isOnline }) => isOnline);
-  const cpusOf = (group: typeof online) => rising(group.map(({ cpu }) => cpu));
   const nodes = new Map<number, MachineNode>();
-  for (const [id, group] of groupBy(online, ({ node }) => node)) {
+  for (const [id, group] of groupBy(listed, ({ node }) => node)) {
     if (id !== undefined) nodes.set(id, { cpus: cpusOf(group) });
   }
   if (rows[0]?.cells.has('node') === false) warnings.add(source.name, 'there is no NODE column');
-  // With --physical, core numbers start again in each socket.
-  const cores = groupBy(online, ({ node, socket, core }) => `${node}/${socket}/${core}`);
+  const offline = listed.filter(({ isOnline }) => !isOnline);
   const machine = {
     cpus: cpusOf(online),
+    offline: unlessEmpty(cpusOf(offline)),
     nodes,
-    cores: online.every(({ core }) => core !== undefined) ? Array.from(cores.values(), cpusOf) : undefined,
+    cores: online.every(({ core }) => core !== undefined) ? coresOf(online) : undefined,
     socketOf: new Map(online.flatMap(({ cpu, socket }) => (socket === undefined ? [] : [[cpu, socket]]))),
   };
   return { format, machine };
 }
 
-function cpuOf(source: Source, { cells, line }: CpuRow) {
-  const cellOf = (title: string) => cells.get(title)?.replace(/^-$/, '') || undefined;
-  const [node, socket, core] = ['node', 'socket', 'core'].map((title) =>
-    cellOf(title) === undefined ? undefined : readCount(source, line, title.toUpperCase(), cellOf(title)),
-  );
-  const state = cellOf('online');
-  // Without that column, an offline CPU shows by having no core.
-  const isOnline =
-    state === undefined
-      ? core !== undefined || !cells.has('core')
-      : parseBoolean(state.replace(/^y$/i, 'yes').replace(/^n$/i, 'no'));
-  if (isOnline === undefined) {
-    throw badFile(source, line, `ONLINE must be yes or no, not ${quote(state!)}; run lscpu with LC_ALL=C`);
+type Cpu = ReturnType<typeof cpuOf>;
+
+const cpusOf = (group: Cpu[]) => rising(group.map(({ cpu }) => cpu));
+
+/** Core numbers start again in each socket with --physical, and for each kind of core on Arm. */
+function coresOf(online: Cpu[]): number[][] {
+  const numberedAlike = groupBy(online, ({ node, socket, core }) => `${node}/${socket}/${core}`);
+  return [...numberedAlike.values()].flatMap((group) => {
+    const cpus = cpusOf(group);
+    // POWER's threads are numbered in a row, and one core has two sets of caches.
+    if (cpus.at(-1)! - cpus[0]! < cpus.length) return [cpus];
+    return Array.from(groupBy(group, ({ coreMark }) => coreMark).values(), cpusOf);
+  });
+}
+
+const cellOf = ({ cells }: CpuRow, title: string) => cells.get(title)?.replace(/^-$/, '') || undefined;
+
+/** What the threads of one core have in common: their first cache, or else their top speed. */
+function coreMarkOf(row: CpuRow): string | undefined {
+  const caches = [...row.cells.keys()].find((title) => title.startsWith('l1'));
+  return (caches && cellOf(row, caches)?.split(':')[0]) ?? cellOf(row, 'maxmhz');
+}
+
+/** `wordForYes` is what the ONLINE column says, in whichever language, of a CPU that has a core. */
+function cpuOf(source: Source, row: CpuRow, wordForYes: string | undefined) {
+  const { cells, line } = row;
+  const [node, socket, core] = ['node', 'socket', 'core'].map((title) => {
+    const text = cellOf(row, title);
+    return text === undefined ? undefined : readCount(source, line, title.toUpperCase(), text);
+  });
+  const state = cellOf(row, 'online');
+  const stated = parseBoolean(state?.replace(/^y$/i, 'yes').replace(/^n$/i, 'no') ?? '');
+  const isTranslated = cells.has('core') && (core === undefined || state === wordForYes);
+  if (state !== undefined && stated === undefined && !isTranslated) {
+    throw badFile(source, line, `ONLINE must be yes or no, not ${quote(state)}; run lscpu with LC_ALL=C`);
   }
-  return { cpu: readCpu(source, line, 'CPU', cells.get('cpu')), node, socket, core, isOnline, line };
+  // An offline CPU also shows by having no core.
+  const isOnline = stated ?? (core !== undefined || !cells.has('core'));
+  const cpu = readCpu(source, line, 'CPU', cells.get('cpu'));
+  return { cpu, node, socket, core, coreMark: coreMarkOf(row), isOnline, line };
 }

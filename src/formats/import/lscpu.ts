@@ -2,42 +2,46 @@
 import { compact } from '../../model/primitives.js';
 import { badFile, type Source } from '../source.js';
 import type { Importer, MachineNode, Recognised } from './findings.js';
+import { inEnglish, type Field } from './lscpu-titles.js';
 import { linesOf, readCount, readCpu, readCpus, upTo } from './values.js';
 
-interface Field {
-  readonly title: string;
-  readonly value: string;
-  readonly line?: number;
-}
-
 const NODE_CPUS = /^numa node ?(\d{1,9}) cpu\(s\)$/;
+/** Chinese has its own colon, and a few translated titles have lost theirs. */
+const TITLED = [/^([^:：]*)[:：]\s*/, /^(\s*\p{L}.*\s)(?=\d[\d,-]*$)/u];
+/** A title is indented by a few spaces at most. */
+const CONTINUED = /^\s{8,}[^\s:][^:：]*$/;
 
-const titleOf = (text: string) => text.trim().toLowerCase().replace(/\s+/g, ' ').replace(/ ?:$/, '');
+const titleOf = (text: string) =>
+  text
+    .trim()
+    .toLowerCase()
+    .replace(/\s+/g, ' ')
+    .replace(/ ?[:：]$/, '');
 
 export const importLscpu: Importer = (source) => {
-  const lines = linesOf(source);
-  const fields = lines.flatMap(({ text, line }): Field[] => {
-    const colon = text.indexOf(':');
-    if (colon < 0) return [];
-    const title = titleOf(text.slice(0, colon));
-    const value = text.slice(colon + 1);
-    if (title !== 'flags' && !title.includes('cpu(s)')) return [{ title, value: value.trim(), line }];
-    // In a terminal, long lists go on in lines that have no title.
-    const parts = [text.trimEnd()];
-    for (let at = line; /^\s+[^\s:][^:]*$/.test(lines[at]?.text ?? ''); at++)
-      parts.push(lines[at]!.text.trimEnd());
-    return [{ title, value: unwrap(parts, text.length - value.trimStart().length), line }];
+  const lines = linesOf(source).map(({ text }) => text.trimEnd());
+  const titled = lines.flatMap((text, at): Field[] => {
+    const [head, title] = TITLED.map((pattern) => pattern.exec(text)).find(Boolean) ?? [];
+    if (head === undefined || CONTINUED.test(text)) return [];
+    // In a terminal, a long value goes on in lines that have no title.
+    let end = at + 1;
+    while (CONTINUED.test(lines[end] ?? '')) end++;
+    const value = unwrap(text.slice(head.length), lines.slice(at + 1, end));
+    return [{ title: titleOf(title!), value, line: at + 1 }];
   });
+  const fields = inEnglish(titled);
   return fields.some(({ title }) => title === 'cpu(s)' || NODE_CPUS.test(title))
     ? summaryOf(source, fields)
     : undefined;
 };
 
 /** lscpu cuts at the terminal's edge, even in a word; a line short of the edge ended in a space. */
-function unwrap(lines: string[], column: number): string {
-  const width = lines.reduce((widest, { length }) => Math.max(widest, length), 0);
-  return lines
-    .map((text) => text.slice(column) + (text.length < width ? ' ' : ''))
+function unwrap(first: string, more: string[]): string {
+  const column = more.reduce((least, text) => Math.min(least, text.search(/\S/)), Infinity);
+  const parts = [first, ...more.map((text) => text.slice(column))];
+  const width = parts.reduce((widest, { length }) => Math.max(widest, length), 0);
+  return parts
+    .map((text) => (text.length < width ? `${text} ` : text))
     .join('')
     .trim();
 }
@@ -49,7 +53,7 @@ export function importLscpuJson(source: Source, entries: unknown): Recognised {
       { title: titleOf(textOf(entry?.field)), value: textOf(entry?.data).trim() },
       ...flatten(entry?.children),
     ]);
-  return summaryOf(source, flatten(entries));
+  return summaryOf(source, inEnglish(flatten(entries)));
 }
 
 const textOf = (value: unknown) => (typeof value === 'string' || typeof value === 'number' ? `${value}` : '');
@@ -70,6 +74,8 @@ function summaryOf(source: Source, fields: Field[]): Recognised {
   const cpus = online
     ? readCpus(source, online.line, 'the online CPUs', online.value)
     : upTo(readCpu(source, total.line, 'CPU(s)', total.value));
+  const [listedOffline] = all('off-line cpu(s) list');
+  const offline = readCpus(source, listedOffline?.line, 'the offline CPUs', listedOffline?.value ?? '');
 
   const nodes = new Map<number, MachineNode>();
   for (const { title, value, line } of fields) {
@@ -91,6 +97,7 @@ function summaryOf(source: Source, fields: Field[]): Recognised {
     features: valueOf('flags')?.split(/\s+/),
   });
   const threadsPerCore = threads.reduce((a, b) => Math.max(a, b), 0) || undefined;
-  const machine = { cpus, nodes, threadsPerCore, coreCount: cores || undefined, platform: { cpu_info } };
+  const coreCount = cores || undefined;
+  const machine = { cpus, offline, nodes, threadsPerCore, coreCount, platform: { cpu_info } };
   return { format: 'lscpu', machine };
 }

@@ -68,6 +68,52 @@ for (const [name, conf, options, expected, warning] of roles) {
   });
 }
 
+const MANAGED =
+  '[compute]\ncpu_shared_set = 0\ncpu_dedicated_set = 1-3\n[libvirt]\ncpu_power_management = true';
+const cell = (id, cpus) => `<cell id='${id}'><cpus>${cpus}</cpus></cell>`;
+const capabilities = (...cells) =>
+  `<capabilities><host><topology><cells>${cells.join('')}</cells></topology></host></capabilities>`;
+const up = (id) => `<cpu id='${id}' siblings='${id}'/>`;
+const summary = (online, offline, ...nodes) =>
+  `CPU(s): 4\nOn-line CPU(s) list: ${online}\nOff-line CPU(s) list: ${offline}\n` +
+  nodes.map((cpus, id) => `NUMA node${id} CPU(s): ${cpus}`).join('\n');
+// CPUs 1 to 3 are dedicated, and some are offline. Last comes what each node offers for pinning.
+const poweredDown = [
+  [
+    'listed in their cells',
+    [capabilities(cell(0, `${up(0)}<cpu id='1'/>`), cell(1, `${up(2)}<cpu id='3'/>`))],
+    ['1', '2-3'],
+  ],
+  ['missing from the only node', [capabilities(cell(0, up(0)))], ['1-3']],
+  ['in a table', ['CPU NODE CORE ONLINE\n0 0 0 yes\n1 - - no\n2 - - no\n3 0 1 yes'], ['1-3']],
+  ['on no node', [summary('0,2', '1,3', '0', '2')], [undefined, '2'], /no file gives a node for .* CPUs 1,3/],
+  [
+    'different in each of two files',
+    [summary('0-2', '3', '0-1', '2'), capabilities(cell(0, up(0)), cell(1, up(3)))],
+    ['1', '2-3'],
+  ],
+];
+for (const [name, texts, dedicated, warning] of poweredDown) {
+  test(`Nova offers CPUs that it has powered down: ${name}`, async () => {
+    const host = await hostFrom({ ...texts, conf: MANAGED });
+    assert.deepEqual(
+      [host.inventory.PCPU.total, host.numa.map((node) => node.dedicated_cpus)],
+      [3, dedicated],
+    );
+    if (warning) assertWarns(host, warning);
+  });
+}
+
+const stillAbsent = [
+  ['without power management', MANAGED.replace('true', 'false'), /no online CPU 1,3/],
+  ['if the machine lacks it', MANAGED.replace('1-3', '1-4'), /no online CPU 4/],
+  ['if it is shared', MANAGED.replace('= 0', '= 0,1').replace('1-3', '2-3'), /no online CPU 1/],
+];
+for (const [name, conf, message] of stillAbsent) {
+  test(`an offline CPU is refused ${name}`, () =>
+    assertRefused({ machine: summary('0,2', '1,3', '0,2'), conf }, { name: 'h' }, message));
+}
+
 const inventories = [
   ['reserved_host_disk_mb = 1500', 'DISK_GB', { total: 100, reserved: 2 }], // Nova 1661243
   ['reserved_host_memory_mb = 0', 'MEMORY_MB', { total: 8192 }],

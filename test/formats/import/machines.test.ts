@@ -76,6 +76,30 @@ const layouts = [
     { siblings: 'adjacent' },
     [[0, '0-3', ['0,1', '2,3']]],
   ],
+  [
+    'core numbers that repeat for each kind of core, told by their caches',
+    '# CPU,Core,Node,,L1d,L1i\n0,0,0,,0,0\n1,1,0,,1,1\n2,0,0,,2,2\n3,1,0,,3,3',
+    {},
+    [[0, '0-3', undefined]],
+  ],
+  [
+    'core numbers that repeat for each kind of core, told by their speeds',
+    'CPU NODE CORE MAXMHZ\n0 0 0 1700,0\n1 0 1 1700,0\n2 0 0 2500,0',
+    {},
+    [[0, '0-2', undefined]],
+  ],
+  [
+    'a POWER core that has two sets of caches',
+    'CPU NODE CORE L1d:L1i\n0 0 0 0:0\n1 0 0 1:1\n2 0 0 0:0\n3 0 0 1:1',
+    {},
+    [[0, '0-3', ['0,1,2,3']]],
+  ],
+  [
+    'a translated ONLINE column',
+    'CPU NODE CORE ONLINE\n0 0 0 ja\n1 - - nein\n2 0 0 ja',
+    {},
+    [[0, '0,2', ['0,2']]],
+  ],
   ['two kinds of core', 'CPU NODE CORE\n0 0 0\n1 0 0\n2 0 1', {}, [[0, '0-2', ['0,1']]]],
   [
     'offline CPUs, sparse ids and a node without CPUs',
@@ -190,6 +214,58 @@ test('the local machine is read from sysfs', async () => {
   assert.deepEqual([cores, socketOf.get(2)], [[[0, 2]], 1]);
 });
 
+test('a cell that libvirt prints without memory has none', async () => {
+  const text = CAPABILITIES.replace(/(<cell id='1'>)[^]*?(<cpus)/, '$1$2');
+  const { inventory, numa } = await hostFrom({ text }, { memoryMb: 99 });
+  assert.deepEqual(
+    [inventory.MEMORY_MB.total, numa.map(({ memory_mb }) => memory_mb)],
+    [16_384, [16_384, 0]],
+  );
+});
+
+const SINGLE_THREADED = SUMMARY.replace('core:  2', 'core:  1');
+const disagreements = [
+  [
+    'memory',
+    { a: NUMACTL, b: CAPABILITIES },
+    /numactl and virsh .* node 0, 16000 or 16384 MiB; the last counts/,
+  ],
+  [
+    'cores',
+    { a: EXTENDED.replace('4  0  0', '4  0  9'), b: CAPABILITIES },
+    /differ on which CPUs share a core/,
+  ],
+  ['threads', { a: SINGLE_THREADED, b: EXTENDED }, /threads of a core, 1 or 2; each CPU counts as a core/],
+  ['the architecture', { a: SUMMARY.replace('x86_64', 'aarch64'), b: CAPABILITIES }, /on the architecture/],
+  [
+    "a host's memory",
+    { a: NUMACTL, csv: 'name,memory_mb\nh,65536' },
+    /list of hosts and the machine differ on the total of MEMORY_MB, 65536 or 32384; the first counts/,
+  ],
+  [
+    'a ratio',
+    {
+      a: { inventories: { VCPU: { total: 8, allocation_ratio: 16 } } },
+      b: '[DEFAULT]\ncpu_allocation_ratio = 2',
+    },
+    /Placement and nova.conf differ on the allocation ratio of VCPU, 16 or 2/,
+  ],
+];
+for (const [name, files, message] of disagreements) {
+  test(`warns of files that differ on ${name}`, async () => assertWarns(await hostFrom(files), message));
+}
+
+test('files that agree are not said to differ', async () => {
+  const numactl = NUMACTL.replace('16000', '16383');
+  const { warnings } = await hostFrom({ a: SUMMARY, b: PARSABLE, c: numactl, d: CAPABILITIES });
+  assert.doesNotMatch(warnings.join(), /differ/);
+});
+
+test("a summary's single thread overrules core numbers that repeat", async () => {
+  const host = await hostFrom({ a: SINGLE_THREADED, b: EXTENDED });
+  assert.deepEqual([host.numa[0].siblings, host.traits], [undefined, undefined]);
+});
+
 const refusals = [
   ['an empty file', { a: '' }, /it is empty/],
   ['a table for people', { a: '+----+\n| ID |\n+----+' }, /-f json/],
@@ -203,6 +279,7 @@ const refusals = [
   ['numactl cut short', { a: NUMACTL.split('node 1 size')[0] }, /there are 2 nodes/],
   ['a wrapped list of CPUs', { a: NUMACTL.replace('1 4 5', '1\n4 5') }, /a:3: .* wrapped/],
   ['XML cut short', { a: CAPABILITIES.slice(0, 500) }, /not valid XML/],
+  ['a word that may mean online or not', { a: 'CPU NODE ONLINE\n0 0 ja' }, /a:2: ONLINE .* LC_ALL=C/],
   ['a CPU twice', { a: `${EXTENDED}7 1 3 yes` }, /a:10: CPU 7 is listed twice/],
   ['a row cut short', { a: `${EXTENDED}8 1` }, /a:10: the row has 2 values/],
   ['a CPU on two nodes', { a: SUMMARY.replace('2,3,6,7', '1-3,6,7') }, /CPU 1 is on both/],
