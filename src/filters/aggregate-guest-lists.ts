@@ -5,7 +5,7 @@ import { TENANT_KEY } from './tenant-aggregates.js';
 
 function keptFor(
   name: string,
-  key: string,
+  isListKey: (key: string) => boolean,
   field: 'project' | 'flavorName',
   what: string,
 ): ProfileFilter<string | null> {
@@ -18,7 +18,9 @@ function keptFor(
     compile: (value, hosts) =>
       checkFrom(
         hosts.oncePerMembership((membership) => {
-          const listed = listedValues(membership, key);
+          const listed = Object.keys(membership.metadata)
+            .filter(isListKey)
+            .flatMap((key) => listedValues(membership, key));
           return listed.length === 0 || listed.includes(value!) ? '' : `is kept for other ${what}`;
         }),
       ),
@@ -27,8 +29,13 @@ function keptFor(
 
 export const multiTenancyIsolation = keptFor(
   'AggregateMultiTenancyIsolation',
-  TENANT_KEY,
+  (key) => key.startsWith(TENANT_KEY),
   'project',
   'projects',
 );
-export const typeAffinity = keptFor('AggregateTypeAffinityFilter', 'instance_type', 'flavorName', 'flavors');
+export const typeAffinity = keptFor(
+  'AggregateTypeAffinityFilter',
+  (key) => key === 'instance_type',
+  'flavorName',
+  'flavors',
+);

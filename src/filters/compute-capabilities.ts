@@ -19,7 +19,12 @@ export const computeCapabilities: ProfileFilter<ScopedSpec[]> = {
   of: 'profile',
   reads: { of: (specs) => readsOfAttributes(specs.map(({ key }) => key.split(':')[0]!)) },
   oncePerRequest: true,
-  ask: ({ blueprint }) => specsInScope(blueprint.settings, 'capabilities'),
+  ask({ blueprint: { settings } }) {
+    const specs = specsInScope(settings, 'capabilities');
+    const bits = settings.ofFlavor('hw:maxphysaddr_bits')?.wholeNumber(0);
+    if (bits === undefined) return specs;
+    return [...(specs ?? []), { key: 'cpu_info:maxphysaddr:bits', spec: `>= ${bits}`, scoped: true }];
+  },
   compile(specs, hosts) {
     const rules = specs.map(({ key, spec, scoped }) => {
       const read = attributeReader(key.split(':'), hosts);

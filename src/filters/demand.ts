@@ -22,6 +22,8 @@ export interface Blueprint {
   readonly devices: readonly DeviceNeed[];
   /** Stated or implied by other settings. */
   readonly requiredTraits: readonly string[];
+  /** Those of them that admit a guest to an isolated aggregate. */
+  readonly admittingTraits: readonly string[];
   readonly forbiddenTraits: readonly string[];
   readonly extraResources: Readonly<Record<string, number>>;
   readonly warnings: readonly string[];

@@ -1,26 +1,14 @@
-import { own } from '../model/primitives.js';
+import { currentValue } from '../numa/image-names.js';
 import type { Setting } from '../numa/settings.js';
-import type { ProfileFilter } from './filter.js';
+import { checkFrom, type ProfileFilter } from './filter.js';
+import { attributeReader } from './host-attributes.js';
 
 interface Ask {
   /** Architecture, hypervisor and mode, as far as the image names them. */
   wanted: string[];
   versions: [operator: string, version: number][];
-}
-
-const OLD_ARCHITECTURES = {
-  i386: 'i686',
-  i486: 'i686',
-  i586: 'i686',
-  x86_32: 'i686',
-  x86_32p: 'i686',
-  amd64: 'x86_64',
-};
-const OLD_HYPERVISORS = { xapi: 'xen' };
-const OLD_MODES = { pv: 'xen', hv: 'hvm', baremetal: 'hvm' };
-
-function currentName(name: string | undefined, oldNames: Record<string, string>): string[] {
-  return name === undefined ? [] : [own(oldNames, name.toLowerCase()) ?? name.toLowerCase()];
+  /** The width of physical addresses that the image needs, or 0. */
+  addressBits: number;
 }
 
 const COMPARISONS: Record<string, (actual: number, wanted: number) => boolean> = {
@@ -51,15 +39,16 @@ export const imageProperties: ProfileFilter<Ask> = {
     const architecture =
       settings.ofImage('hw_architecture')?.text ?? policy.image_properties_default_architecture;
     const wanted = [
-      ...currentName(architecture, OLD_ARCHITECTURES),
-      ...currentName(settings.ofImage('img_hv_type')?.text, OLD_HYPERVISORS),
-      ...currentName(settings.ofImage('hw_vm_mode')?.text, OLD_MODES),
-    ];
+      architecture && currentValue('hw_architecture', architecture),
+      settings.ofImage('img_hv_type')?.text,
+      settings.ofImage('hw_vm_mode')?.text,
+    ].filter((name) => name !== undefined);
     const versions = versionRules(settings.ofImage('img_hv_requested_version'));
-    // As in Nova, a version alone asks for nothing: it is the version of the hypervisor named.
-    return wanted.length > 0 ? { wanted, versions } : undefined;
+    const addressBits = settings.ofImage('hw_maxphysaddr_bits')?.wholeNumber(0) ?? 0;
+    // As in Nova, a version or a width alone asks for nothing: they qualify the platform that is named.
+    return wanted.length > 0 ? { wanted, versions, addressBits } : undefined;
   },
-  compile({ wanted, versions }, hosts) {
+  compile({ wanted, versions, addressBits }, hosts) {
     const supports = hosts.oncePer('platform', (platform) =>
       (platform?.supported_instances ?? []).some((triple) =>
         wanted.every((name) => triple.some((each) => each.toLowerCase() === name)),
@@ -68,12 +57,15 @@ export const imageProperties: ProfileFilter<Ask> = {
     const { hypervisorVersion } = hosts.facts;
     const isRecent = (version: number) =>
       version === 0 || versions.every(([operator, bound]) => COMPARISONS[operator]!(version, bound));
-    return {
-      passes: (row) => supports(row) && isRecent(hypervisorVersion[row]!),
-      explain: (row) =>
-        supports(row)
-          ? `has hypervisor version ${hypervisorVersion[row]}, which the image rules out`
-          : `does not run ${wanted.join(' ')} guests`,
-    };
+    const bitsOf = attributeReader(['cpu_info', 'maxphysaddr', 'bits'], hosts);
+    const unsupported = `does not run ${wanted.join(' ')} guests`;
+    return checkFrom((row) => {
+      if (!supports(row)) return unsupported;
+      const version = hypervisorVersion[row]!;
+      if (!isRecent(version)) return `has hypervisor version ${version}, which the image rules out`;
+      // A host that does not report its width passes.
+      const bits = (addressBits > 0 && Number(bitsOf(row))) || Infinity;
+      return bits < addressBits ? `has ${bits} address bits, and the image needs ${addressBits}` : '';
+    });
   },
 };

@@ -1,5 +1,6 @@
 import { own } from '../model/primitives.js';
 import type { ProfileFilter } from './filter.js';
+import { symbolOf } from './implied-needs.js';
 import { traits } from './traits.js';
 
 /** The image properties that `image_metadata_prefilter` turns into traits, by the traits' prefixes. */
@@ -13,7 +14,19 @@ const DEVICE_TRAITS = {
   hw_emulation_architecture: 'COMPUTE_ARCH',
 };
 
-const traitFor = (prefix: string, value: string) => `${prefix}_${value.toUpperCase().replaceAll('-', '_')}`;
+/** No host can report a trait that os-traits does not define, so Nova skips a step that would need one. */
+const UNDEFINED_TRAITS = [
+  /^COMPUTE_IMAGE_TYPE_(?!(AKI|AMI|ARI|ISO|PLOOP|QCOW2|RAW|VDI|VHD|VHDX|VMDK)$)/,
+  /^COMPUTE_ARCH_(?!(AARCH64|MIPSEL|PPC64LE|RISCV64|S390X|X86_64)$)/,
+  /^HW_ARCH_ARMV7L$/,
+];
+
+const traitFor = (prefix: string, value: string) => `${prefix}_${symbolOf(value)}`;
+
+function ifDefined(required: string[]): string[] | undefined {
+  const isUndefined = (trait: string) => UNDEFINED_TRAITS.some((pattern) => pattern.test(trait));
+  return required.length === 0 || required.some(isUndefined) ? undefined : required;
+}
 
 const requiring = {
   of: 'profile',
@@ -28,7 +41,7 @@ export const imageType: ProfileFilter<string[]> = {
   needs: ['bootFromVolume'],
   ask({ blueprint: { image, settings }, bootFromVolume }) {
     const format = image?.disk_format ?? own(settings.properties, 'disk_format');
-    return format && !bootFromVolume ? [traitFor('COMPUTE_IMAGE_TYPE', format)] : undefined;
+    return format && !bootFromVolume ? ifDefined([traitFor('COMPUTE_IMAGE_TYPE', format)]) : undefined;
   },
 };
 
@@ -40,6 +53,6 @@ export const imageMetadata: ProfileFilter<string[]> = {
       const value = own(settings.properties, key);
       return value ? [traitFor(prefix, value)] : [];
     });
-    return required.length > 0 ? required : undefined;
+    return ifDefined(required);
   },
 };

@@ -8,7 +8,7 @@ export const isolatedAggregates: ProfileFilter<readonly string[]> = {
   of: 'profile',
   reads: 'description',
   onRebuild: true,
-  ask: ({ blueprint }) => blueprint.requiredTraits,
+  ask: ({ blueprint }) => blueprint.admittingTraits,
   compile: (required, hosts) =>
     checkFrom(
       hosts.oncePerMembership(({ metadata }) => {

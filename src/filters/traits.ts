@@ -1,6 +1,6 @@
 import type { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
-import { HYPERTHREADING } from '../numa/placement-specs.js';
+import { HYPERTHREADING, SOCKET_AFFINITY } from '../numa/placement-specs.js';
 import type { ProfileFilter } from './filter.js';
 
 interface Ask {
@@ -10,11 +10,13 @@ interface Ask {
   isolates: boolean;
 }
 
-/** A host that lists sibling threads has the hyperthreading trait, whether or not it says so. */
+/** A host that lists sibling threads or sockets has the trait for them, whether or not it says so. */
 function testOf(trait: string, hosts: HostTable): (row: number) => boolean {
   const bit = hosts.layout.traitNames.indexOf(trait);
-  const impliedBy = trait === HYPERTHREADING ? Flag.Threaded : 0;
-  return (row) => (bit >= 0 && hosts.hasTrait(row, bit)) || hosts.has(row, impliedBy);
+  const states = (row: number) => bit >= 0 && hosts.hasTrait(row, bit);
+  if (trait === HYPERTHREADING) return (row) => states(row) || hosts.has(row, Flag.Threaded);
+  if (trait !== SOCKET_AFFINITY) return states;
+  return (row) => states(row) || !!hosts.topology(row)?.nodes.some(({ socket }) => socket !== undefined);
 }
 
 export const traits: ProfileFilter<Ask> = {

@@ -13,6 +13,12 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
   return best;
 }
 
+/** The known name that `word` differs from only by a slip. For keys that are free-form, where most are no slip. */
+export function slipFor(word: string, known: Iterable<string>): string | undefined {
+  const best = nearest(word, known);
+  return best !== undefined && gap(word, best) <= Math.min(2, best.length / 6) ? best : undefined;
+}
+
 /** The end of a sentence about a mistyped word; empty unless a known one is close. */
 export function didYouMean(word: string, known: Iterable<string>): string {
   const best = nearest(word, known);

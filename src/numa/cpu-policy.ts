@@ -11,6 +11,8 @@ export type ThreadPolicy = (typeof THREAD_POLICIES)[number];
 export interface CpuPolicy {
   readonly kind: (typeof CPU_POLICIES)[number];
   readonly threads: ThreadPolicy;
+  /** The image requires threads. A flavor's `prefer` overrules that for the pins, but not for the host. */
+  readonly needsThreadedHost: boolean;
   /** The emulator's threads get a CPU of their own. */
   readonly isolatesEmulator: boolean;
 }
@@ -31,7 +33,10 @@ export function readCpuPolicy(settings: Settings, placement: PlacementSpecs): Cp
     const [flavor, image] = settings.both('hw:cpu_policy');
     throw (flavor ?? image)!.invalid('needs hw:cpu_dedicated_mask, to say which vCPUs are pinned');
   }
-  return { kind, threads: threads?.policy ?? 'prefer', isolatesEmulator };
+  const needsThreadedHost =
+    settings.both('hw:cpu_policy').some((each) => each?.text === 'dedicated') &&
+    settings.ofImage('hw_cpu_thread_policy')?.text === 'require';
+  return { kind, threads: threads?.policy ?? 'prefer', needsThreadedHost, isolatesEmulator };
 }
 
 function readKind(settings: Settings, { amounts }: PlacementSpecs): CpuPolicy['kind'] {
@@ -57,11 +62,11 @@ function readThreads(
   const [ofFlavor, ofImage] = [flavor?.oneOf(THREAD_POLICIES), image?.oneOf(THREAD_POLICIES)];
   if (ofFlavor && ofImage && ofFlavor !== 'prefer' && ofImage !== ofFlavor)
     throw contradiction(image!, flavor!);
-  const stated = image ?? flavor;
+  const stated = flavor ?? image;
   const trait = traits.get(HYPERTHREADING);
   if (stated && trait) throw contradiction(trait, stated);
   if (trait) return { policy: trait.text === 'required' ? 'require' : 'isolate', setting: trait };
-  return stated && { policy: (ofImage ?? ofFlavor)!, setting: stated };
+  return stated && { policy: (ofFlavor ?? ofImage)!, setting: stated };
 }
 
 function realtimeSetting(settings: Settings): Setting | undefined {

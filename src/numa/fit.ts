@@ -180,7 +180,7 @@ export function whyNoSeat(hosts: HostTable, row: number, guest: GuestTopology, w
   const state = new HostNodes(hosts, row, topology, guest);
   const homeless = guest.cells.findIndex((_, cell) => nodes.every((node) => state.lack(cell, node)));
   if (homeless >= 0) {
-    const lacks = nodes.map((node) => `node ${node.id} is short of ${state.lack(homeless, node)}`);
+    const lacks = nodes.map((node) => `node ${node.id} ${state.explain(homeless, node)}`);
     return `no node takes guest cell ${homeless}: ${lacks.join(', ')}`;
   }
   if (!firstMatching(count, nodes.length, (cell, at) => !state.lack(cell, nodes[at]!))) {

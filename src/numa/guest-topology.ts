@@ -21,6 +21,7 @@ export interface GuestTopology {
   /** Its CPU policy is dedicated or mixed. */
   readonly pins: boolean;
   readonly threads: ThreadPolicy;
+  readonly needsThreadedHost: boolean;
   readonly isolatesEmulator: boolean;
 }
 
@@ -106,6 +107,7 @@ export function guestTopology(rules: TopologyRules, flavor: InlineFlavor): Guest
     pageSize,
     pins: cpu.kind !== 'shared',
     threads: cpu.threads,
+    needsThreadedHost: cpu.needsThreadedHost,
     isolatesEmulator: cpu.isolatesEmulator,
   };
 }

@@ -9,6 +9,7 @@ import {
   type Topology,
 } from '../fleet/topology.js';
 import type { GuestTopology } from './guest-topology.js';
+import { pageShortage } from './page-shortage.js';
 import { NodeCores, type Pins } from './pinning.js';
 
 /** What a node lacks for a cell. */
@@ -46,6 +47,7 @@ export class HostNodes {
     const { guest, hosts, row } = this;
     const { pinned, floating, memoryMb } = guest.cells[index]!;
     if (guest.pins) {
+      if (guest.needsThreadedHost && !hosts.has(row, Flag.Threaded)) return 'sibling threads';
       if (pinned.length + this.emulators(index) > this.freeDedicated(node)) return 'dedicated CPUs';
       if (memoryMb > this.freeMemoryMb(node)) return 'memory';
     }
@@ -61,22 +63,24 @@ export class HostNodes {
     return guest.threads === 'require' ? 'sibling threads' : 'whole cores';
   }
 
-  /** The index of the page pool that the cell would draw on. */
+  /** The same in words, as a sentence whose subject is the node. */
+  explain(index: number, node: HostNode): string {
+    const lack = this.lack(index, node);
+    // A node that is short of memory is mostly short of the pages too, and their count says more.
+    const isPaged = lack === 'memory' && this.guest.pageSize !== undefined;
+    if (lack !== 'pages' && !(isPaged && this.pool(index, node) === NO_POOL)) return `is short of ${lack}`;
+    const pools = node.pools.flatMap(({ sizeKb }, pool) =>
+      this.mayUse(node, pool) ? [{ sizeKb, roomKb: this.roomKb(node, pool) }] : [],
+    );
+    return pageShortage(this.guest.cells[index]!.memoryMb, this.guest.pageSize, pools);
+  }
+
+  /** The index of the page pool that the cell would draw on: the one of the largest pages that has room. */
   pool(index: number, node: HostNode): number {
-    const { pageSize, pins, cells } = this.guest;
-    const neededKb = cells[index]!.memoryMb * 1024;
-    const smallestOnly = pageSize === undefined || pageSize === 'small';
-    for (
-      let pool = smallestOnly ? 0 : node.pools.length - 1;
-      pool >= (pageSize === 'large' ? 1 : 0);
-      pool--
-    ) {
-      const { sizeKb, totalKb, usableKb } = node.pools[pool]!;
-      if (typeof pageSize === 'number' && sizeKb !== pageSize) continue;
-      // Only a floating guest that names no page size may overcommit pages.
-      const roomKb =
-        pageSize === undefined && !pins ? totalKb : usableKb - this.counter(node, FIRST_POOL + pool);
-      if (neededKb <= roomKb && neededKb % sizeKb === 0) return pool;
+    const neededKb = this.guest.cells[index]!.memoryMb * 1024;
+    for (let pool = node.pools.length - 1; pool >= 0; pool--) {
+      if (!this.mayUse(node, pool)) continue;
+      if (neededKb <= this.roomKb(node, pool) && neededKb % node.pools[pool]!.sizeKb === 0) return pool;
     }
     return NO_POOL;
   }
@@ -85,6 +89,19 @@ export class HostNodes {
   pins(index: number, node: HostNode): Pins {
     const { cells, threads } = this.guest;
     return this.cores(node).pin(cells[index]!.pinned.length, this.emulators(index), threads);
+  }
+
+  private mayUse(node: HostNode, pool: number): boolean {
+    const { pageSize = 'small' } = this.guest;
+    if (typeof pageSize === 'number') return node.pools[pool]!.sizeKb === pageSize;
+    return pageSize === 'any' || (pageSize === 'small') === (pool === 0);
+  }
+
+  private roomKb(node: HostNode, pool: number): number {
+    const { totalKb, usableKb } = node.pools[pool]!;
+    // Only a floating guest that names no page size may overcommit pages.
+    const overcommits = this.guest.pageSize === undefined && !this.guest.pins;
+    return overcommits ? totalKb : usableKb - this.counter(node, FIRST_POOL + pool);
   }
 
   private canPin(index: number, node: HostNode): boolean {

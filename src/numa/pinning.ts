@@ -23,7 +23,10 @@ export class NodeCores {
 
   /** `emulators` is 0 or 1. */
   canPin(count: number, emulators: number, policy: ThreadPolicy): boolean {
-    if (policy === 'isolate') return this.wholeCores().length >= count + emulators;
+    if (policy === 'isolate') {
+      const usable = this.node.cores.filter((core) => this.freeThreads(core) > 0);
+      return this.wholeCores().length >= count && usable.length >= count + emulators;
+    }
     return policy === 'prefer' || count === 0 || this.threadsFromEach(count) >= 2;
   }
 
@@ -73,10 +76,15 @@ export class NodeCores {
     );
   }
 
+  /** The emulator needs only a thread, on a core that is not the vCPUs'. It keeps what is free of that core. */
   private onWholeCores(count: number, emulators: number): Pins {
-    const used = this.wholeCores().slice(0, count + emulators);
-    const first = used.map(({ threads }) => threads[0]!);
-    const idle = used.flatMap(({ threads }) => threads.slice(1));
+    const whole = this.wholeCores().slice(0, count);
+    const spare = this.node.cores.filter((core) => this.freeThreads(core) > 0 && !whole.includes(core));
+    const free = [...whole, ...spare.slice(0, emulators)].map(({ threads }) =>
+      threads.filter((cpu) => !hasBit(this.taken, cpu, this.firstWord)),
+    );
+    const first = free.map((threads) => threads[0]!);
+    const idle = free.flatMap((threads) => threads.slice(1));
     return { cpus: first.slice(0, count), emulator: first.slice(count), idle };
   }
 }

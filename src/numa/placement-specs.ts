@@ -8,6 +8,7 @@ const KEY = /^(resources|trait)[\w-]{0,64}:(.*)$/s;
 const IS_SYMBOL = new RegExp(SYMBOL);
 
 export const HYPERTHREADING = 'HW_CPU_HYPERTHREADING';
+export const SOCKET_AFFINITY = 'COMPUTE_SOCKET_PCI_NUMA_AFFINITY';
 
 export interface PlacementSpecs {
   readonly amounts: ReadonlyMap<string, { readonly amount: number; readonly setting: Setting }>;

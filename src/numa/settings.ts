@@ -61,6 +61,14 @@ export class Settings {
       throw contradiction(image, flavor);
     return flavor ?? image;
   }
+
+  /** The same for a boolean, which has many spellings. Undefined unless it is true. */
+  switchedOn(key: string): Setting | undefined {
+    const [flavor, image] = this.both(key);
+    if (flavor && image && flavor.isTrue() !== image.isTrue()) throw contradiction(image, flavor);
+    const setting = flavor ?? image;
+    return setting?.isTrue() ? setting : undefined;
+  }
 }
 
 export function contradiction(setting: Setting, other: Setting): BilletError {

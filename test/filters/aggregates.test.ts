@@ -37,6 +37,16 @@ testVerdicts(
   [
     ['a listed project passes', { project: 'p2' }, 'passes'],
     ['another fails', { project: 'p' }, 'is kept for other projects'],
+    [
+      'a key may have a suffix',
+      { within: [{ filter_tenant_id1: 'p1' }], project: 'p2' },
+      'is kept for other projects',
+    ],
+    [
+      'the lists of all such keys add up',
+      { within: [{ filter_tenant_id: 'p1', filter_tenant_id_eu: 'p2,p3' }], project: 'p3' },
+      'passes',
+    ],
     ['so does no project', {}, 'is kept for other projects'],
     ['a host that lists none takes any', { within: [], project: 'p3' }, 'passes'],
   ],

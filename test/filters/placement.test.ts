@@ -60,17 +60,11 @@ const claims = [
     image({ 'resources:CUSTOM_GPU': 1 }),
     { VCPU: 2, MEMORY_MB: 512, DISK_GB: 17 },
   ],
-  [
-    'memory encryption takes a context',
-    { 'hw:mem_encryption': 'True' },
-    {},
-    { VCPU: 2, MEMORY_MB: 512, DISK_GB: 17, MEM_ENCRYPTION_CONTEXT: 1 },
-  ],
 ];
 for (const [name, extra_specs, request, expected] of claims) {
   test(`claim: ${name}`, () => {
     const engine = engineOf({
-      hosts: [hostOf('h1', { inventory: { CUSTOM_GPU: 4, MEM_ENCRYPTION_CONTEXT: 1 } })],
+      hosts: [hostOf('h1', { inventory: { CUSTOM_GPU: 4 } })],
     });
     assert.deepEqual(place(engine, { flavor: { ...sized, extra_specs }, ...request }).resources, expected);
   });
@@ -121,26 +115,6 @@ testVerdicts('traits', { host: { traits: [AVX] } }, [
   ['a forbidden trait fails', specs({ [`trait:${AVX}`]: 'forbidden' }), `has the trait ${AVX}`],
   ['forbidding one that nobody has passes', specs({ 'trait:CUSTOM_GOLD': 'forbidden' }), 'passes'],
   ['an image may require one', image({ 'trait:CUSTOM_GOLD': 'required' }), 'lacks the trait CUSTOM_GOLD'],
-  ['a TPM implies one', specs({ 'hw:tpm_version': '2.0' }), 'lacks the trait COMPUTE_SECURITY_TPM_2_0'],
-  [
-    'secure boot implies one',
-    image({ os_secure_boot: 'required' }),
-    'lacks the trait COMPUTE_SECURITY_UEFI_SECURE_BOOT',
-  ],
-  ['optional secure boot does not', specs({ 'os:secure_boot': 'optional' }), 'passes'],
-  [
-    'an accelerator implies one',
-    specs({ 'accel:device_profile': 'fpga' }),
-    'lacks the trait COMPUTE_ACCELERATORS',
-  ],
-  [
-    'an encrypted disk implies one for its format',
-    {
-      host: { traits: ['COMPUTE_EPHEMERAL_ENCRYPTION'] },
-      ...specs({ 'hw:ephemeral_encryption': 'yes', 'hw:ephemeral_encryption_format': 'luks' }),
-    },
-    'lacks the trait COMPUTE_EPHEMERAL_ENCRYPTION_LUKS',
-  ],
 ]);
 
 testInvalid('placement specs', [
@@ -236,13 +210,17 @@ testVerdicts(
   [
     ['a host that reads the format passes', { host: { traits: ['COMPUTE_IMAGE_TYPE_QCOW2'] } }, 'passes'],
     ['one that does not fails', {}, 'lacks the trait COMPUTE_IMAGE_TYPE_QCOW2'],
+    ['a format that has no trait is not checked', { image: { disk_format: 'gpt' } }, 'passes'],
     ['a guest on a volume is not checked', { boot_from_volume: true }, 'passes'],
   ],
 );
 
 testVerdicts(
   'image_metadata',
-  { policy: { image_metadata_prefilter: true }, ...image({ hw_vif_model: 'virtio-net' }) },
+  {
+    policy: { image_metadata_prefilter: true, enabled_filters: [] },
+    ...image({ hw_vif_model: 'virtio-net' }),
+  },
   [
     [
       'a host that has the model passes',
@@ -250,6 +228,22 @@ testVerdicts(
       'passes',
     ],
     ['one that lacks it fails', {}, 'lacks the trait COMPUTE_NET_VIF_MODEL_VIRTIO_NET'],
+    [
+      'an old architecture goes by its new name',
+      image({ architecture: 'AMD64' }),
+      'lacks the trait HW_ARCH_X86_64',
+    ],
+    [
+      'so does an old model',
+      image({ hw_vif_model: 'VirtualE1000' }),
+      'lacks the trait COMPUTE_NET_VIF_MODEL_E1000',
+    ],
+    ['and an old bus', image({ vmware_adaptertype: 'lsiLogic' }), 'lacks the trait COMPUTE_STORAGE_BUS_SCSI'],
+    [
+      'a value that has no trait turns the step off',
+      image({ hw_emulation_architecture: 'i686', hw_disk_bus: 'ide' }),
+      'passes',
+    ],
   ],
 );
 

@@ -83,7 +83,8 @@ const ample = (VCPU, MEMORY_MB) => ({
   PCPU: 64,
 });
 const huge = (total) => node({ pages: [{ size_kb: 2048, total }] });
-const short = (what) => `no node takes guest cell 0: node 0 is short of ${what}`;
+const refused = (why) => `no node takes guest cell 0: node 0 ${why}`;
+const short = (what) => refused(`is short of ${what}`);
 
 const verdicts = [
   ['shared CPUs overcommit by the ratio', node(), ample(2, 1), [floating(2)], floating(2), 'passes'],
@@ -138,7 +139,7 @@ const verdicts = [
     ample(4, 2),
     [],
     floating(1, 2049),
-    short('pages'),
+    short('256 pages of 4 KiB (524544 needed)'),
   ],
   [
     'a floating guest may overcommit small pages',
@@ -148,20 +149,76 @@ const verdicts = [
     floating(1, 2048),
     'passes',
   ],
-  ['a pinned one may not', huge(1024), ample(4, 1), [floating(1, 2048)], pinned(1, 1), short('pages')],
+  [
+    'a pinned one may not',
+    huge(1024),
+    ample(4, 1),
+    [floating(1, 2048)],
+    pinned(1, 1),
+    short('256 pages of 4 KiB (256 needed)'),
+  ],
   [
     'nor one that names them',
     huge(1024),
     ample(4, 1),
     [floating(1, 2048)],
     paged('small', 1),
-    short('pages'),
+    short('256 pages of 4 KiB (256 needed)'),
   ],
   ['huge pages fit exactly', huge(1024), ample(4, 2), [paged('2MB', 1024)], paged('2MB', 1024), 'passes'],
-  ['and never overcommit', huge(1024), ample(4, 2), [paged('2MB', 1024)], paged('2MB', 1026), short('pages')],
-  ['memory must be whole pages', huge(1024), ample(4, 1), [], paged('2MB', 1023), short('pages')],
-  ['the size must be there', huge(1024), ample(4, 1), [], paged('1GB', 1024), short('pages')],
-  ['large is never the smallest size', node(), ample(4, 1), [], paged('large', 1024), short('pages')],
+  [
+    'and never overcommit',
+    huge(1024),
+    ample(4, 2),
+    [paged('2MB', 1024)],
+    paged('2MB', 1026),
+    short('1 page of 2 MiB (513 needed)'),
+  ],
+  [
+    'pages are counted even where memory is short too',
+    huge(1024),
+    ample(4, 1),
+    [],
+    pinned(1, 8192, { 'hw:mem_page_size': '2MB' }),
+    short('3072 pages of 2 MiB (4096 needed)'),
+  ],
+  [
+    'each size that would do is named',
+    node({
+      pages: [
+        { size_kb: 2048, total: 500 },
+        { size_kb: 1_048_576, total: 1 },
+      ],
+    }),
+    ample(4, 1),
+    [],
+    paged('large', 2048),
+    short('524 pages of 2 MiB (1024 needed) or 1 page of 1 GiB (2 needed)'),
+  ],
+  [
+    'memory must be whole pages',
+    huge(1024),
+    ample(4, 1),
+    [],
+    paged('2MB', 1023),
+    refused('cannot make 1023 MiB from whole pages of 2 MiB'),
+  ],
+  [
+    'the size must be there',
+    huge(1024),
+    ample(4, 1),
+    [],
+    paged('1GB', 1024),
+    short('1 page of 1 GiB (1 needed)'),
+  ],
+  [
+    'large is never the smallest size',
+    node(),
+    ample(4, 1),
+    [],
+    paged('large', 1024),
+    refused('has no huge pages for 1024 MiB'),
+  ],
 ];
 for (const [name, nodes, inventory, guests, request, expected] of verdicts) {
   test(`NUMATopologyFilter: ${name}`, () => {

@@ -10,6 +10,7 @@ const halves = { shared_cpus: '0-1', dedicated_cpus: '2-5', siblings: ['0,4', '1
 const guest = (vcpus, threads = undefined, specs = {}) => ({
   flavor: pinnedFlavorOf(vcpus, { ...(threads && { 'hw:cpu_thread_policy': threads }), ...specs }),
 });
+const imageWith = (threads) => ({ image: { properties: { hw_cpu_thread_policy: threads } } });
 const EMULATOR = { 'hw:emulator_threads_policy': 'isolate' };
 const mixed = (mask) => ({ 'hw:cpu_policy': 'mixed', 'hw:cpu_dedicated_mask': mask });
 
@@ -82,11 +83,25 @@ const placed = [
     { cpus: [0], idle: '4', PCPU: 2 },
   ],
   [
-    "an image's policy replaces prefer",
+    "an image's policy stands in for the flavor's",
     threaded,
     {},
-    { ...guest(1, 'prefer'), image: { properties: { hw_cpu_thread_policy: 'isolate' } } },
+    { ...guest(1), ...imageWith('isolate') },
     { cpus: [0], idle: '4', PCPU: 2 },
+  ],
+  [
+    "a flavor's prefer overrules an image's isolate",
+    threaded,
+    {},
+    { ...guest(2, 'prefer'), ...imageWith('isolate') },
+    { cpus: [0, 4] },
+  ],
+  [
+    'and the pins of its require',
+    threaded,
+    { taken: [0, 1, 2, 3] },
+    { ...guest(2, 'prefer'), ...imageWith('require') },
+    { cpus: [4, 5] },
   ],
   [
     'an isolated emulator takes the next free thread',
@@ -101,6 +116,20 @@ const placed = [
     {},
     guest(1, 'isolate', EMULATOR),
     { cpus: [0], emulator: '1', idle: '4-5', PCPU: 4 },
+  ],
+  [
+    'or the free thread of a half-taken core',
+    threaded,
+    { taken: [0] },
+    guest(3, 'isolate', EMULATOR),
+    { cpus: [1, 2, 3], emulator: '4', idle: '5-7', PCPU: 7 },
+  ],
+  [
+    'or the dedicated thread of a shared core',
+    halves,
+    {},
+    guest(1, 'isolate', EMULATOR),
+    { cpus: [2], emulator: '4', idle: '3', PCPU: 3 },
   ],
   [
     'a shared emulator takes none',
@@ -134,6 +163,20 @@ const refused = [
     { taken: [0, 1, 2] },
     guest(4, 'require'),
     short('sibling threads'),
+  ],
+  [
+    "an image's require needs threads even under a flavor's prefer",
+    single,
+    {},
+    { ...guest(2, 'prefer'), ...imageWith('require') },
+    short('sibling threads'),
+  ],
+  [
+    "an emulator does not take an isolated vCPU's sibling",
+    threaded,
+    {},
+    guest(4, 'isolate', EMULATOR),
+    short('whole cores'),
   ],
   ['isolate needs whole cores', threaded, { taken: [0, 1, 2] }, guest(2, 'isolate'), short('whole cores')],
   [

@@ -8,6 +8,7 @@ const unchecked = (what: string, rule: string) => `${what} is not checked: ${rul
 const FILTER_OF_SCOPE = {
   'aggregate_instance_extra_specs:': 'AggregateInstanceExtraSpecsFilter',
   'capabilities:': 'ComputeCapabilitiesFilter',
+  'hw:maxphysaddr_bits': 'ComputeCapabilitiesFilter',
 };
 
 const FILTER_OF_HINT = {

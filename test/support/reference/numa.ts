@@ -27,10 +27,12 @@ function pinsFor({ pinned: { length: count }, emulators }, node, policy) {
   const cores = (node.siblings?.map(cpusIn) ?? dedicated.map((cpu) => [cpu])).sort(([a], [b]) => a - b);
   const isFree = (cpu) => dedicated.includes(cpu) && !node.use.pinnedCpus.includes(cpu);
   if (policy === 'isolate') {
-    const whole = cores.filter((core) => core.every(isFree)).slice(0, count + emulators);
-    if (whole.length < count + emulators) return undefined;
-    const firsts = whole.map(([first]) => first);
-    const idle = whole.flatMap((core) => core.slice(1));
+    const whole = cores.filter((core) => core.every(isFree)).slice(0, count);
+    const others = cores.filter((core) => !whole.includes(core) && core.some(isFree));
+    const held = [...whole, ...others.slice(0, emulators).map((core) => core.filter(isFree))];
+    if (held.length < count + emulators) return undefined;
+    const firsts = held.map(([first]) => first);
+    const idle = held.flatMap((core) => core.slice(1));
     return { cpus: firsts.slice(0, count), emulator: firsts.slice(count), idle };
   }
   const free = cores.map((core) => core.filter(isFree));
