@@ -36,7 +36,7 @@ export function readPciAliases(ini: Ini, warn: Warn): PciAlias[] {
   );
 }
 
-function objectsOf(ini: Ini, setting: Setting): unknown[] {
+export function objectsOf(ini: Ini, setting: Setting): unknown[] {
   const text = ini.text(setting);
   try {
     return text === '' ? [] : [JSON.parse(text)].flat();

@@ -92,7 +92,7 @@ test('its lscpu and nova.conf give a host of 36 dedicated CPUs, which isolates w
     numa.map(({ dedicated_cpus }) => dedicated_cpus),
     [0, 1].map((node) => everyOther(node).slice(2).join()),
   );
-  assert.deepEqual([traits, isolate_cores], [['HW_CPU_HYPERTHREADING'], true]);
+  assert.deepEqual([traits.includes('HW_CPU_HYPERTHREADING'), isolate_cores], [true, true]);
 });
 
 test('a zone comes from its aggregates, and a host has many aggregates but one zone', () => {

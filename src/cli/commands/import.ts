@@ -13,7 +13,7 @@ interface Flags extends ClientFlags, ImportOptions {
 
 export function registerImport(program: Command): void {
   const command = addClientCommand(program, 'import', {
-    description: 'make a fleet of lscpu, virsh, nova.conf, OpenStack or CSV files',
+    description: 'make a fleet of lscpu, lspci, virsh, nova.conf, OpenStack or CSV files',
     examples: [
       'billet import --local --disk-gb 500',
       'billet import lscpu-e.txt numactl.txt nova.conf --name cn1 --disk-gb 2000 > fleet.yaml',
@@ -36,7 +36,7 @@ async function runImport(files: string[], flags: Flags, command: Command): Promi
   if (!flags.apply && command.getOptionValueSource('url') === 'cli')
     command.error('error: --url goes with --apply');
   const { importFiles } = await import('../../formats/import/index.js');
-  const imported = await importFiles(files, flags);
+  const imported = await importFiles(files, { ...flags, standsAlone: !flags.apply });
   const { fleet, guests, warnings } = imported;
   warn(warnings);
   if (flags.guests !== undefined) {

@@ -1,16 +1,14 @@
 // Makes one fleet, and its guests, of what the files say.
-import type { Static, TSchema } from '@sinclair/typebox';
-import { checkStatedHost, normalHost } from '../../fleet/host-form.js';
-import { BilletError, invalid, joinPath, quote } from '../../model/errors.js';
-import { Aggregate, Flavor, ServerGroup, type Fleet } from '../../model/fleet.js';
-import { Host } from '../../model/host.js';
-import { Adoption } from '../../model/placement.js';
-import { validator } from '../../model/validate.js';
+import { invalid, quote } from '../../model/errors.js';
+import type { Aggregate, Fleet } from '../../model/fleet.js';
+import type { Host } from '../../model/host.js';
+import type { Adoption } from '../../model/placement.js';
 import type { Identified, ImportOptions, Listing, Reading } from './findings.js';
 import { guestsOf } from './guests.js';
 import { hostOf } from './host.js';
 import { joinListings } from './listings.js';
 import { withOwners } from './owners.js';
+import { rehearse } from './rehearsal.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
 
@@ -30,7 +28,10 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
   const readings = withOwners(found, listed, options.name, warnings);
   if (
     options.name !== undefined &&
-    !found.some((each) => each.owner === undefined && (each.machine ?? each.provider ?? each.domain))
+    !found.some(
+      (each) =>
+        each.owner === undefined && (each.machine ?? each.provider ?? each.pciFunctions ?? each.domain),
+    )
   ) {
     warnings.add('--name', 'it is not used, since each file or folder names its own hosts');
   }
@@ -46,9 +47,10 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
     [id, ...members].map((key) => [key, groups.get(id)!.name] as const),
   );
   const flavorOf = [...Array.from(flavors.values(), (flavor) => [flavor.name, flavor] as const), ...flavors];
+  const hasAllHosts = Boolean(options.standsAlone) && listed.length > 0;
   const guests = guestsOf(
     readings,
-    { hosts, flavors: new Map(flavorOf), groups: new Map(groupOf) },
+    { hosts, hasAllHosts, flavors: new Map(flavorOf), groups: new Map(groupOf) },
     warnings,
   );
 
@@ -64,26 +66,23 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
     warnings.add(`group ${object.name}`, 'not all its members are among the guests, so those do not count');
   }
   const lists = {
-    hosts: checked('host', Host, hosts, (host) => {
-      checkStatedHost(host);
-      normalHost(host);
-    }),
-    aggregates: checked('aggregate', Aggregate, aggregatesOf(found, hosts, warnings)),
-    flavors: checked('flavor', Flavor, [...flavors.values()]),
-    server_groups: checked('group', ServerGroup, [...groups.values()]),
+    hosts,
+    aggregates: aggregatesOf(found, hosts, hasAllHosts, warnings),
+    flavors: [...flavors.values()],
+    server_groups: [...groups.values()],
   };
   const fleet = Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
   const partialAggregates = new Set(lists.aggregates.map(({ name }) => name));
   for (const { hosts: rows, aggregates = [] } of found) {
     if (!rows) for (const { name } of aggregates) partialAggregates.delete(name);
   }
-  return { fleet, guests: checked('guest', Adoption, guests), partialAggregates };
+  return { fleet, guests: rehearse(fleet, guests, warnings), partialAggregates };
 }
 
 function hostsOf(listed: Listing[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {
   const hosts = new Map(listed.map((host) => [host.name, host]));
-  for (const { owner, machine, provider } of readings) {
-    if (!(machine ?? provider) || hosts.has(owner!)) continue;
+  for (const { owner, machine, provider, pciFunctions } of readings) {
+    if (!(machine ?? provider ?? pciFunctions) || hosts.has(owner!)) continue;
     if (listed.length > 0) warnings.add(`host ${owner}`, 'it is not in the list of hosts, so it is added');
     hosts.set(owner!, { name: owner! });
   }
@@ -125,7 +124,12 @@ function warnOfConfs(readings: Reading[], hosts: ReadonlyMap<string, Listing>, w
 }
 
 /** A CSV names an aggregate once for each member, and `list` and `show` each have a part of one. */
-function aggregatesOf(readings: Reading[], hosts: Host[], warnings: Warnings): Aggregate[] {
+function aggregatesOf(
+  readings: Reading[],
+  hosts: Host[],
+  hasAllHosts: boolean,
+  warnings: Warnings,
+): Aggregate[] {
   const known = new Set(hosts.flatMap(({ name, service = name }) => [name, service]));
   const mentions = groupBy(
     readings.flatMap((reading) => reading.aggregates ?? []),
@@ -140,9 +144,11 @@ function aggregatesOf(readings: Reading[], hosts: Host[], warnings: Warnings): A
     if (second) warnings.add(`aggregate ${first}`, `it is not the same as ${quote(second)}; was one meant?`);
   }
   return Array.from(mentions, ([name, same]) => {
-    const members = [...new Set(same.flatMap((each) => each.hosts ?? []))];
-    for (const member of members.filter((each) => !known.has(each))) {
-      warnings.add(`host ${member}`, 'only an aggregate names it, so the daemon must have it already');
+    const named = [...new Set(same.flatMap((each) => each.hosts ?? []))];
+    const members = named.filter((member) => known.has(member) || !hasAllHosts);
+    const outcome = hasAllHosts ? 'it is left out; --apply would keep it' : 'the daemon must have it already';
+    for (const member of named.filter((each) => !known.has(each))) {
+      warnings.add(`host ${member}`, `only an aggregate names it, so ${outcome}`);
     }
     const [zone, other] = new Set(same.flatMap((each) => each.availability_zone ?? []));
     if (other)
@@ -161,25 +167,4 @@ function byName<T extends { name: string }>(found: Identified<T>[], noun: string
     for (const [id, object] of same) objects.set(id, { ...object, name: `${name}-${id}` });
   }
   return objects;
-}
-
-/** So that what is printed is sure to be read back. */
-function checked<S extends TSchema>(
-  noun: string,
-  schema: S,
-  objects: ({ name: string } | { instance: string })[],
-  checkFurther?: (object: Static<S>) => void,
-): Static<S>[] {
-  const validate = validator(schema);
-  return objects.map((object) => {
-    try {
-      const valid = validate(object);
-      checkFurther?.(valid);
-      return valid;
-    } catch (error) {
-      if (!(error instanceof BilletError)) throw error;
-      const subject = `${noun} ${quote('name' in object ? object.name : object.instance)}`;
-      throw new BilletError({ ...error.body, path: joinPath(subject, error.body.path ?? '') });
-    }
-  });
 }

@@ -8,6 +8,7 @@ import { readList, readValue } from '../ini-values.js';
 import { Ini, placeOf, showPlace, type Place, type Setting } from '../ini.js';
 import { OPTION_NAMES, placesOf, RATIO_FILTERS } from '../options.js';
 import { CpuChoice } from './cpu-choice.js';
+import { readDeviceSpecs, type DeviceSpec } from './device-spec.js';
 import type { Importer } from './findings.js';
 import type { Warnings } from './warnings.js';
 
@@ -33,15 +34,17 @@ export interface ComputeConf {
   initialCpuRatio?: number;
   initialRamRatio?: number;
   initialDiskRatio?: number;
+  deviceSpecs?: DeviceSpec[];
+  computeDriver?: string;
+  virtType?: string;
+  cpuMode?: string;
+  imagesType?: string;
+  forcesRawImages?: boolean;
+  hasTpm?: boolean;
+  tpmSecrets?: string[];
 }
 
 const UNREAD: [because: string, ...places: Place[]][] = [
-  [
-    "it names no addresses; list the host's devices in the fleet",
-    'pci.device_spec',
-    'pci.passthrough_whitelist',
-    'DEFAULT.pci_passthrough_whitelist',
-  ],
   [
     "import the host's inventory from Placement",
     'devices.enabled_mdev_types',
@@ -49,6 +52,12 @@ const UNREAD: [because: string, ...places: Place[]][] = [
     'libvirt.file_backed_memory',
     'libvirt.pmem_namespaces',
   ],
+];
+
+const DEVICE_SPEC_PLACES: Place[] = [
+  'pci.device_spec',
+  'pci.passthrough_whitelist',
+  'DEFAULT.pci_passthrough_whitelist',
 ];
 
 const SCHEDULER_PLACES = OPTION_NAMES.filter((name) => !(name in RATIO_FILTERS)).flatMap(placesOf);
@@ -78,6 +87,8 @@ export const importComputeConf: Importer = (source, warnings) => {
   };
   const amount = (setting: Setting) => readValue(ini, setting, Amount);
   const flag = (setting: Setting) => readValue(ini, setting, Type.Boolean());
+  const word = (setting: Setting) => readValue(ini, setting, Type.String());
+  const devices = () => ini.all(...DEVICE_SPEC_PLACES).flatMap((each) => readDeviceSpecs(ini, each));
   // Nova wrote "not set" as 0.0 for several releases.
   const ratio = (setting: Setting) =>
     readValue(ini, setting, Inventory.properties.allocation_ratio) || undefined;
@@ -97,6 +108,14 @@ export const importComputeConf: Importer = (source, warnings) => {
   read('initialCpuRatio', 'DEFAULT.initial_cpu_allocation_ratio', ratio);
   read('initialRamRatio', 'DEFAULT.initial_ram_allocation_ratio', ratio);
   read('initialDiskRatio', 'DEFAULT.initial_disk_allocation_ratio', ratio);
+  read('computeDriver', 'DEFAULT.compute_driver', word);
+  read('virtType', 'libvirt.virt_type', word);
+  read('cpuMode', 'libvirt.cpu_mode', word);
+  read('imagesType', 'libvirt.images_type', word);
+  read('forcesRawImages', 'DEFAULT.force_raw_images', flag);
+  read('hasTpm', 'libvirt.swtpm_enabled', flag);
+  read('tpmSecrets', 'libvirt.supported_tpm_secret_security', (setting) => readList(ini, setting));
+  for (const place of DEVICE_SPEC_PLACES) read('deviceSpecs', place, devices);
   warnOfUnread(ini, homes, warnings);
   return { format: 'nova.conf', conf, hasSchedulerOptions: ini.last(...SCHEDULER_PLACES) !== undefined };
 };

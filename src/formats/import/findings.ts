@@ -1,6 +1,6 @@
 // What the importers find in single files. `assemble` makes one fleet of it.
-import type { Aggregate, Flavor, InlineFlavor, ServerGroup } from '../../model/fleet.js';
-import type { Host, Inventory, PagePool } from '../../model/host.js';
+import type { Aggregate, Flavor, InlineFlavor, InlineImage, ServerGroup } from '../../model/fleet.js';
+import type { Device, Host, Inventory, PagePool } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
 import type { Source } from '../source.js';
 import type { ComputeConf } from './compute-conf.js';
@@ -29,8 +29,15 @@ export interface Machine {
   platform?: Pick<Host, 'uuid' | 'cpu_info' | 'supported_instances'>;
 }
 
+/** What one tool says of a PCI function. */
+export interface PciFunction extends Omit<Device, 'tags'> {
+  /** The address of a virtual function's physical one. */
+  parent?: string;
+  /** The name of its network interface. */
+  interface?: string;
+}
+
 export interface DomainCell {
-  id: number;
   vcpus: number[];
   memoryMb: number;
   /** The host nodes that its memory is bound to. */
@@ -42,11 +49,15 @@ export interface DomainCell {
 export interface Domain {
   id: string;
   flavor: InlineFlavor;
+  image?: InlineImage;
   project?: string;
   bootsFromVolume?: boolean;
-  /** The host CPUs that each vCPU may run on. */
+  /** The host CPUs that a vCPU may run on, unless `affinity` has its own. */
+  cpuset: number[];
   affinity: Map<number, number[]>;
+  /** Of its I/O threads too. */
   emulatorCpus: number[];
+  realtimeVcpus: number[];
   /** One cell, if the guest sees no NUMA topology. */
   cells: DomainCell[];
   devices: string[];
@@ -77,8 +88,9 @@ export interface ListedHost {
 }
 
 export interface Findings {
-  // These four do not say which host they are of.
+  // These do not say which host they are of.
   machine?: Machine;
+  pciFunctions?: PciFunction[];
   provider?: Pick<Host, 'inventory' | 'traits'>;
   conf?: ComputeConf;
   domain?: Domain;
@@ -114,4 +126,6 @@ export interface ImportOptions {
   dedicatedCpus?: string;
   sharedCpus?: string;
   pinSet?: 'dedicated' | 'shared';
+  /** The fleet is to be loaded by itself, so a list of hosts is all the hosts that there are. */
+  standsAlone?: boolean;
 }

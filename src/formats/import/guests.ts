@@ -1,18 +1,21 @@
 // Joins Nova's servers and libvirt's domains, by UUID, into guests to adopt.
+import { isDeepStrictEqual } from 'node:util';
 import { invalid, quote } from '../../model/errors.js';
 import type { Flavor, InlineFlavor } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
-import { compact, type Scalars } from '../../model/primitives.js';
+import { compact, textMap, type Scalars } from '../../model/primitives.js';
 import type { Domain, Reading, Server } from './findings.js';
+import { hardwareAssignmentOf, specsOf } from './hardware-assignment.js';
 import { hostFinder } from './owners.js';
-import { seatOf, specsOf } from './seat.js';
 import { groupBy } from './values.js';
 import type { Warn, Warnings } from './warnings.js';
 
 /** The imported objects that guests refer to. */
 interface Surroundings {
   hosts: Host[];
+  /** There is no daemon that might have others. */
+  hasAllHosts: boolean;
   /** By id and by name. */
   flavors: ReadonlyMap<string, Flavor>;
   /** A group's name, by its id and by the id of each member. */
@@ -47,6 +50,10 @@ export function guestsOf(readings: Reading[], around: Surroundings, warnings: Wa
     }
     const name = find(word) ?? word;
     const host = hosts.get(name);
+    if (!host && around.hasAllHosts) {
+      warn(`its host ${quote(name)} is not in the list of hosts, so it is left out; --apply would keep it`);
+      return [];
+    }
     if (!host) warn(`its host ${quote(name)} is in none of the files, so the daemon must have it already`);
     if (dump?.owner !== undefined && dump.owner !== name && find(dump.owner) !== undefined) {
       throw invalid(
@@ -58,7 +65,7 @@ export function guestsOf(readings: Reading[], around: Surroundings, warnings: Wa
     if (flavor === undefined) return [];
 
     const specs = (typeof flavor === 'string' ? around.flavors.get(flavor) : flavor)?.extra_specs ?? {};
-    if (!domain) warnOfUnknownSeat(specs, server!, warn);
+    if (!domain) warnOfUnknownHardware(specs, server!, warn);
     const group = around.groups.get(instance) ?? around.groups.get(server?.group ?? '');
     if (server?.group && !group)
       warn('its server group is in none of the files, so a move will not keep to it');
@@ -66,8 +73,9 @@ export function guestsOf(readings: Reading[], around: Surroundings, warnings: Wa
       project: domain!.project,
       boot_from_volume: domain!.bootsFromVolume || undefined,
     };
-    const seat = domain && seatOf(domain, host, specs, warn);
-    return [compact({ instance, ...terms, host: name, flavor, group, ...seat })];
+    const hardware = domain && hardwareAssignmentOf(domain, host, specs, warn);
+    const image = server?.image ?? domain?.image;
+    return [compact({ instance, ...terms, host: name, flavor, image, group, ...hardware })];
   });
 }
 
@@ -79,10 +87,17 @@ function flavorOf(
   warn: Warn,
 ): InlineFlavor | string | undefined {
   const given = server?.flavor ?? [domain!.flavor.name ?? ''];
+  const known = Array.isArray(given) ? given.map((word) => flavors.get(word)).find(Boolean) : given;
+  // A flavor can be edited, or made again with other sizes, which its old guests do not follow.
+  const { vcpus, ram, extra_specs } = domain?.flavor ?? known ?? {};
+  const isOutdated =
+    known &&
+    (known.vcpus !== vcpus ||
+      known.ram !== ram ||
+      (extra_specs && !isDeepStrictEqual(textMap(extra_specs), textMap(known.extra_specs))));
+  if (isOutdated)
+    warn(`its domain and its flavor differ; the ${known === given ? 'flavor' : 'domain'} counts`);
   if (!Array.isArray(given)) return given;
-  const known = given.map((word) => flavors.get(word)).find(Boolean);
-  // A flavor can be deleted and made again with other sizes, which its old guests do not follow.
-  const isOutdated = domain && (known?.vcpus !== domain.flavor.vcpus || known.ram !== domain.flavor.ram);
   if (known && !isOutdated) return known.name;
   if (domain) {
     if (domain.flavor.disk === undefined)
@@ -95,7 +110,7 @@ function flavorOf(
   return undefined;
 }
 
-function warnOfUnknownSeat(specs: Scalars, { image }: Server, warn: Warn): void {
+function warnOfUnknownHardware(specs: Scalars, { image }: Server, warn: Warn): void {
   const properties = (typeof image === 'object' && image.properties) || {};
   const stated = (name: string) => specs[`hw:${name}`] ?? properties[`hw_${name}`];
   const isPinned =

@@ -5,6 +5,8 @@ import { compact, own } from '../../model/primitives.js';
 import { HYPERTHREADING } from '../../numa/placement-specs.js';
 import type { ComputeConf } from './compute-conf.js';
 import { cpuRolesOf, powerManagedCpus, type CpuRoles } from './cpu-roles.js';
+import { devicesOf } from './device-spec.js';
+import { driverTraits } from './driver-traits.js';
 import type { ImportOptions, Listing, Machine, Reading } from './findings.js';
 import { differsInSize, machineOf, mostThreadsOf } from './machine.js';
 import { memoryOf, numaNodesOf } from './numa-nodes.js';
@@ -35,13 +37,18 @@ export function hostOf(listed: Listing, readings: Reading[], options: ImportOpti
   for (const difference of differences(listed, provided, machine, conf)) warn(difference);
 
   const threads = (machine && mostThreadsOf(machine)) ?? options.threads;
+  const memory = { totalMb: inventory.MEMORY_MB?.total, reserves: conf?.reservedPages ?? [] };
+  const { name, cpu_info, supported_instances: stated, ...identity } = { ...machine?.platform, ...listed };
+  const supported_instances = stated ?? nativeGuests(cpu_info?.arch, listed.hypervisor_type, warn);
+  const reported = readings.flatMap(({ provider }) => provider?.traits ?? []);
+  const isDerived = reported.length === 0 && runsLibvirtDriver(listed, conf);
   const traits = new Set([
     ...(listed.traits ?? []),
-    ...readings.flatMap(({ provider }) => provider?.traits ?? []),
+    ...reported,
     ...([threads, threadsOf(listed)].some((count) => Number(count) > 1) ? [HYPERTHREADING] : []),
+    ...(isDerived ? driverTraits({ cpu_info, supported_instances }, conf ?? {}) : []),
   ]);
-  const memory = { totalMb: inventory.MEMORY_MB?.total, reserves: conf?.reservedPages ?? [] };
-  const { name, cpu_info, supported_instances, ...identity } = { ...machine?.platform, ...listed };
+  const pciFunctions = readings.flatMap((reading) => reading.pciFunctions ?? []);
   return compact({
     name,
     ...identity,
@@ -49,7 +56,8 @@ export function hostOf(listed: Listing, readings: Reading[], options: ImportOpti
     traits: unlessEmpty([...traits]),
     isolate_cores: roles?.isolatesCores,
     numa: machine && numaNodesOf(machine, roles!, memory, warn),
-    supported_instances: supported_instances ?? nativeGuests(cpu_info?.arch, listed.hypervisor_type, warn),
+    devices: unlessEmpty(devicesOf(pciFunctions, conf?.deviceSpecs ?? [], warn)),
+    supported_instances,
     cpu_info: unlessEmpty(cpu_info),
   });
 }
@@ -93,6 +101,12 @@ function overruled(what: string, bySource: Record<string, number | undefined>): 
       ([source, value]) =>
         `${first![0]} and ${source} differ on ${what}, ${first![1]} or ${value}; the first counts`,
     );
+}
+
+/** A machine's own tools do not show that it is a compute host of Nova's. */
+function runsLibvirtDriver({ hypervisor_type }: Listing, conf: ComputeConf | undefined): boolean {
+  if (hypervisor_type || !conf) return hypervisor_type === 'QEMU';
+  return /libvirt/i.test(conf.computeDriver ?? 'libvirt') && ['kvm', 'qemu'].includes(conf.virtType ?? 'kvm');
 }
 
 function threadsOf({ cpu_info }: Listing): number | undefined {

@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import { invalid, quote } from '../../model/errors.js';
 import type { Listing, Reading } from './findings.js';
+import { NODEDEV } from './pci.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
 
@@ -30,11 +31,13 @@ export function withOwners(
 ) {
   const find = hostFinder(listed);
   const stemOf = ({ file }: Reading) => shortName(basename(file)) || basename(file);
-  const needsOwner = ({ machine, provider }: Reading) => Boolean(machine ?? provider);
+  const needsOwner = ({ machine, provider, pciFunctions }: Reading) =>
+    Boolean(machine ?? provider ?? pciFunctions);
   const loose = readings.filter((reading) => needsOwner(reading) && reading.owner === undefined);
   const unmatched = loose.filter((reading) => !find(stemOf(reading)));
-  // One host has only one file of a format.
-  const areSeveral = new Set(unmatched.map(({ format }) => format)).size < unmatched.length;
+  // One host has only one file of a format, but a document for each of its devices.
+  const formats = unmatched.map(({ format }) => format).filter((format) => format !== NODEDEV);
+  const areSeveral = new Set(formats).size < formats.length;
 
   const guessOwner = (reading: Reading): string => {
     const isOfOnlyHost = listed.length === 1 && !areSeveral;

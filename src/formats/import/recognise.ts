@@ -4,24 +4,23 @@ import { own } from '../../model/primitives.js';
 import { parseJson } from '../json-tree.js';
 import { badFile, type Source } from '../source.js';
 import { plainValue } from '../tree.js';
-import { importCapabilities } from './capabilities.js';
 import { importComputeConf } from './compute-conf.js';
-import { importDomain } from './domain.js';
 import type { Importer, Reading } from './findings.js';
 import { importHostsCsv } from './hosts-csv.js';
 import { importLscpuExtended, importLscpuParsable, importLscpuTableJson } from './lscpu-table.js';
 import { importLscpu, importLscpuJson } from './lscpu.js';
 import { importNumactl } from './numactl.js';
 import { importOpenStack } from './openstack/index.js';
+import { importLspci } from './pci.js';
 import { isObject, linesOf } from './values.js';
+import { importVirsh, isXml } from './virsh.js';
 import type { Warnings } from './warnings.js';
-import { Element } from './xml.js';
 
 /** `$ `, `user@host:~$ ` or `[root@host ~]# `, perhaps after a Python environment's name. */
 const PROMPT =
   /^(\(\S{1,80}\) )?(\$|(\[[\w.-]{1,80}@[^\]]{1,200}\]|[\w.-]{1,80}@[\w.-]{1,80}:\S{0,200}) ?[$#%>])(\s|$)/;
 /** Anywhere but on the first line, this would be a comment. */
-const BARE_PROMPT = /^[#%>] (sudo )?(LC_ALL=C )?(lscpu|numactl|virsh|openstack|cat|curl)\b/;
+const BARE_PROMPT = /^[#%>] (sudo )?(LC_ALL=C )?(lscpu|lspci|numactl|virsh|openstack|cat|curl)\b/;
 
 const CODE_FENCE = /^```\w*$/;
 /** On any line, so that a warning printed above the JSON gets the parser's own message. */
@@ -40,15 +39,8 @@ const importJson: Importer = (source, warnings) => {
   return importOpenStack(source, json, lineOf, warnings);
 };
 
-const importXml: Importer = (source, warnings) => {
-  const document = Element.parse(source);
-  const [capabilities, domain] = [document.first('capabilities'), document.first('domain')];
-  if (capabilities) return importCapabilities(capabilities);
-  return domain && importDomain(domain, (message) => warnings.add(source.name, message));
-};
-
 /** These pick out their own lines, so one file may hold several of them. */
-const TOOLS = [importLscpu, importLscpuExtended, importLscpuParsable, importNumactl];
+const TOOLS = [importLscpu, importLscpuExtended, importLscpuParsable, importNumactl, importLspci];
 
 function readOutput(source: Source, warnings: Warnings): Reading[] {
   const readWith = (...importers: Importer[]) =>
@@ -57,7 +49,7 @@ function readOutput(source: Source, warnings: Warnings): Reading[] {
       return found ? [{ file: source.name, ...found }] : [];
     });
   if (JSON_START.test(source.text.trimStart())) return readWith(importJson);
-  if (/^\s*</.test(source.text) || /^<(capabilities|domain)\b/m.test(source.text)) return readWith(importXml);
+  if (isXml(source)) return importVirsh(source, warnings);
   for (const importers of [TOOLS, [importComputeConf], [importHostsCsv]]) {
     const readings = readWith(...importers);
     if (readings.length > 0) return readings;
@@ -96,7 +88,7 @@ const HINTS: [looksLike: RegExp, hint: string][] = [
   [/NUMA|BogoMIPS/i, 'if lscpu wrote it, run that with LC_ALL=C'],
 ];
 const FORMATS =
-  'billet imports lscpu, numactl -H, virsh capabilities and dumpxml, nova.conf, JSON from OpenStack, ' +
+  'billet imports lscpu, numactl -H, lspci -Dnnvv, XML from virsh, nova.conf, JSON from OpenStack, ' +
   'and CSV with columns such as name, vcpus and memory_mb';
 
 export function unknownFormat(source: Source): Error {

@@ -25,14 +25,18 @@ export class Element {
     private readonly node: Node,
   ) {}
 
-  /** The document, whose one child is the root. */
-  static parse(source: Source): Element {
+  /** The document, whose one child is the root. It starts on `firstLine` of its file. */
+  static parse(source: Source, firstLine: number): Element {
     try {
       return new Element(source, '', parser.parse(source.text, true) as Node);
     } catch (error) {
       const { message } = error as Error;
       const [, cause = message, line] = /^(.*):(\d+):\w+$/s.exec(message) ?? [];
-      throw badFile(source, Number(line) || undefined, `not valid XML: ${cause.replace(/\s+/g, ' ')}`);
+      throw badFile(
+        source,
+        firstLine - 1 + Number(line) || undefined,
+        `not valid XML: ${cause.replace(/\s+/g, ' ')}`,
+      );
     }
   }
 

@@ -167,9 +167,9 @@ test("a host's own nova.conf is laid over the one for all hosts", async () => {
 });
 
 test('what cannot go into a fleet is warned of', async () => {
-  const result = await imported({ conf: '[scheduler]\nmax_attempts = 5\n[pci]\ndevice_spec = {}' });
+  const result = await imported({ conf: '[scheduler]\nmax_attempts = 5\n[devices]\nenabled_mdev_types = a' });
   assert.deepEqual(result.fleet, {});
-  assertWarns(result, /--config/, /device_spec is not imported/, /no file describes a host/);
+  assertWarns(result, /--config/, /enabled_mdev_types is not imported/, /no file describes a host/);
 });
 
 const refusals = [

@@ -1,4 +1,4 @@
-// Damaged files end in a valid fleet, or in a BilletError.
+// Damaged files end in a fleet and guests that a daemon takes, or in a BilletError.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
@@ -8,13 +8,14 @@ import { assemble } from '../../../src/formats/import/assemble.js';
 import { recognise } from '../../../src/formats/import/recognise.js';
 import { Warnings } from '../../../src/formats/import/warnings.js';
 import { BilletError } from '../../../src/model/errors.js';
-import { example, fixture } from './support.js';
+import { example, fixture, loaded } from './support.js';
 
 const cloud = (...names) => names.map((name) => example(`cloud/${name}`));
 const SITES = {
   'a machine': ['lscpu.txt', 'lscpu-p.txt', 'numactl.txt'].map(fixture),
   'a table and a nova.conf': ['lscpu-e.txt', 'nova.conf'].map((name) => example(`machine/${name}`)),
   libvirt: [...cloud('cn2/capabilities.xml', 'cn2/nova.conf'), fixture('nova-domain.xml')],
+  devices: ['lspci.txt', 'nodedev.xml', 'device-spec.conf', 'numactl.txt'].map(fixture),
   'a cloud': cloud(
     'hypervisors.json',
     'flavors.json',
@@ -62,17 +63,18 @@ for (const [name, texts] of Object.entries(SITES)) {
         tokens[words[at % words.length]] =
           typeof change === 'string' ? change : tokens[words[change % words.length]];
       }
+      let result;
       try {
         const warnings = new Warnings();
         const readings = files.flatMap((tokens) =>
           recognise({ name: 'file', text: tokens.join('') }, warnings),
         );
-        assemble(readings, { name: 'h' }, warnings);
-        outcomes.add('imported');
+        result = assemble(readings, { name: 'h', standsAlone: true }, warnings);
       } catch (error) {
         assert.ok(error instanceof BilletError, error);
-        outcomes.add('refused');
       }
+      outcomes.add(result ? 'imported' : 'refused');
+      if (result) loaded(result);
     };
     fc.assert(fc.property(edits, survives), RUNS);
     assert.equal(outcomes.size, 2);

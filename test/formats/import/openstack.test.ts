@@ -13,8 +13,8 @@ const hypervisor = (fields = {}) => ({
 const totals = { vcpus: 8, memory_mb: 4096, local_gb: 100 };
 const inventory = { VCPU: { total: 8 }, MEMORY_MB: { total: 4096 }, DISK_GB: { total: 100 } };
 const HOST = { name: 'cn1.example.org', enabled: true, up: true };
-const SPECS = { 'hw:cpu_policy': 'dedicated', 'hw:numa_cpus.0': '0, 1' };
-const SPECS_AS_TEXT = "hw:cpu_policy='dedicated', hw:numa_cpus.0='0, 1'";
+const SPECS = { 'hw:cpu_policy': 'dedicated', 'hw:cpu_realtime_mask': '0, 1' };
+const SPECS_AS_TEXT = "hw:cpu_policy='dedicated', hw:cpu_realtime_mask='0, 1'";
 const FLAVOR = { name: 'f', vcpus: 2, ram: 512, disk: 1, ephemeral: 3, swap: 0, extra_specs: SPECS };
 const listedFlavor = { ID: '7', Name: 'f', RAM: 512, Disk: 1, Ephemeral: 3, VCPUs: 2, Swap: '' };
 const apiFlavor = {
@@ -140,10 +140,10 @@ test("Placement's word on a host wins, and reaches it by folder, file name or UU
     'cn3.traits.json': { traits: ['CUSTOM_GOLD'] },
   });
   assert.deepEqual(
-    fleet.hosts.map((host) => [host.inventory, host.traits]),
+    fleet.hosts.map((host) => [host.inventory, host.traits.slice(0, 1)]),
     [
       [{ VCPU }, ['HW_CPU_X86_AVX2']],
-      [{ VCPU }, undefined],
+      [{ VCPU }, ['COMPUTE_ACCELERATORS']],
       [undefined, ['CUSTOM_GOLD']],
     ],
   );

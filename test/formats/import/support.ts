@@ -2,7 +2,10 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseFleet } from '../../../src/formats/fleet-file.js';
+import { fleetToYaml } from '../../../src/formats/fleet-yaml.js';
 import { importFiles } from '../../../src/formats/import/index.js';
+import { Engine } from '../../../src/scheduler/index.js';
 import { directory, fileOf } from '../support.js';
 
 export const examplePath = (name) =>
@@ -29,6 +32,16 @@ export async function hostFrom(files, options = {}) {
   const { fleet, warnings } = await imported(files, { name: 'h', ...options });
   assert.equal(fleet.hosts.length, 1);
   return { ...fleet.hosts[0], warnings };
+}
+
+/** An engine that has been given an import as it is printed. Fails if the engine refuses any of it. */
+export function loaded({ fleet, guests }) {
+  const engine = new Engine();
+  engine.call('apply', { fleet: parseFleet({ name: 'fleet.yaml', text: fleetToYaml(fleet) }) });
+  const allocations = JSON.parse(JSON.stringify(guests));
+  for (const { error } of guests.length > 0 ? engine.call('adopt', { allocations }) : [])
+    assert.ifError(error);
+  return engine;
 }
 
 export function assertWarns({ warnings }, ...patterns) {
