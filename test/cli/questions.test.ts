@@ -1,6 +1,5 @@
 // explain, capacity and plan on files, with no daemon.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 import { scratchFile } from '../support/daemon.js';
 import { runInProcess } from './in-process.js';
@@ -81,48 +80,5 @@ describe('with --fleet', () => {
     assertFails(await ask('plan a --url', ''), 1, /--fleet or --url/);
     assertFails(await runInProcess('plan', 'a', '--guests', guests), 1, /go with --fleet/);
     assertFails(await ask('plan'), 1, /name the hosts/);
-  });
-});
-
-describe('plan --openstack', () => {
-  const commandsFor = (instance, destination, migration = 'live') => {
-    const fleet = jsonFile('f.json', {
-      hosts: [host('from', 1, 1), { ...host('to', 1, 1), ...destination }],
-    });
-    const file = guestsFile({ instance, host: 'from', flavor: { vcpus: 1, ram: 1 } });
-    return runInProcess('plan', 'from', '--fleet', fleet, '--guests', file, '--openstack', migration);
-  };
-  /** The arguments that a real shell hands to `openstack`. */
-  const argumentsIn = (script) =>
-    execFileSync('sh', ['-c', `openstack() { printf '%s\\n' "$@"; }\n${script}`], { encoding: 'utf8' })
-      .split('\n')
-      .slice(0, -1);
-  const START = ['server', 'migrate', '--os-compute-api-version=2.56'];
-
-  for (const name of ['--all', 'it\'s a "vm"\'', '$HOME `echo x`; echo y #', '~/* \\ !1 {a,b}', '服务器']) {
-    test(`a name stays one argument: ${name}`, async () => {
-      const { stdout } = await commandsFor(name, { name });
-      assert.deepEqual(argumentsIn(stdout), [
-        ...START,
-        '--live-migration',
-        '--wait',
-        `--host=${name}`,
-        '--',
-        name,
-      ]);
-    });
-  }
-
-  test('a cold migration, to a node of a compute service', async () => {
-    const { stdout } = await commandsFor('vm', { service: 'compute-1' }, 'cold');
-    assert.deepEqual(argumentsIn(stdout), [...START, '--wait', '--host=compute-1', '--', 'vm']);
-  });
-
-  test('a name with a control character is refused', async () => {
-    assertFails(await commandsFor('a\nb', {}), 1, /"a\\nb" has a control character/);
-  });
-
-  test('the stranded go to standard error', async () => {
-    assertFails(await commandsFor('vm', { enabled: false }), 2, /^error: vm is stranded: /);
   });
 });

@@ -1,4 +1,6 @@
 import { Option, type Command } from 'commander';
+import type { Result } from '../../model/results.js';
+import type { Caller } from '../support/caller.js';
 import { reporting } from '../support/command.js';
 import { pairs } from '../support/flag-values.js';
 import { addReadCommand, withReader, type ReadFlags } from '../support/reading.js';
@@ -23,7 +25,7 @@ export function registerPlan(program: Command): void {
     .option('--selector <key=value>', 'only hosts with this label; repeat for more', pairs)
     .option('--zone <name>', 'only hosts in this availability zone')
     .addOption(
-      new Option('--openstack <migration>', 'print the moves as `openstack server migrate` commands')
+      new Option('--openstack <migration>', "print the moves as a shell script for OpenStack's client")
         .choices(['live', 'cold'])
         .conflicts('json'),
     )
@@ -57,5 +59,20 @@ async function plan(hosts: string[], flags: Flags, command: Command): Promise<vo
       show(result, flags, describePlan);
     }
     if (result.stranded.length > 0) process.exitCode = EXIT.refused;
+    await warnOfNoProject(caller, result.stranded);
   });
+}
+
+/** Older clients list servers without their projects, and tenant isolation then refuses them every host. */
+async function warnOfNoProject(caller: Caller, stranded: Result<'plan'>['stranded']): Promise<void> {
+  const instances = stranded
+    .filter(({ error }) => error.filters?.some(({ name, start, end }) => /tenan/i.test(name) && end < start))
+    .map(({ instance }) => instance);
+  if (instances.length === 0) return;
+  const { allAllocations } = await import('../support/caller.js');
+  const { describeIds } = await import('../views/words.js');
+  const guests = await allAllocations(caller, { instances });
+  const ids = guests.filter(({ project }) => project === undefined).map(({ instance }) => instance);
+  if (ids.length > 0)
+    warn([`${describeIds(ids)}: no project is recorded, so tenant isolation rules hosts out`]);
 }
