@@ -23,6 +23,7 @@ async function heartbeat(
   command: Command,
 ): Promise<void> {
   if (names.length === 0 && flags.file === undefined) command.error('error: name the hosts, or give --file');
+  const { nodeFinder } = await import('../support/host-names.js');
   const { failEach } = await import('../support/suggestions.js');
   const { describeDone } = await import('../views/words.js');
   const reports = flags.file
@@ -30,7 +31,13 @@ async function heartbeat(
     : [];
   const hosts = [...reports, ...names.map((name) => ({ name }))];
   await withClient(flags, async (client) => {
-    const entries = await client.heartbeat({ hosts });
+    const nodeOf = await nodeFinder(
+      client,
+      hosts.map(({ name }) => name),
+    );
+    const entries = await client.heartbeat({
+      hosts: hosts.map((host) => ({ ...host, name: nodeOf(host.name) })),
+    });
     show(entries, flags, () => [describeDone('Reported', entries, 'host')]);
     await failEach(client, entries, (at) => hosts[at]!.name);
   });

@@ -6,6 +6,7 @@ import type { Listed, ListKind } from '../../../model/results.js';
 import { adoptAll, reportAdoptions } from '../../support/adoption.js';
 import { listAll, type Caller } from '../../support/caller.js';
 import { applyItems } from '../../support/fleet-items.js';
+import { nodesFinder } from '../../support/host-names.js';
 import { show } from '../../support/terminal.js';
 import { describeCounts, describeDone } from '../../views/words.js';
 import { importedItems } from './items.js';
@@ -15,12 +16,15 @@ export async function send(
   { fleet, guests, partialAggregates }: Imported,
   flags: { json?: boolean },
 ): Promise<void> {
-  const imported = new Set(fleet.hosts?.map(({ name }) => name));
-  const oldHosts = await byName(caller, 'hosts', imported);
+  // A file may name by its service a host that the daemon has.
+  const nodesOf = await nodesFinder(caller, fleet.hosts?.map(({ name }) => name) ?? []);
+  const nodes = fleet.hosts?.flatMap((host) => nodesOf(host.name).map((name) => ({ ...host, name })));
+  const oldHosts = await byName(caller, 'hosts', new Set(nodes?.map(({ name }) => name)));
   const oldAggregates = await byName(caller, 'aggregates', partialAggregates);
-  const hosts = fleet.hosts?.map((host) =>
+  const hosts = nodes?.map((host) =>
     oldHosts.has(host.name) ? laidOver(oldHosts.get(host.name)!, host) : host,
   );
+  const imported = new Set(hosts?.flatMap(({ name, service = name }) => [name, service]));
   const aggregates = fleet.aggregates?.map((aggregate) => {
     const { availability_zone, metadata, hosts: members = [] } = oldAggregates.get(aggregate.name) ?? {};
     const others = members.filter((member) => !imported.has(member));

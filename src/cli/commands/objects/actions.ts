@@ -8,6 +8,7 @@ import { didYouMean } from '../../../model/suggest.js';
 import { allAllocations, listAll, type Caller } from '../../support/caller.js';
 import { withClient, type ClientFlags } from '../../support/command.js';
 import { changeKeys, type KeyChanges } from '../../support/flag-values.js';
+import { nodeFinder, nodesFinder } from '../../support/host-names.js';
 import { withReader, type ReadFlags } from '../../support/reading.js';
 import { failEach, unknown, warnOfUnknown } from '../../support/suggestions.js';
 import { show, warn } from '../../support/terminal.js';
@@ -15,15 +16,16 @@ import { describeHostInUse, isolcpusOf } from '../../views/host.js';
 import { describeList } from '../../views/lists.js';
 import { describeObject } from '../../views/object.js';
 import { describeCounts, nounOf } from '../../views/words.js';
-import { findOne, lookUp } from './find.js';
+import { findOne, keyFor, lookUp } from './find.js';
 
 export interface ListFlags extends ReadFlags {
   selector?: Map<string, string>;
 }
 
-export async function list(kind: ListKind, names: string[], flags: ListFlags): Promise<void> {
+export async function list(kind: ListKind, words: string[], flags: ListFlags): Promise<void> {
   const selector = flags.selector && Object.fromEntries(flags.selector);
   await withReader(flags, async (caller) => {
+    const names = kind === 'hosts' ? words.flatMap(await nodesFinder(caller, words)) : words;
     const items = await listAll(caller, kind, { names: names.length > 0 ? names : undefined, selector });
     show({ items }, flags, () => describeList(kind, items));
     if (items.length >= names.length) return;
@@ -40,7 +42,7 @@ export async function showOne(kind: Kind, name: string, flags: ReadFlags): Promi
   await withReader(flags, async (caller) => {
     if (kind !== 'hosts') return present(caller, kind, await findOne(caller, kind, name), flags);
     const host = await findOne(caller, kind, name);
-    const allocations = await allAllocations(caller, { host: name });
+    const allocations = await allAllocations(caller, { host: host.name });
     show({ ...host, isolcpus: isolcpusOf(host), allocations }, flags, () =>
       describeHostInUse(host, allocations),
     );
@@ -63,9 +65,10 @@ export async function create<K extends Kind>(
 }
 
 export async function patch(changes: Patch, flags: ClientFlags): Promise<void> {
-  await withClient(flags, async (client) =>
-    present(client, changes.kind, await client.patch(changes), flags),
-  );
+  await withClient(flags, async (client) => {
+    const name = await keyFor(client, changes.kind, changes.name);
+    await present(client, changes.kind, await client.patch({ ...changes, name }), flags);
+  });
 }
 
 /** A key alone is removed, so `rack r7` typed for `rack=r7` would lose the rack. Its `r7` gives it away. */
@@ -84,7 +87,12 @@ export async function setKeys(
       const hint = didYouMean(stranger, keys) || '; to set one, write KEY=VALUE';
       throw invalid('', `${quote(name)} has no key ${quote(stranger)} to remove${hint}`);
     }
-    await present(client, kind, await client.patch({ kind, name, ...changeKeys(field, changes) }), flags);
+    await present(
+      client,
+      kind,
+      await client.patch({ kind, name: old.name, ...changeKeys(field, changes) }),
+      flags,
+    );
   });
 }
 
@@ -92,21 +100,29 @@ export async function setKeys(
 export async function removeHosts(name: string, hosts: string[], flags: ClientFlags): Promise<void> {
   await withClient(flags, async (client) => {
     const members = (await findOne(client, 'aggregates', name)).hosts ?? [];
-    const stranger = hosts.find((host) => !members.includes(host));
+    const nodesOf = await nodesFinder(client, [...hosts, ...members]);
+    // The aggregate may hold a host under its other name.
+    const isSame = (a: string, b: string) => a === b || nodesOf(a).join() === nodesOf(b).join();
+    const stranger = hosts.find((host) => !members.some((member) => isSame(host, member)));
     if (stranger !== undefined) {
       throw invalid('', `${quote(stranger)} is not in ${quote(name)}${didYouMean(stranger, members)}`);
     }
     await present(
       client,
       'aggregates',
-      await client.patch({ kind: 'aggregates', name, remove_hosts: hosts }),
+      await client.patch({
+        kind: 'aggregates',
+        name,
+        remove_hosts: members.filter((member) => hosts.some((host) => isSame(host, member))),
+      }),
       flags,
     );
   });
 }
 
-export async function remove(kind: Kind, names: string[], flags: ClientFlags): Promise<void> {
+export async function remove(kind: Kind, words: string[], flags: ClientFlags): Promise<void> {
   await withClient(flags, async (client) => {
+    const names = kind === 'hosts' ? words.map(await nodeFinder(client, words)) : words;
     const { missing } = await lookUp(client, kind, names);
     const counts = await client.remove({ [kind]: [...new Set(names)] });
     show(counts, flags, () => [`Removed ${describeCounts(counts)}.`]);

@@ -3,6 +3,7 @@ import { invalid, quote } from '../../../model/errors.js';
 import type { Listed, ListKind } from '../../../model/results.js';
 import { didYouMean } from '../../../model/suggest.js';
 import { listAll, type Caller } from '../../support/caller.js';
+import { nodeNamed } from '../../support/host-names.js';
 import { keyOf, unknown } from '../../support/suggestions.js';
 
 export { KINDS } from '../../../model/fleet.js';
@@ -27,7 +28,13 @@ export async function lookUp<K extends ListKind>(
   return { found, missing: names.map((name) => keyOf(kind, { name })).filter((key) => !keys.has(key)) };
 }
 
-export async function findOne<K extends ListKind>(caller: Caller, kind: K, name: string): Promise<Listed<K>> {
+/** A host may be named by its service. */
+export async function keyFor(caller: Caller, kind: ListKind, word: string): Promise<string> {
+  return kind === 'hosts' ? nodeNamed(caller, word) : word;
+}
+
+export async function findOne<K extends ListKind>(caller: Caller, kind: K, word: string): Promise<Listed<K>> {
+  const name = await keyFor(caller, kind, word);
   const [found] = await listAll(caller, kind, { names: [name] });
   if (found) return found;
   throw unknown(kind, name);
