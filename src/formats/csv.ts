@@ -5,33 +5,32 @@ import { badFile, type Source } from './source.js';
 export interface Row {
   readonly cells: string[];
   readonly line: number;
-  /** Whether commas part some of its cells, and another separator the rest. */
-  readonly isMixed?: boolean;
 }
 
+/** A row of titles. The separator that gives the titles which a reader wants is that of the whole file. */
+export interface Header extends Row {
+  readonly separator: string;
+}
+
+const SEPARATORS = [',', ';', '\t'];
 /** How far down a header may stand, under titles and notes. */
 const HEADER_ROWS = 20;
 const HEADER_CHARACTERS = 65_536;
 
-/** In much of the world, 2.000 is two thousand. */
-export const MAYBE_THOUSANDS = /^[1-9]\d{0,2}\.\d{3}$/;
-
-/** The rows that hold anything, whichever of the usual separators they use. */
+/** The rows that hold anything. */
 export function parseRows(source: Source, options: Options = {}): Row[] {
   const rows: Row[] = [];
   try {
     parse(source.text, {
+      delimiter: SEPARATORS,
       ...options,
-      delimiter: [',', ';', '\t'],
       record_delimiter: ['\r\n', '\n', '\r'],
       relax_column_count: true,
       relax_quotes: true,
       skip_records_with_empty_values: true,
       trim: true,
-      raw: true,
-      on_record(parsed, { lines }) {
-        const { record: cells, raw } = parsed as unknown as { record: string[]; raw: string };
-        rows.push({ cells, line: lines, isMixed: mixesSeparators(raw) });
+      on_record(cells, { lines }) {
+        rows.push({ cells, line: lines });
         return null;
       },
     });
@@ -41,15 +40,22 @@ export function parseRows(source: Source, options: Options = {}): Row[] {
   return rows;
 }
 
-function mixesSeparators(line: string): boolean {
-  const unquoted = line.replace(/"[^"]*"/g, 'x');
-  return unquoted.includes(',') && /[;\t]/.test(unquoted);
+/** The rows that could be a header, under each separator in turn. The file need not be CSV. */
+export function topRows({ name, text }: Source): Header[] {
+  const top = { name, text: text.slice(0, HEADER_CHARACTERS) };
+  return SEPARATORS.flatMap((separator) =>
+    parseRows(top, { delimiter: separator, to: HEADER_ROWS, skip_records_with_error: true }).map((row) => ({
+      ...row,
+      separator,
+    })),
+  );
 }
 
-/** The rows that could be a header. The file need not be CSV. */
-export function topRows({ name, text }: Source): Row[] {
-  const top = { name, text: text.slice(0, HEADER_CHARACTERS) };
-  return parseRows(top, { to: HEADER_ROWS, skip_records_with_error: true });
+/** Files that were joined end to end repeat their header, and those rows are left out. */
+export function rowsUnder(source: Source, header: Header): Row[] {
+  return parseRows(source, { delimiter: header.separator }).filter(
+    ({ cells, line }) => line > header.line && cells.some((cell, at) => cell !== header.cells[at]),
+  );
 }
 
 /** "RAM GB", "RAM (GB)" and "ram_gb" are the same title. */
@@ -61,19 +67,21 @@ export function foldTitle(title: string): string {
     .join('_');
 }
 
-/** Whether a name is that of the row of sums under a spreadsheet's table. */
-export const isTotal = (name: string): boolean => /^((sub|grand )?totals?|sum):?$/i.test(name);
+/** Whether a name is that of a row of sums in a spreadsheet, as "Total", "Total (3 hosts)" or "east Total". */
+export const isTotal = (name: string): boolean =>
+  /(^|\s)((sub-?|grand)?total[es]?|totaal|sum(me|a)?|gesamt\w*|average)($|[\s:(])/i.test(name);
 
-export function checkWidth(source: Source, header: Row, { cells, line, isMixed }: Row): void {
+export function checkWidth(source: Source, header: Row, { cells, line }: Row): void {
   const width = header.cells.length;
-  const advice = '; write 0.5 for 0,5, and quote text that has , or ; in it';
-  if (cells.length !== width) {
-    const counts = `the row has ${cells.length} values, and the header ${width}`;
-    throw badFile(source, line, cells.length > width ? counts + advice : counts);
-  }
-  // A decimal comma can make up for a missing cell.
-  if (isMixed && !header.isMixed)
-    throw badFile(source, line, `the row mixes commas with another separator${advice}`);
+  if (cells.length === width) return;
+  const isMixed = cells.length < width && cells.some((cell) => /[;\t]/.test(cell));
+  const advice =
+    cells.length > width
+      ? '; put quotes around a value that has the separator in it'
+      : isMixed
+        ? '; use one separator throughout'
+        : '';
+  throw badFile(source, line, `the row has ${cells.length} values, and the header ${width}${advice}`);
 }
 
 export function badCell(source: Source, header: Row, { cells, line }: Row, at: number, rule: string) {
@@ -81,15 +89,5 @@ export function badCell(source: Source, header: Row, { cells, line }: Row, at: n
     source,
     line,
     `column ${quote(header.cells[at]!)} must be ${rule}, not ${quote(cells[at]!)}`,
-  );
-}
-
-export function unclearPoint(source: Source, header: Row, { cells, line }: Row, at: number) {
-  const text = cells[at]!;
-  const advice = `write ${text.replace('.', '')}, or ${text}0 for a fraction`;
-  return badFile(
-    source,
-    line,
-    `the point of ${text} in column ${quote(header.cells[at]!)} may mark thousands; ${advice}`,
   );
 }

@@ -1,36 +1,34 @@
 import { quote } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { parseDecimal } from '../model/primitives.js';
-import {
-  badCell,
-  checkWidth,
-  foldTitle,
-  isTotal,
-  MAYBE_THOUSANDS,
-  parseRows,
-  topRows,
-  unclearPoint,
-  type Row,
-} from './csv.js';
+import { compact } from '../model/primitives.js';
+import { badCell, checkWidth, foldTitle, isTotal, rowsUnder, topRows, type Header, type Row } from './csv.js';
+import { GIB, numberReader, type NumberRule } from './csv-numbers.js';
 import { badFile, readSource, type Source } from './source.js';
-import { matchHeader, parseColumns, type Field } from './trace-columns.js';
+import { isCountField, matchHeader, parseColumns, type CountField, type Field } from './trace-columns.js';
 
 /** One guest of a trace. Times are in the trace's own unit. */
 export interface TraceGuest {
   id: string;
-  vcpus: number;
-  /** MiB and GiB as in a flavor, rounded up. */
-  ram: number;
-  disk: number;
+  flavor?: string;
+  /** A guest with a flavor may leave its sizes out. MiB and GiB as in a flavor, rounded up. */
+  vcpus?: number;
+  ram?: number;
+  disk?: number;
+  gpus?: number;
+  /** Only those above 0. */
+  counts?: [CountField, number][];
+  zone?: string;
+  project?: string;
   arrival: number;
   /** Infinity for a guest that never leaves. */
   departure: number;
 }
 
-interface Header extends Row {
+interface TraceHeader extends Header {
   readonly positions: ReadonlyMap<Field, number>;
 }
 
+const TEXTS: Field[] = ['id', 'flavor', 'zone', 'availability_zone', 'project'];
 const LARGEST_SIZE = 2 ** 30;
 
 /**
@@ -43,12 +41,12 @@ export async function readTrace(path: string, columns = ''): Promise<TraceGuest[
 
 export function parseTrace(source: Source, columns = ''): TraceGuest[] {
   const chosen = parseColumns(columns);
-  const rows = parseRows(source);
   const header = findHeader(source, chosen);
-  const body = rows.filter(({ line }) => line > header.line);
-  checkPoints(source, header, body);
-  const entries = body
-    .map((row) => ({ line: row.line, guest: guestOf(source, header, row) }))
+  const rows = rowsUnder(source, header);
+  const numeric = [...header.positions].flatMap(([field, at]) => (TEXTS.includes(field) ? [] : at));
+  const read = numberReader(source, header, rows, numeric);
+  const entries = rows
+    .map((row) => ({ line: row.line, guest: guestOf(source, header, row, read) }))
     .sort((a, b) => a.guest.arrival - b.guest.arrival);
   if (entries.length === 0) throw badFile(source, header.line, 'no row follows the header');
 
@@ -70,7 +68,7 @@ export function isTrace(source: Source, columns = ''): boolean {
   return topRows(source).some(({ cells }) => cells.map(foldTitle).includes(title));
 }
 
-function findHeader(source: Source, chosen: ReadonlyMap<Field, string>): Header {
+function findHeader(source: Source, chosen: ReadonlyMap<Field, string>): TraceHeader {
   const candidates = topRows(source).map((row) => ({ ...row, ...matchHeader(row.cells, chosen) }));
   const header = candidates.find(({ problem }) => problem === undefined);
   if (header) return header;
@@ -82,49 +80,67 @@ function findHeader(source: Source, chosen: ReadonlyMap<Field, string>): Header 
   throw badFile(source, line, `${problem}; the columns are ${cells.map(quote).join(', ')}`);
 }
 
-/** Times to the millisecond are common, so 1.500 is a fraction if any other number, such as 0.250, must be one. */
-function checkPoints(source: Source, header: Header, rows: Row[]): void {
-  const columns = [...header.positions].flatMap(([field, at]) => (field === 'id' ? [] : at));
-  let unclear: [row: Row, at: number] | undefined;
-  for (const row of rows) {
-    for (const at of columns.filter((each) => row.cells[each]?.includes('.'))) {
-      if (!MAYBE_THOUSANDS.test(row.cells[at]!)) return;
-      unclear ??= [row, at];
-    }
-  }
-  if (unclear) throw unclearPoint(source, header, ...unclear);
-}
-
-function guestOf(source: Source, header: Header, row: Row): TraceGuest {
+function guestOf(
+  source: Source,
+  header: TraceHeader,
+  row: Row,
+  read: ReturnType<typeof numberReader>,
+): TraceGuest {
   checkWidth(source, header, row);
-  const { cells, line } = row;
-  const has = (field: Field) => header.positions.has(field);
-  const textOf = (field: Field) => cells[header.positions.get(field)!]!;
-  const fault = (field: Field, rule: string) =>
-    badCell(source, header, row, header.positions.get(field)!, rule);
-  const numberOf = (field: Field, rule: string, holds: (value: number) => boolean) => {
-    const value = parseDecimal(textOf(field));
+  const { positions } = header;
+  const textOf = (field: Field) => row.cells[positions.get(field) ?? -1] || undefined;
+  const fault = (field: Field, rule: string) => badCell(source, header, row, positions.get(field)!, rule);
+  const numberOf = (field: Field, rule: string, holds: (value: number) => boolean, manner?: NumberRule) => {
+    const value = read(row, positions.get(field)!, manner);
     if (Number.isNaN(value) || !holds(value)) throw fault(field, rule);
     return value;
   };
-  const isSize = (value: number) => value > 0 && value <= LARGEST_SIZE;
-  const sizeOf = (field: Field) => numberOf(field, `a number above 0 and up to ${LARGEST_SIZE}`, isSize);
+  /** Rounded up, since a share of a device or of a GiB takes a whole one. */
+  const amountOf = (field: Field, unitMib?: number) => {
+    if (textOf(field) === undefined) return undefined;
+    const isAmount = (value: number) => value >= 0 && value <= LARGEST_SIZE;
+    return Math.ceil(numberOf(field, `empty or a number from 0 to ${LARGEST_SIZE}`, isAmount, { unitMib }));
+  };
 
-  const id = has('id') ? textOf('id') : `line-${line}`;
-  if (id === '' || Buffer.byteLength(id) > LIMITS.id_bytes) {
+  const id = positions.has('id') ? textOf('id') : `line-${row.line}`;
+  if (id === undefined || Buffer.byteLength(id) > LIMITS.id_bytes) {
     throw fault('id', `text of 1 to ${LIMITS.id_bytes} bytes`);
   }
   if (isTotal(id)) throw fault('id', "a guest's id");
-  const vcpus = numberOf('vcpus', 'a whole number above 0', (n) => Number.isInteger(n) && isSize(n));
-  const ram = Math.ceil(has('ram_mb') ? sizeOf('ram_mb') : sizeOf('ram_gb') * 1024);
-  const hasDisk = has('disk_gb') && textOf('disk_gb') !== '' && parseDecimal(textOf('disk_gb')) !== 0;
-  const disk = hasDisk ? Math.ceil(sizeOf('disk_gb')) : 0;
+  const flavor = textOf('flavor');
+  const sizeOf = (field: Field, rule: string, manner: NumberRule) => {
+    if (flavor !== undefined && textOf(field) === undefined) return undefined;
+    if (!positions.has(field)) throw fault('flavor', "a flavor's name");
+    return Math.ceil(
+      numberOf(field, rule, (n) => n > 0 && n <= LARGEST_SIZE, manner) * (manner.unitMib ?? 1),
+    );
+  };
+  const vcpus = sizeOf('vcpus', 'a whole number above 0', { isWhole: true });
+  const [memory, unitMib] = positions.has('ram_mb') ? (['ram_mb', 1] as const) : (['ram_gb', GIB] as const);
+  const ram = sizeOf(memory, `a number above 0 and up to ${LARGEST_SIZE}`, { unitMib });
+  const counts = [...positions.keys()]
+    .filter(isCountField)
+    .map((field): [CountField, number] => [field, amountOf(field) ?? 0])
+    .filter(([, count]) => count > 0);
+
   const arrival = numberOf('arrival', 'a number', () => true);
   let departure = Infinity;
-  if (has('lifetime') && textOf('lifetime') !== '') {
+  if (textOf('lifetime') !== undefined) {
     departure = arrival + numberOf('lifetime', 'empty or a number from 0 up', (n) => n >= 0);
-  } else if (has('departure') && textOf('departure') !== '') {
+  } else if (textOf('departure') !== undefined) {
     departure = numberOf('departure', 'empty or a number from the arrival up', (n) => n >= arrival);
   }
-  return { id, vcpus, ram, disk, arrival, departure };
+  return compact({
+    id,
+    flavor,
+    vcpus,
+    ram,
+    disk: amountOf('disk_gb', GIB) ?? (flavor === undefined ? 0 : undefined),
+    gpus: (amountOf('gpus') ?? amountOf('gpu')) || undefined,
+    counts: counts.length > 0 ? counts : undefined,
+    zone: textOf('zone') ?? textOf('availability_zone'),
+    project: textOf('project'),
+    arrival,
+    departure,
+  });
 }

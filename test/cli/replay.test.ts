@@ -116,3 +116,36 @@ describe('billet replay', { concurrency: 2 }, () => {
     test(`bad input: ${name}`, async () => assertFails(await run('replay', trace, ...flags), 1, says));
   }
 });
+
+describe("replay of a trace's other columns", async () => {
+  const gpus = host('gpu', 4, 8192, { traits: ['CUSTOM_FAST'] });
+  gpus.inventory.PGPU = { total: 2 };
+  const site = await daemonWith({
+    hosts: [gpus, host('plain', 4, 8192)],
+    aggregates: [{ name: 'east', availability_zone: 'east', hosts: ['plain'] }],
+    flavors: [{ name: 'fast', vcpus: 3, ram: 512, extra_specs: { 'trait:CUSTOM_FAST': 'required' } }],
+  });
+  const replay = async (titles, rows, ...flags) => {
+    const text = [`arrival,lifetime,${titles}`, ...rows.map((row) => `0,,${row}`)].join('\n');
+    return site.billet('replay', scratchFile('t.csv', text), ...flags);
+  };
+  // Without its column, each trace's second guest would fit.
+  const cases = [
+    ['flavor', ['fast', 'fast']],
+    ['flavor,vcpus,ram_mb', ['fast,4,1', 'fast,1,1']],
+    ['vcpus,ram_mb,Availability Zone', ['4,1,east', '4,1,east']],
+    ['vcpus,ram_mb,GPUs', ['1,1,2', '1,1,0.5']],
+    ['vcpus,ram_mb,cards', ['1,1,2', '1,1,1'], '--columns', 'resources:PGPU=cards'],
+  ];
+  for (const [titles, rows, ...flags] of cases) {
+    test(titles, async () =>
+      assert.match((await replay(titles, rows, ...flags)).stdout, /^Placed 1 and refused 1/),
+    );
+  }
+
+  test('an unknown flavor is an error, unless the row has sizes', async () => {
+    assertFails(await replay('flavor', ['fist']), 1, /"fist".*did you mean "fast"/);
+    const { stdout, stderr } = await replay('flavor,vcpus,ram_mb', ['fist,1,1']);
+    assert.match(stderr + stdout, /^warning: the fleet lacks .*\nPlaced 1 /);
+  });
+});

@@ -18,6 +18,13 @@ const forms = [
     name: 'semicolons, a mark and CRLF',
     text: `\ufeff${CLEAN.replaceAll(',', ';').replaceAll('\n', '\r\n')}`,
   },
+  { name: 'decimal commas', text: CLEAN.replaceAll(',', ';').replaceAll('.', ',') },
+  { name: 'units', text: CLEAN.replace('0.5', '512 MiB') },
+  {
+    name: 'a column that is turned off',
+    text: `${HEADER},zone\n007,2,0.5,0,10,z\nb,1,4,5,,z`,
+    columns: 'zone=',
+  },
   { name: 'tabs', text: CLEAN.replaceAll(',', '\t') },
   {
     name: 'tabs around an empty value',
@@ -60,9 +67,8 @@ const refused = [
   [`${HEADER}\na,1,1,,1`, '', /^t.csv:2: column "arrival" must be a number, not ""$/],
   [`${HEADER}\na,1,1,0,-1`, '', /^t.csv:2: column "lifetime" must be .* not "-1"$/],
   ['vcpus,ram_gb,arrival,departure\n1,1,5,4', '', /^t.csv:2: column "departure" must be .* not "4"$/],
-  [`${HEADER}\na;1;2,5;7`, '', /^t.csv:2: the row mixes commas with another separator; write 0.5/],
-  [`${HEADER}\na\t1\t2,5\t7`, '', /^t.csv:2: the row mixes commas/],
-  [`${HEADER}\na;1;0,5;0;1`, '', /^t.csv:2: the row has 6 values, and the header 5; write 0.5/],
+  [`${HEADER}\na;1;2,5;7`, '', /^t.csv:2: the row has 2 values, .* one separator/],
+  ['flavor,arrival,lifetime\n,0,1', '', /^t.csv:2: column "flavor" must be a flavor's name/],
   [
     'vcpus;ram_mb;arrival;lifetime\n1;512;0;9\n1;512;1.500;9',
     '',

@@ -32,7 +32,7 @@ export function registerReplay(program: Command): void {
     .argument('<trace>', 'a CSV file, plain or .gz; - is standard input')
     .option(
       '--columns <field=title,...>',
-      'the columns for id, vcpus, ram_mb or ram_gb, disk_gb, arrival, and lifetime or departure',
+      'the columns for arrival, lifetime or departure, id, flavor, vcpus, ram_mb or ram_gb, disk_gb, gpus, zone, project, resources:CLASS and pci:ALIAS',
     )
     .option('--compare <file>', 'play it again under this configuration; repeat for more', several)
     .option('--workers <n>', 'threads that run filters', workerCount, 1)

@@ -5,6 +5,7 @@ import type { Host } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
 import type { Identified, ImportOptions, Listing, Reading } from './findings.js';
 import { guestsOf } from './guests.js';
+import { withNodeNames, withServices } from './host-names.js';
 import { hostOf } from './host.js';
 import { joinListings } from './listings.js';
 import { withOwners } from './owners.js';
@@ -19,12 +20,10 @@ export interface Imported {
   partialAggregates: Set<string>;
 }
 
-export function assemble(found: Reading[], options: ImportOptions, warnings: Warnings): Imported {
+export function assemble(read: Reading[], options: ImportOptions, warnings: Warnings): Imported {
+  const found = withNodeNames(read, warnings);
   const listings = found.flatMap((reading) => reading.hosts ?? []);
-  const listed = joinListings(
-    listings.map(({ host }) => host),
-    warnings,
-  );
+  const listed = joinListings(listings, warnings);
   const readings = withOwners(found, listed, options.name, warnings);
   if (
     options.name !== undefined &&
@@ -35,7 +34,7 @@ export function assemble(found: Reading[], options: ImportOptions, warnings: War
   ) {
     warnings.add('--name', 'it is not used, since each file or folder names its own hosts');
   }
-  const hosts = hostsOf(listed, readings, options, warnings);
+  const hosts = withServices(hostsOf(listed, readings, options, warnings), found);
   const flavors = byName(
     found.flatMap((reading) => reading.flavors ?? []),
     'flavor',

@@ -83,6 +83,8 @@ export interface Listing extends Omit<Host, 'inventory'> {
 
 export interface ListedHost {
   host: Listing;
+  /** Which of its two names an OpenStack list has. */
+  namedAs?: 'node' | 'service';
   /** Whether guests are said to run on it. */
   isInUse?: boolean;
 }

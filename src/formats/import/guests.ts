@@ -1,5 +1,6 @@
 // Joins Nova's servers and libvirt's domains, by UUID, into guests to adopt.
 import { isDeepStrictEqual } from 'node:util';
+import { unlessEmpty } from '../../fleet/host-form.js';
 import { invalid, quote } from '../../model/errors.js';
 import type { Flavor, InlineFlavor } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
@@ -7,7 +8,7 @@ import type { Adoption } from '../../model/placement.js';
 import { compact, textMap, type Scalars } from '../../model/primitives.js';
 import type { Domain, Reading, Server } from './findings.js';
 import { hardwareAssignmentOf, specsOf } from './hardware-assignment.js';
-import { hostFinder } from './owners.js';
+import { hostFinder } from './host-names.js';
 import { groupBy } from './values.js';
 import type { Warn, Warnings } from './warnings.js';
 
@@ -23,9 +24,13 @@ interface Surroundings {
 }
 
 export function guestsOf(readings: Reading[], around: Surroundings, warnings: Warnings): Adoption[] {
-  const servers = new Map(
-    readings.flatMap((each) => each.servers ?? []).map((each) => [each.instance, each]),
-  );
+  // Each listing may have a part of a server.
+  const servers = new Map<string, Server>();
+  for (const each of readings.flatMap((reading) => reading.servers ?? [])) {
+    const earlier = servers.get(each.instance);
+    const flavor = unlessEmpty(each.flavor) ?? earlier?.flavor ?? [];
+    servers.set(each.instance, { ...earlier, ...each, flavor });
+  }
   const dumps = groupBy(
     readings.filter(({ domain }) => domain),
     ({ domain }) => domain!.id,
@@ -69,13 +74,16 @@ export function guestsOf(readings: Reading[], around: Surroundings, warnings: Wa
     const group = around.groups.get(instance) ?? around.groups.get(server?.group ?? '');
     if (server?.group && !group)
       warn('its server group is in none of the files, so a move will not keep to it');
-    const terms = server ?? {
-      project: domain!.project,
-      boot_from_volume: domain!.bootsFromVolume || undefined,
-    };
+    const project = server?.project ?? domain?.project;
+    if (server && project === undefined) {
+      warn(
+        "it has no project, so tenant isolation would strand it; add `server list --all-projects -c ID -c 'Project ID'`",
+      );
+    }
+    const terms = server ?? { boot_from_volume: domain!.bootsFromVolume || undefined };
     const hardware = domain && hardwareAssignmentOf(domain, host, specs, warn);
     const image = server?.image ?? domain?.image;
-    return [compact({ instance, ...terms, host: name, flavor, image, group, ...hardware })];
+    return [compact({ instance, ...terms, host: name, flavor, image, project, group, ...hardware })];
   });
 }
 

@@ -3,35 +3,31 @@ import { unlessEmpty } from '../../fleet/host-form.js';
 import { quote } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
-import { compact, parseDecimal } from '../../model/primitives.js';
+import { compact, own } from '../../model/primitives.js';
 import { didYouMean } from '../../model/suggest.js';
-import {
-  badCell,
-  checkWidth,
-  foldTitle,
-  isTotal,
-  MAYBE_THOUSANDS,
-  parseRows,
-  topRows,
-  unclearPoint,
-  type Row,
-} from '../csv.js';
-import { parseBoolean } from '../from-text.js';
+import { foldTitle, topRows, type Row } from '../csv.js';
+import { GIB, parseUnit, splitUnit } from '../csv-numbers.js';
 import { badFile, type Source } from '../source.js';
-import type { Importer } from './findings.js';
+import type { Importer, Listing } from './findings.js';
+import { hostRows, type HostRow } from './host-rows.js';
 import { groupBy } from './values.js';
 
-/** Each field, and the other titles that its column may have. */
-const FIELDS = {
-  name: ['host', 'hostname', 'host_name', 'hypervisor_hostname'],
+/** Each field, and the other titles that its column may have. The title of a size may end in its unit. */
+const SIZES = {
+  memory: ['ram', 'mem'],
+  disk: ['local_gb'],
+  reserved_memory: ['reserved_host_memory'],
+};
+const NUMBERS = {
+  ...SIZES,
   vcpus: ['vcpu', 'cpus', 'cpu'],
-  memory_mb: ['ram_mb', 'memory_mib', 'ram_mib'],
-  memory_gb: ['ram_gb', 'memory_gib', 'ram_gib'],
-  disk_gb: ['disk_gib', 'local_gb'],
-  reserved_memory_mb: ['reserved_host_memory_mb'],
   cpu_allocation_ratio: [],
   ram_allocation_ratio: [],
   disk_allocation_ratio: [],
+};
+const FIELDS = {
+  ...NUMBERS,
+  name: ['host', 'hostname', 'host_name', 'hypervisor_hostname'],
   availability_zone: ['zone', 'az'],
   aggregates: ['aggregate'],
   traits: [],
@@ -41,24 +37,45 @@ const FIELDS = {
 };
 type Field = keyof typeof FIELDS;
 
+const UNITS = ['_mb', '_gb', '_tb', '_mib', '_gib', '_tib'];
 const FIELD_OF = new Map(
-  Object.entries<string[]>(FIELDS).flatMap(([field, titles]) =>
-    [field, ...titles].map((title) => [title, field as Field] as const),
+  Object.entries<string[]>(FIELDS).flatMap(([field, others]) =>
+    [field, ...others]
+      .flatMap((title) => (field in SIZES ? [title, ...UNITS.map((unit) => title + unit)] : title))
+      .map((title) => [title, field as Field] as const),
   ),
 );
 const RESOURCE = /^resources:(\w+)$/;
 const LABEL = /^labels?:\s*(.+)$/i;
-const WITHOUT_UNIT = /^(memory|mem|ram|disk)$/;
+
+/** What OpenStack writes under State and Status, where a sheet was made from its listing. */
+const CONDITIONS: Record<string, Pick<Listing, 'up' | 'enabled'>> = {
+  up: { up: true },
+  down: { up: false },
+  enabled: { enabled: true },
+  disabled: { enabled: false },
+};
 
 const fieldOf = (title: string) => FIELD_OF.get(foldTitle(title));
+const resourceOf = (title: string) => RESOURCE.exec(foldTitle(title))?.[1]?.toUpperCase();
+
+/** A column that is nothing else is a label. */
+function labelOf(title: string): string | undefined {
+  return fieldOf(title) || resourceOf(title) ? undefined : (LABEL.exec(title)?.[1] ?? foldTitle(title));
+}
 
 export const importHostsCsv: Importer = (source, warnings) => {
   const header = topRows(source).find(({ cells }) => {
-    const fields = cells.map(fieldOf).filter(Boolean);
-    return fields.includes('name') && fields.length > 1;
+    const known = cells.filter((title) => fieldOf(title) ?? resourceOf(title) ?? LABEL.test(title));
+    return known.map(fieldOf).includes('name') && known.length > 1;
   });
   if (!header) return undefined;
-  checkHeader(source, header);
+  const meaningOf = (title: string) => fieldOf(title) ?? resourceOf(title) ?? `label:${labelOf(title)}`;
+  for (const [first, second] of groupBy(header.cells.filter(Boolean), meaningOf).values()) {
+    if (second) {
+      throw badFile(source, header.line, `the columns ${quote(first!)} and ${quote(second)} say one thing`);
+    }
+  }
   for (const title of header.cells.filter((each) => labelOf(each) && !LABEL.test(each))) {
     const hint = didYouMean(foldTitle(title), FIELD_OF.keys());
     warnings.add(
@@ -67,14 +84,13 @@ export const importHostsCsv: Importer = (source, warnings) => {
     );
   }
 
-  const entries = parseRows(source)
-    .filter(({ line }) => line > header.line)
-    .map((row) => entryOf(source, header, row));
-  if (entries.length === 0) throw badFile(source, header.line, 'no row follows the header');
-  for (const [name, [first, again]] of groupBy(entries, ({ host }) => host.name)) {
-    if (again)
-      throw badFile(source, again.line, `${quote(name)} is listed twice, first on line ${first!.line}`);
-  }
+  const fields = header.cells.map(fieldOf);
+  const numeric = header.cells.flatMap((title, at) =>
+    `${fields[at]}` in NUMBERS || resourceOf(title) ? [at] : [],
+  );
+  const entries = hostRows(source, header, fields.indexOf('name'), numeric, warnings).map((row) =>
+    entryOf(source, header, row, (field) => fields.indexOf(field)),
+  );
   return {
     format: 'hosts in CSV',
     hosts: entries.map(({ host }) => ({ host })),
@@ -82,76 +98,62 @@ export const importHostsCsv: Importer = (source, warnings) => {
   };
 };
 
-/** A column that is nothing else is a label. */
-function labelOf(title: string): string | undefined {
-  const folded = foldTitle(title);
-  return FIELD_OF.has(folded) || RESOURCE.test(folded) ? undefined : (LABEL.exec(title)?.[1] ?? folded);
+/** In MiB. The unit is the cell's own, or else that of its title or of the row of units. */
+function sizeAt(source: Source, header: Row, row: HostRow, at: number): number | undefined {
+  const [title, text, unit] = [header.cells[at]!, row.text(at), row.unit(at)];
+  if (text === undefined) return undefined;
+  const [inTitle, inRow] = [foldTitle(title).split('_').at(-1)!, unit ?? ''].map(parseUnit);
+  if (inTitle && unit && inRow !== inTitle) {
+    throw badFile(source, header.line, `the column ${quote(title)} has the unit ${quote(unit)} under it`);
+  }
+  const unitMib = splitUnit(text)[1] ?? inTitle ?? inRow;
+  if (unitMib) return row.number(at, { unitMib, isWhole: unitMib <= 1 })! * unitMib;
+  throw badFile(
+    source,
+    header.line,
+    `the column ${quote(title)} needs a unit: use memory_mb, memory_gb or disk_gb`,
+  );
 }
 
-function checkHeader(source: Source, { cells, line }: Row): void {
-  const vague = cells.find((title) => WITHOUT_UNIT.test(foldTitle(title)));
-  if (vague) {
-    throw badFile(
-      source,
-      line,
-      `the column ${quote(vague)} needs a unit: use memory_mb, memory_gb or disk_gb`,
-    );
-  }
-  const meaningOf = (title: string) => fieldOf(title)?.replace('memory_gb', 'memory_mb') ?? foldTitle(title);
-  for (const [first, second] of groupBy(cells.filter(Boolean), meaningOf).values()) {
-    if (second)
-      throw badFile(source, line, `the columns ${quote(first!)} and ${quote(second)} say one thing`);
-  }
-}
-
-function entryOf(source: Source, header: Row, row: Row) {
-  checkWidth(source, header, row);
-  const { cells, line } = row;
-  const fault = (at: number, rule: string) => badCell(source, header, row, at, rule);
-  const positionOf = (field: Field) => header.cells.findIndex((title) => fieldOf(title) === field);
-  const text = (field: Field) => cells[positionOf(field)] || undefined;
+function entryOf(source: Source, header: Row, row: HostRow, at: (field: Field) => number) {
+  const { name } = row;
+  const text = (field: Field) => row.text(at(field));
   const list = (field: Field) =>
     text(field)
       ?.split(/[,;|\n]/)
       .map((item) => item.trim())
       .filter(Boolean) ?? [];
-  const numberAt = (at: number, { isWhole }: { isWhole: boolean }) => {
-    if (!cells[at]) return undefined;
-    if (MAYBE_THOUSANDS.test(cells[at])) throw unclearPoint(source, header, row, at);
-    const value = parseDecimal(cells[at]);
-    if (value >= 0 && (!isWhole || Number.isInteger(value))) return value;
-    throw fault(at, `a ${isWhole ? 'whole ' : ''}number from 0 up`);
+  const size = (field: Field, unitMib = 1) => {
+    const mib = sizeAt(source, header, row, at(field));
+    return mib && Math.floor(mib / unitMib);
   };
-  const whole = (field: Field) => numberAt(positionOf(field), { isWhole: true });
-  const real = (field: Field) => numberAt(positionOf(field), { isWhole: false });
   const ratio = (field: Field) => {
-    if (real(field) === 0) throw fault(positionOf(field), 'empty or above 0');
-    return real(field);
+    const value = row.number(at(field));
+    if (value === 0) throw row.fault(at(field), 'empty or above 0');
+    // Ratios are small, so this comma marks no thousands.
+    if (value! >= 1000 && text(field)!.includes(',')) throw row.fault(at(field), 'written with a point');
+    return value;
   };
 
-  const name = text('name');
-  if (!name || isTotal(name) || /\p{Cc}/u.test(name)) throw fault(positionOf('name'), "a host's name");
   const inventory: Record<string, Partial<Inventory>> = {};
   const stock = (resource: string, total?: number, allocation_ratio?: number, reserved?: number) => {
-    inventory[resource] = compact({
-      total: total ? Math.floor(total) : undefined,
-      reserved,
-      allocation_ratio,
-    });
+    inventory[resource] = compact({ total: total || undefined, reserved, allocation_ratio });
   };
-  const memoryMb = whole('memory_mb') ?? (real('memory_gb') ?? 0) * 1024;
-  stock('VCPU', whole('vcpus'), ratio('cpu_allocation_ratio'));
-  stock('MEMORY_MB', memoryMb, ratio('ram_allocation_ratio'), whole('reserved_memory_mb'));
-  stock('DISK_GB', real('disk_gb'), ratio('disk_allocation_ratio'));
+  stock('VCPU', row.number(at('vcpus'), { isWhole: true }), ratio('cpu_allocation_ratio'));
+  stock('MEMORY_MB', size('memory'), ratio('ram_allocation_ratio'), size('reserved_memory'));
+  stock('DISK_GB', size('disk', GIB), ratio('disk_allocation_ratio'));
   const labels = new Map<string, string>();
-  for (const [at, title] of header.cells.entries()) {
-    const resource = RESOURCE.exec(foldTitle(title))?.[1];
-    if (resource) stock(resource.toUpperCase(), numberAt(at, { isWhole: true }));
-    else if (cells[at] && labelOf(title) === '') throw badFile(source, line, `column ${at + 1} has no title`);
-    else if (cells[at] && labelOf(title)) labels.set(labelOf(title)!, cells[at]);
+  const condition = {};
+  for (const [column, title] of header.cells.entries()) {
+    const [resource, label, cell] = [resourceOf(title), labelOf(title), row.text(column)];
+    if (resource) stock(resource, row.number(column, { isWhole: true }));
+    if (cell === undefined || label === undefined) continue;
+    // Programs number their rows in a first column with no title.
+    if (label === '' && column === 0 && /^\d+$/.test(cell)) continue;
+    if (label === '') throw badFile(source, row.line, `column ${column + 1} has no title`);
+    if (/^(state|status)$/i.test(title)) Object.assign(condition, own(CONDITIONS, cell.toLowerCase()));
+    labels.set(label, cell);
   }
-  const enabled = parseBoolean(text('enabled') ?? '');
-  if (text('enabled') && enabled === undefined) throw fault(positionOf('enabled'), 'yes or no');
 
   const zone = text('availability_zone');
   const aggregates: Aggregate[] = [
@@ -162,10 +164,11 @@ function entryOf(source: Source, header: Row, row: Row) {
     name,
     cell: text('cell'),
     host_ip: text('host_ip'),
-    enabled,
+    ...condition,
+    ...compact({ enabled: row.flag(at('enabled')) }),
     inventory,
     traits: unlessEmpty(list('traits').flatMap((traits) => traits.toUpperCase().split(/\s+/))),
     labels: unlessEmpty(Object.fromEntries(labels)),
   });
-  return { host, aggregates, line };
+  return { host, aggregates };
 }

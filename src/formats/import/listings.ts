@@ -2,20 +2,31 @@
 import { isDeepStrictEqual } from 'node:util';
 import { joinPath, quote } from '../../model/errors.js';
 import { own } from '../../model/primitives.js';
-import type { Listing } from './findings.js';
-import { shortName } from './owners.js';
+import type { ListedHost, Listing } from './findings.js';
+import { shortName } from './host-names.js';
 import { groupBy, isObject } from './values.js';
 import type { Warn, Warnings } from './warnings.js';
 
-export function joinListings(listings: Listing[], warnings: Warnings): Listing[] {
-  const byName = groupBy(listings, ({ name }) => name);
+export function joinListings(listings: ListedHost[], warnings: Warnings): Listing[] {
+  const keys = new Set(listings.flatMap(({ host }) => Object.keys(host.labels ?? {})));
+  for (const [first, second] of groupBy(keys, (key) => key.toLowerCase()).values()) {
+    if (second)
+      warnings.add(`label ${first}`, `it differs from ${quote(second)} only by case; was one meant?`);
+  }
+  const byName = groupBy(listings, ({ host }) => host.name);
   const spellings = groupBy(byName.keys(), (name) => name.toLowerCase());
   return Array.from(byName, ([name, same]) => {
     const warn = (message: string) => warnings.add(`host ${name}`, message);
     const folded = name.toLowerCase();
     const [twin = name] = spellings.get(shortName(folded)) ?? spellings.get(folded)!;
     if (twin !== name) warn(`${quote(twin)} is listed too, and counts as another host; was one meant?`);
-    return same.reduce((earlier, later) => joined(earlier, later, '', warn) as Listing);
+    const whole = same
+      .map(({ host }) => host)
+      .reduce((earlier, later) => joined(earlier, later, '', warn) as Listing);
+    if (whole.enabled === undefined && same.some(({ namedAs }) => namedAs === 'node')) {
+      warn('no file says which hosts are disabled, so it is enabled; add `compute service list`');
+    }
+    return whole;
   });
 }
 

@@ -2,25 +2,10 @@
 import { basename } from 'node:path';
 import { invalid, quote } from '../../model/errors.js';
 import type { Listing, Reading } from './findings.js';
+import { hostFinder, shortName } from './host-names.js';
 import { NODEDEV } from './pci.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
-
-/** Gives the name of the one host that a word stands for. */
-type FindHost = (word: string) => string | undefined;
-
-export const shortName = (name: string): string => name.split('.')[0]!;
-
-/** A host answers to its name, its service, its UUID and its name without the domain. */
-export function hostFinder(hosts: readonly Listing[]): FindHost {
-  const indexes = [
-    groupBy(hosts, ({ name }) => name),
-    groupBy(hosts, ({ service }) => service),
-    groupBy(hosts, ({ uuid }) => uuid),
-    groupBy(hosts, ({ name }) => shortName(name)),
-  ];
-  return (word) => indexes.map((index) => index.get(word)).find((found) => found?.length === 1)?.[0]!.name;
-}
 
 /** The readings, with an owner for each that describes one host. A nova.conf with none is of every host. */
 export function withOwners(

@@ -10,8 +10,9 @@ import { importHostsCsv } from './hosts-csv.js';
 import { importLscpuExtended, importLscpuParsable, importLscpuTableJson } from './lscpu-table.js';
 import { importLscpu, importLscpuJson } from './lscpu.js';
 import { importNumactl } from './numactl.js';
-import { importOpenStack } from './openstack/index.js';
+import { importClientCsv, importClientTables, importClientYaml, importOpenStack } from './openstack/index.js';
 import { importLspci } from './pci.js';
+import { importRvTools } from './rvtools.js';
 import { isObject, linesOf } from './values.js';
 import { importVirsh, isXml } from './virsh.js';
 import type { Warnings } from './warnings.js';
@@ -43,15 +44,15 @@ const importJson: Importer = (source, warnings) => {
 const TOOLS = [importLscpu, importLscpuExtended, importLscpuParsable, importNumactl, importLspci];
 
 function readOutput(source: Source, warnings: Warnings): Reading[] {
-  const readWith = (...importers: Importer[]) =>
-    importers.flatMap((importer) => {
-      const found = importer(source, warnings);
-      return found ? [{ file: source.name, ...found }] : [];
-    });
+  const readWith = (...importers: (Importer | typeof importClientTables)[]) =>
+    importers
+      .flatMap((importer) => importer(source, warnings) ?? [])
+      .map((found) => ({ file: source.name, ...found }));
   if (JSON_START.test(source.text.trimStart())) return readWith(importJson);
   if (isXml(source)) return importVirsh(source, warnings);
-  for (const importers of [TOOLS, [importComputeConf], [importHostsCsv]]) {
-    const readings = readWith(...importers);
+  const listings = [importClientTables, importClientCsv, importRvTools, importHostsCsv, importClientYaml];
+  for (const importers of [TOOLS, importComputeConf, ...listings]) {
+    const readings = readWith(...[importers].flat());
     if (readings.length > 0) return readings;
   }
   return [];
@@ -72,6 +73,8 @@ function outputsOf(source: Source): (Source & { line: number })[] {
 
 /** What a file says; nothing if it is in no format that billet imports. */
 export function recognise(source: Source, warnings: Warnings): Reading[] {
+  // That is how the client prints a table with no rows. A command that fails prints nothing at all.
+  if (/^\r?\n$/.test(source.text)) return readOutput({ ...source, text: '[]' }, warnings);
   const outputs = outputsOf(source).map((output) => ({ output, readings: readOutput(output, warnings) }));
   const found = outputs.flatMap(({ readings }) => readings);
   for (const { output, readings } of found.length > 0 ? outputs : []) {
@@ -82,13 +85,16 @@ export function recognise(source: Source, warnings: Warnings): Reading[] {
 
 const HINTS: [looksLike: RegExp, hint: string][] = [
   [/^\s*$/, 'it is empty'],
-  [/^\+-[-+]+\+\r?$/m, 'it is a table for people; run the openstack command with -f json'],
+  [
+    /^\+-[-+]+\+\r?$/m,
+    'a table must be of hypervisors, services, flavors, aggregates, servers, groups, inventories or traits',
+  ],
   [/^(hosts|aggregates|flavors):|"hosts"\s*:/m, 'it looks like a fleet already; `billet apply` takes it'],
   [JSON_START, 'JSON must be from lscpu -J, or from OpenStack with its ids'],
   [/NUMA|BogoMIPS/i, 'if lscpu wrote it, run that with LC_ALL=C'],
 ];
 const FORMATS =
-  'billet imports lscpu, numactl -H, lspci -Dnnvv, XML from virsh, nova.conf, JSON from OpenStack, ' +
+  'billet imports lscpu, numactl -H, lspci -Dnnvv, XML from virsh, nova.conf, listings from OpenStack and RVTools, ' +
   'and CSV with columns such as name, vcpus and memory_mb';
 
 export function unknownFormat(source: Source): Error {

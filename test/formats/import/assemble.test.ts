@@ -72,7 +72,7 @@ const warned = [
   ],
   [
     'a host with and without its domain',
-    { csv: 'name,vcpus\nCN1.example.org,1', hypervisors },
+    { csv: 'name,vcpus\ncn1,1\nCN1.example.org,1' },
     /host CN1.example.org: "cn1" is listed too/,
   ],
   ['a host in two letter cases', { csv: 'name,vcpus\na.b,1\nA.b,1' }, /host A.b: "a.b" is listed too/],

@@ -23,6 +23,14 @@ const SITES = {
     'server-groups.json',
     'servers.json',
   ),
+  ...Object.fromEntries(
+    ['table/%.txt', 'csv/%.csv'].map((path) => [
+      `listings as ${path.split('/')[0]}`,
+      ['hypervisors', 'services', 'aggregates'].map((name) =>
+        fixture(`../openstack/${path.replace('%', name)}`),
+      ),
+    ]),
+  ),
   'a spreadsheet': [example('hosts.csv')],
 };
 const TOKEN = /"[^"\n]*"|[\w.]+|[^]/g;

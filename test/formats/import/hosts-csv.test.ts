@@ -34,6 +34,20 @@ const savings = {
   tabs: CSV.replaceAll(',', '\t'),
   'a title and empty rows': `Hosts, May\n,,,\n${CSV.replace('\nb', '\n\n,,,\nb')}`,
   'other titles': CSV.replace('name,vcpus,memory_gb', 'Host Name,CPUs,RAM (GiB)'),
+  'thousands and units in cells': CSV.replace('0.5,2000', '512 MB,"2,000"').replace(',16,', ',16 GiB,'),
+  'units only in cells': CSV.replace('memory_gb', 'Memory').replace('0.5', '512M').replace(',16,', ',16GB,'),
+  'decimal commas, and points for thousands': CSV.replaceAll(',', ';').replace('0.5;2000', '0,5;2.000'),
+  'spaces for thousands': CSV.replace('2000', '2\u202f000'),
+  'an empty first column': CSV.replace(/^(?=.)/gm, ','),
+  'the same with tabs': CSV.replace(/^(?=.)/gm, ',').replaceAll(',', '\t'),
+  'numbered rows': `,${CSV.replace('\na', '\n0,a').replace('\nb', '\n1,b')}`,
+  'a row of units': CSV.replace('memory_gb,disk_gb', 'RAM,Disk').replace(
+    '\na',
+    '\n,threads,(GiB),GB,,,,,,\na',
+  ),
+  'rows of totals': `${CSV.replace('\nb', '\neast Total,64\nb')}Total (2 hosts),72,16.5,2000,,,,,,`,
+  'sums with no name': `${CSV},72,16.5,2000,,,,,,`,
+  'a header that comes again': CSV.replace('\nb', `\n${CSV.split('\n')[0]}\nb`),
   'quotes and spaces': CSV.replace('ssd|fast', ' "ssd, fast" ').replace('name,', '"name", '),
 };
 for (const [name, text] of Object.entries(savings)) {
@@ -50,15 +64,27 @@ test('aggregates that differ only in how they are typed are warned of', async ()
   assertWarns(await imported({ text: 'name,aggregates\na,ssd\nb,SSD' }), /aggregate ssd: .*"SSD"/);
 });
 
+test('labels that differ only by case are warned of', async () => {
+  const files = { a: 'name,LABEL:RACK\na,r1', b: 'name,label:rack\nb,r2' };
+  assertWarns(await imported(files), /label RACK: it differs from "rack" only by case/);
+});
+
 const refusals = [
   ['a size with no unit', 'name,vcpus,Memory\na,1,64', /text:1: the column "Memory" needs a unit/],
   ['two columns of memory', 'name,ram_mb,memory_gb\na,1,1', /"ram_mb" and "memory_gb" say one thing/],
-  ['a decimal comma', 'name;memory_gb\na;0,5', /text:2: .*write 0\.5 for 0,5/],
+  [
+    'a comma that may be decimal',
+    'name;memory_gb\na;255,996',
+    /text:2: the comma .* write 255996, or 255,9960/,
+  ],
+  ['a ratio that reads as thousands', 'name,vcpus,cpu_allocation_ratio\na,1,"1,500"', /written with a point/],
+  ['a bare comma in a number', 'name,disk_gb\na,2,000', /text:2: .*put quotes around/],
   ['a point that may mark thousands', 'name;disk_gb\na;2.000', /2\.000 .* may mark thousands; write 2000/],
   ['a ratio of 0', 'name,vcpus,cpu_allocation_ratio\na,1,0', /must be empty or above 0, not "0"/],
   ['an open quote', 'name,vcpus\n"a,1', /not valid CSV/],
-  ['a unit in a cell', 'name,memory_gb\na,64 GB', /column "memory_gb" must be a number/],
-  ['a row of totals', 'name,vcpus\na,1\nTotal,1', /text:3: .* a host's name, not "Total"/],
+  ['an unknown unit', 'name,memory_gb\na,64 GHz', /column "memory_gb" must be a number/],
+  ['two units for a column', 'name,memory_mb\n,GB\na,64', /"memory_mb" has the unit "GB" under it/],
+  ['a row with no name that is no sum', 'name,vcpus\na,1\nb,1\n,3', /text:4: .* a host's name/],
   ['a host twice', 'name,vcpus\na,1\na,2', /text:3: "a" is listed twice, first on line 2/],
   ['a value under no title', 'name,vcpus,\na,1,x', /column 3 has no title/],
   ['a bad address', 'name,ip\na,10.0.0', /10\.0\.0/],

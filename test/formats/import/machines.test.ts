@@ -268,7 +268,6 @@ test("a summary's single thread overrules core numbers that repeat", async () =>
 
 const refusals = [
   ['an empty file', { a: '' }, /it is empty/],
-  ['a table for people', { a: '+----+\n| ID |\n+----+' }, /-f json/],
   ['a translated lscpu', { a: 'Architektur: x86_64\nNUMA-Knoten: 2' }, /LC_ALL=C/],
   [
     'a summary cut short',

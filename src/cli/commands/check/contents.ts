@@ -3,6 +3,7 @@ import { parseConfig } from '../../../formats/config-file.js';
 import { documentReader, parseDocuments } from '../../../formats/document.js';
 import { parseFleet } from '../../../formats/fleet-file.js';
 import type { Reading } from '../../../formats/import/findings.js';
+import { isClientYaml } from '../../../formats/import/openstack/index.js';
 import { recognise, unknownFormat } from '../../../formats/import/recognise.js';
 import type { Warnings } from '../../../formats/import/warnings.js';
 import { OPTION_NAMES } from '../../../formats/options.js';
@@ -60,7 +61,7 @@ export function contentsOf(source: Source, columns: string | undefined, warnings
   if (!isYaml && isTrace(source, columns)) {
     return { file, holds: `a trace of ${counted(parseTrace(source, columns).length, 'guest')}` };
   }
-  const readings = isYaml ? [] : recognise(source, warnings);
+  const readings = isYaml && !isClientYaml(source) ? [] : recognise(source, warnings);
   if (readings.length > 0)
     return { file, holds: readings.map(({ format }) => format).join(' and '), readings };
   const isDocument =

@@ -8,6 +8,7 @@ import type { TraceGuest } from '../../../formats/trace.js';
 import type { ResourceUse } from '../../../model/results.js';
 import { listAll, releaseAll } from '../../support/caller.js';
 import { pipeline } from '../../support/pipeline.js';
+import { termsMaker } from './requests.js';
 import { Tally, type Refusals } from './tally.js';
 import { timeline, type Step } from './timeline.js';
 
@@ -35,6 +36,8 @@ export async function play(
 ): Promise<Report> {
   const owner = `replay-${randomBytes(8).toString('hex')}`;
   const idOf = (guest: number) => `${owner}-${guest}`;
+  const capacities = await capacitiesOf(client);
+  const termsOf = await termsMaker(client, trace, [...capacities.keys()]);
   const tally = new Tally();
   const progress = new SingleBar({
     stream: process.stderr,
@@ -52,16 +55,16 @@ export async function play(
       await client.release({ instances });
       for (const instance of instances) tally.left(instance);
     } else {
-      const requests = guests.map((guest) => {
-        const { vcpus, ram, disk } = trace[guest]!;
-        return { instances: [idOf(guest)], flavor: { vcpus, ram, disk }, owner };
-      });
+      const requests = guests.map((guest) => ({
+        instances: [idOf(guest)],
+        ...termsOf(trace[guest]!),
+        owner,
+      }));
       for (const outcome of await client.schedule({ requests })) tally.arrived(outcome);
       progress.increment(guests.length);
     }
   }
 
-  const capacities = await capacitiesOf(client);
   const startedAt = performance.now();
   progress.start(trace.length, 0);
   try {

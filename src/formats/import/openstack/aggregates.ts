@@ -13,7 +13,7 @@ export function readAggregates(entries: Entry[], warn: Warn): Findings {
     return compact({
       name: entry.text('name') ?? entry.missing('name'),
       availability_zone: entry.text('availability_zone') ?? (inMetadata || undefined),
-      hosts: entry.list('hosts'),
+      hosts: entry.list('hosts').sort(), // As a table has them.
       metadata: unlessEmpty(metadata),
     });
   });

@@ -1,15 +1,15 @@
 import { quote } from '../../../model/errors.js';
 import { parseDecimal } from '../../../model/primitives.js';
 import { foldTitle } from '../../csv.js';
+import { parseBoolean } from '../../from-text.js';
 import { badFile, type Source } from '../../source.js';
 import { isObject } from '../values.js';
-
-/** One `key='value'` of the text in which older clients print a map. */
-const PAIR = /\s*([^=]+)='(.*?)'(?:,(?=\s)|$)/gy;
+import { parseLiteral, parsePairs } from './python.js';
 
 /**
  * One object from OpenStack. The API's `OS-EXT-AZ:availability_zone` and the client's `Availability Zone` are
  * both `availability_zone` here. Each reader takes several such keys, and uses the first that has a value.
+ * In a table or CSV every value is text, so each reader also takes its own type as text.
  */
 export class Entry {
   private readonly fields = new Map<string, unknown>();
@@ -48,24 +48,31 @@ export class Entry {
     throw this.fault(`${keys[0]} must be a number from 0 up, not ${quote(text)}`);
   }
 
-  /** Older clients print a list as one text, with commas. */
+  flag(key: string): boolean | undefined {
+    return parseBoolean(this.text(key) ?? '');
+  }
+
   list(...keys: string[]): string[] {
     const value = this.value(...keys) ?? [];
-    const items: unknown = typeof value === 'string' ? value.split(',') : value;
+    const items: unknown =
+      typeof value === 'string' ? (/^\[/.test(value) ? parseLiteral(value) : value.split(',')) : value;
     if (!Array.isArray(items) || items.some((item) => typeof item !== 'string')) {
       throw this.fault(`${keys[0]} must be a list of names`);
     }
     return items.map((item: string) => item.trim()).filter(Boolean);
   }
 
+  /** Nothing if the value is no map, as where a server has its flavor's name in place of the flavor. */
+  mapIfAny(...keys: string[]): Record<string, unknown> | undefined {
+    const value = this.value(...keys);
+    const map = typeof value === 'string' ? (parseLiteral(value) ?? parsePairs(value)) : value;
+    return isObject(map) ? map : undefined;
+  }
+
   map(...keys: string[]): Record<string, unknown> {
-    const value = this.value(...keys) ?? {};
-    if (isObject(value)) return value;
-    const pairs = typeof value === 'string' ? [...value.matchAll(PAIR)] : [];
-    if (pairs.map(([whole]) => whole).join('') !== value) {
-      throw this.fault(`${keys[0]} must be a map, or text such as key='value', other='value'`);
-    }
-    return Object.fromEntries(pairs.map(([, key, text]) => [key!, text]));
+    const map = this.value(...keys) === undefined ? {} : this.mapIfAny(...keys);
+    if (map) return map;
+    throw this.fault(`${keys[0]} must be a map, or text such as key='value', other='value'`);
   }
 
   /** A map whose values OpenStack keeps as text. */

@@ -14,7 +14,7 @@ export function readFlavors(entries: Entry[], warn: Warn): Findings {
   }
   const flavors = entries.map((entry) => {
     const name = entry.text('name') ?? entry.missing('name');
-    if (entry.value('disabled') === true)
+    if (entry.flag('disabled') ?? entry.flag('is_disabled'))
       warn(`the flavor ${quote(name)} is disabled, but billet will place it`);
     return { id: entry.text('id') ?? name, object: { name, ...sizesOf(entry) } };
   });

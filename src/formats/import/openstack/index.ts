@@ -1,10 +1,13 @@
-// JSON from OpenStack: an API's reply, or what `openstack ... list` or `show` prints with -f json.
+// An API's reply from OpenStack, or what `openstack ... list` or `show` prints as JSON, YAML, CSV or a table.
+// Every format becomes entries, and each kind of entry has one reader.
 import { OBJECT_SCHEMAS } from '../../../model/fleet.js';
 import { own } from '../../../model/primitives.js';
+import { checkWidth, foldTitle, rowsUnder, topRows, type Row } from '../../csv.js';
 import type { Source } from '../../source.js';
-import type { Keys } from '../../tree.js';
-import type { Findings, Recognised } from '../findings.js';
-import { isObject } from '../values.js';
+import { plainValue, type Keys } from '../../tree.js';
+import { parseYaml } from '../../yaml-tree.js';
+import type { Findings, Importer, Recognised } from '../findings.js';
+import { groupBy, isObject } from '../values.js';
 import type { Warn, Warnings } from '../warnings.js';
 import { readAggregates } from './aggregates.js';
 import { Entry } from './entry.js';
@@ -13,59 +16,94 @@ import { readHypervisors } from './hypervisors.js';
 import { readInventories, readTraits } from './placement.js';
 import { readServerGroups } from './server-groups.js';
 import { readServers } from './servers.js';
+import { readServices } from './services.js';
+import { parseTables } from './table.js';
 
 interface Kind {
   /** The API puts a list under this key, and one object under its singular. */
   plural: string;
   /** The client prints no such key, so its objects are known by their fields. */
   isLike(entry: Entry): boolean;
-  read(entries: Entry[], warn: Warn): Findings;
+  /** All that its CSV has beside an id and a name. With any other column, it is a user's own sheet of hosts. */
+  columns?: RegExp;
+  /** `isReply` tells the API's own words from the client's. */
+  read(entries: Entry[], warn: Warn, isReply: boolean): Findings;
 }
 
 const KINDS: Kind[] = [
   {
     plural: 'servers',
-    isLike: (entry) => entry.has('flavor', 'flavor_name', 'flavor_id') && entry.has('id'),
+    isLike: (entry) =>
+      entry.has('id') &&
+      (entry.has('flavor', 'flavor_name', 'flavor_id') ||
+        (entry.has('project_id') && !entry.has('name', 'policy', 'policies'))),
     read: readServers,
   },
-  { plural: 'hypervisors', isLike: (entry) => entry.has('hypervisor_hostname'), read: readHypervisors },
-  { plural: 'flavors', isLike: (entry) => entry.has('ram') && entry.has('id'), read: readFlavors },
+  {
+    plural: 'hypervisors',
+    isLike: (entry) => entry.has('hypervisor_hostname'),
+    columns: /^(hypervisor_(hostname|type)|host_ip|state|status|(vcpus|memory_mb)(_used)?)$/,
+    read: readHypervisors,
+  },
+  { plural: 'services', isLike: (entry) => entry.has('binary') && entry.has('host'), read: readServices },
+  {
+    plural: 'flavors',
+    isLike: (entry) => entry.has('ram') && entry.has('id'),
+    columns: /^(ram|disk|ephemeral|vcpus|is_public|swap|rxtx_factor|properties|description)$/,
+    read: readFlavors,
+  },
   {
     plural: 'server_groups',
     isLike: (entry) => entry.has('policy', 'policies') && entry.has('id'),
+    columns: /^(policy|policies|rules|members|project_id|user_id)$/,
     read: readServerGroups,
   },
   {
     plural: 'aggregates',
     isLike: (entry) => entry.has('availability_zone') && entry.has('id'),
+    columns: /^(uuid|availability_zone|properties|hosts)$/,
     read: readAggregates,
   },
   { plural: 'inventories', isLike: (entry) => entry.has('resource_class'), read: readInventories },
   {
     plural: 'traits',
     isLike: (entry) => /^(COMPUTE|CUSTOM|HW|MISC|OWNER|STORAGE)_[A-Z\d_]+$/.test(`${entry.value('name')}`),
+    columns: /^$/,
     read: readTraits,
   },
 ];
 
+const kindOf = (entry: Entry) => KINDS.find(({ isLike }) => isLike(entry));
+
+function readAs(
+  { plural, read }: Kind,
+  entries: Entry[],
+  source: Source,
+  warnings: Warnings,
+  isReply = false,
+): Recognised {
+  const warn = (message: string) => warnings.add(source.name, message);
+  if (entries.length === 0) warn('the list is empty');
+  return {
+    format: `OpenStack ${plural.replace('_', ' ')}`,
+    ...(entries.length > 0 && read(entries, warn, isReply)),
+  };
+}
+
+/** For the data of a JSON or YAML document. */
 export function importOpenStack(
   source: Source,
   json: unknown,
   lineOf: (keys: Keys) => number,
   warnings: Warnings,
 ): Recognised | undefined {
-  const warn = (message: string) => warnings.add(source.name, message);
   const entriesOf = (value: unknown, ...keys: Keys) =>
     [value].flat().map((object, at) => new Entry(source, () => lineOf([...keys, at]), object));
-  const readAs = ({ plural, read }: Kind, entries: Entry[]) => ({
-    format: `OpenStack ${plural.replace('_', ' ')}`,
-    ...read(entries, warn),
-  });
 
   const first: unknown = [json].flat()[0];
   if (!isObject(first)) return undefined;
-  const likeness = KINDS.find(({ isLike }) => isLike(entriesOf(first)[0]!));
-  if (likeness) return readAs(likeness, entriesOf(json));
+  const likeness = kindOf(entriesOf(first)[0]!);
+  if (likeness) return readAs(likeness, entriesOf(json), source, warnings);
 
   const replies = KINDS.flatMap((kind) =>
     [kind.plural, kind.plural.slice(0, -1)].flatMap((key) => (own(first, key) ? [{ kind, key }] : [])),
@@ -76,9 +114,9 @@ export function importOpenStack(
   // A fleet has some of the same keys, but no ids.
   if (key in OBJECT_SCHEMAS && entries[0]?.has('id') === false) return undefined;
   if (JSON.stringify(own(first, `${key}_links`) ?? '').includes('"next"')) {
-    warn('this is one page of a longer list; import the next pages with it');
+    warnings.add(source.name, 'this is one page of a longer list; import the next pages with it');
   }
-  return readAs(kind, entries);
+  return readAs(kind, entries, source, warnings, true);
 }
 
 /** Placement's replies are not lists of objects, but the client makes them so. */
@@ -86,4 +124,68 @@ function asClientRows(key: string, value: unknown): unknown {
   if (key === 'traits') return [value].flat().map((name) => ({ name }));
   if (key !== 'inventories' || !isObject(value)) return value;
   return Object.entries(value).map(([resource_class, fields]) => ({ ...(fields as object), resource_class }));
+}
+
+/** A list at the top, or one object with an id. A fleet is neither. */
+export const isClientYaml = ({ text }: Source): boolean =>
+  /^(\s|---|#.*[\r\n])*- [\w :-]+:\s/.test(text.slice(0, 4096)) || /^id: /m.test(text);
+
+export function importClientYaml(source: Source, warnings: Warnings): Recognised[] {
+  if (!isClientYaml(source)) return [];
+  return parseYaml(source).flatMap(
+    ({ tree, lineOf }) => importOpenStack(source, plainValue(tree), lineOf, warnings) ?? [],
+  );
+}
+
+function entryOf(source: Source, header: Row, { cells, line }: Row): Entry {
+  return new Entry(
+    source,
+    () => line,
+    Object.fromEntries(header.cells.map((title, at) => [title, cells[at]])),
+  );
+}
+
+export const importClientCsv: Importer = (source, warnings) => {
+  const top = topRows(source);
+  for (const [at, header] of top.entries()) {
+    const kind = kindOf(entryOf(source, header, top[at + 1] ?? header));
+    const titles = header.cells.map(foldTitle).filter((title) => !['', 'id', 'name'].includes(title));
+    if (!kind || titles.some((title) => kind.columns?.test(title) === false)) continue;
+    const rows = rowsUnder(source, header);
+    for (const row of rows) checkWidth(source, header, row);
+    return readAs(
+      kind,
+      rows.map((row) => entryOf(source, header, row)),
+      source,
+      warnings,
+    );
+  }
+  return undefined;
+};
+
+/** A file may hold many tables, as from a loop of `show`. */
+export function importClientTables(source: Source, warnings: Warnings): Recognised[] {
+  const tables = parseTables(source).map(([header, ...body]) => {
+    const rows = body.map(({ cells, line }) => ({
+      line,
+      cells: cells.map((cell) => (cell === 'None' ? '' : cell)),
+    }));
+    const isOfOne = header!.cells.map(foldTitle).join() === 'field,value';
+    const entries = isOfOne
+      ? [new Entry(source, () => header!.line, Object.fromEntries(rows.map(({ cells }) => cells)))]
+      : rows.map((row) => entryOf(source, header!, row));
+    const kind = kindOf(entries[0] ?? entryOf(source, header!, header!));
+    if (!kind) warnings.add(`${source.name}:${header!.line}`, 'this table is not read');
+    return { kind, entries };
+  });
+  return [...groupBy(tables, ({ kind }) => kind)].flatMap(([kind, same]) =>
+    kind
+      ? readAs(
+          kind,
+          same.flatMap(({ entries }) => entries),
+          source,
+          warnings,
+        )
+      : [],
+  );
 }

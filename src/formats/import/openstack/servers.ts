@@ -2,7 +2,6 @@ import { unlessEmpty } from '../../../fleet/host-form.js';
 import { quote } from '../../../model/errors.js';
 import { compact } from '../../../model/primitives.js';
 import type { Findings, Server } from '../findings.js';
-import { isObject } from '../values.js';
 import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';
 import { sizesOf } from './flavors.js';
@@ -10,10 +9,13 @@ import { sizesOf } from './flavors.js';
 /** In these states a server holds nothing on any host. */
 const GONE = ['DELETED', 'SHELVED_OFFLOADED'];
 const MOVING = ['MIGRATING', 'RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE'];
-const ON_VOLUME = /^(N\/A \(booted from volume\))?$/;
+const ON_VOLUME = /^(N\/A ?\(booted ?from ?volume\))?$/;
+const PINNED = 'pinned_availability_zone';
 
-export function readServers(entries: Entry[], warn: Warn): Findings {
-  if (entries.some((entry) => entry.value('availability_zone') && !entry.has('pinned_availability_zone'))) {
+export function readServers(entries: Entry[], warn: Warn, isReply: boolean): Findings {
+  // Some clients print an empty column even where Nova is too old to fill it.
+  const knowsPins = entries.some((entry) => (isReply ? entry.has(PINNED) : entry.value(PINNED)));
+  if (!knowsPins && entries.some((entry) => entry.value('availability_zone'))) {
     warn(
       'it does not say which servers asked for their zone, so each must stay in its own; microversion 2.96 says it',
     );
@@ -26,21 +28,20 @@ export function readServers(entries: Entry[], warn: Warn): Findings {
       return [];
     }
     if (MOVING.includes(status)) warn(`${quote(instance)} is moving; only its claim on one host is recorded`);
-    return [serverOf(instance, entry)];
+    return [serverOf(instance, entry, knowsPins)];
   });
   return { servers };
 }
 
-function serverOf(instance: string, entry: Entry): Server {
+function serverOf(instance: string, entry: Entry, knowsPins: boolean): Server {
   const { group, ...hints } = entry.map('scheduler_hints');
-  const zone = entry.has('pinned_availability_zone') ? 'pinned_availability_zone' : 'availability_zone';
   return compact({
     instance,
     host: entry.text('hypervisor_hostname', 'host'),
     flavor: flavorOf(entry),
     ...imageOf(entry),
     project: entry.text('tenant_id', 'project_id'),
-    availability_zone: entry.text(zone),
+    availability_zone: entry.text(knowsPins ? PINNED : 'availability_zone'),
     group: entry.list('server_groups')[0] ?? wordsOf(group)[0],
     hints: unlessEmpty(hintsOf(hints)),
   });
@@ -53,8 +54,7 @@ function nameAndId(text: string): string[] {
 }
 
 function flavorOf(entry: Entry): Server['flavor'] {
-  const given = entry.value('flavor');
-  if (isObject(given) || (typeof given === 'string' && given.includes("vcpus='"))) {
+  if (entry.mapIfAny('flavor')) {
     const flavor = entry.child('flavor');
     if (flavor.value('vcpus') === undefined) return wordsOf(flavor.text('id'));
     const sizes = sizesOf(flavor);
@@ -71,7 +71,7 @@ function flavorOf(entry: Entry): Server['flavor'] {
 
 /** An image goes by its id, as in Nova's `isolated_images`. */
 function imageOf(entry: Entry): Pick<Server, 'image' | 'boot_from_volume'> {
-  if (isObject(entry.value('image'))) {
+  if (entry.mapIfAny('image')) {
     const image = entry.child('image');
     if (image.value('id') === undefined) return { boot_from_volume: true };
     return {
