@@ -89,7 +89,7 @@ export function pinnedVcpus(
   return pinned;
 }
 
-function realtimeVcpus(settings: Settings, all: readonly number[]): readonly number[] | undefined {
+export function realtimeVcpus(settings: Settings, all: readonly number[]): readonly number[] | undefined {
   const realtime = realtimeSetting(settings);
   if (!realtime) return undefined;
   const [flavor, image] = settings.both('hw:cpu_realtime_mask');

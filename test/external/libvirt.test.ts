@@ -16,6 +16,22 @@ const defineAnd = (xml, command) =>
 const withSpecs = (vcpus, extra_specs) => ({ ...plainGuest, flavor: { vcpus, ram: 512, extra_specs } });
 
 const cases = [
+  {
+    name: 'a real-time guest',
+    guest: {
+      ...pinnedGuest,
+      flavor: {
+        ...pinnedGuest.flavor,
+        extra_specs: { 'hw:cpu_realtime': 'yes', 'hw:cpu_realtime_mask': '^1' },
+      },
+    },
+    kept: ["<vcpusched vcpus='3' scheduler='fifo' priority='1'/>", '<nosharepages/>', '<locked/>'],
+  },
+  {
+    name: 'more than 255 vCPUs',
+    guest: withSpecs(288, {}),
+    kept: ["machine='q35'", "<ioapic driver='qemu'/>", "<driver intremap='on' eim='on'/>"],
+  },
   { name: 'a plain guest', guest: plainGuest, kept: ["<memory unit='KiB'>524288</memory>"] },
   {
     name: 'a guest kept to shared CPUs',

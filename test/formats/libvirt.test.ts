@@ -29,6 +29,10 @@ test('a pinned guest renders in full', () => {
   <os>
     <type>hvm</type>
   </os>
+  <features>
+    <acpi/>
+    <apic/>
+  </features>
   <cpu>
     <topology sockets="2" cores="1" threads="2"/>
     <numa>
@@ -59,7 +63,86 @@ const moving = {
   move: { placement: plainGuest, flavor: { vcpus: 2, ram: 512 } },
 };
 
+const realtime = (specs, image = undefined) => ({
+  ...plainGuest,
+  flavor: {
+    vcpus: 2,
+    ram: 512,
+    extra_specs: { 'hw:cpu_policy': 'dedicated', 'hw:cpu_realtime': true, ...specs },
+  },
+  image,
+  numa: [
+    {
+      id: 0,
+      host_node: 0,
+      vcpus: '0-1',
+      memory_mb: 512,
+      pinning: [
+        [0, 2],
+        [1, 6],
+      ],
+    },
+  ],
+});
+const MASKED = { 'hw:cpu_realtime_mask': '^0' };
+const SHARING = { 'hw:emulator_threads_policy': 'share' };
+const wide = (vcpus, extra_specs = {}) => ({ ...plainGuest, flavor: { vcpus, ram: 512, extra_specs } });
+const machine = (hw_machine_type) => ({ properties: { hw_machine_type } });
+
 const parts = [
+  {
+    name: 'the emulator keeps off a real-time vCPU',
+    guest: realtime(MASKED),
+    part: '<emulatorpin cpuset="2"/><vcpusched vcpus="1" scheduler="fifo" priority="1"/>',
+  },
+  {
+    name: "an image's mask replaces the flavor's",
+    guest: realtime(MASKED, { properties: { hw_cpu_realtime_mask: '^1' } }),
+    part: '<emulatorpin cpuset="6"/><vcpusched vcpus="0"',
+  },
+  {
+    name: 'all vCPUs may be real-time if the emulator is elsewhere',
+    guest: realtime(SHARING),
+    options: { sharedCpus: '0' },
+    part: '<emulatorpin cpuset="0"/><vcpusched vcpus="0-1"',
+  },
+  { name: 'real-time memory is locked', guest: realtime(MASKED), part: '<nosharepages/><locked/>' },
+  {
+    name: 'other memory may be',
+    guest: wide(1, { 'hw:locked_memory': 'true' }),
+    part: '<memoryBacking><locked/>',
+  },
+  {
+    name: '255 vCPUs need no IOMMU',
+    guest: wide(255),
+    part: '<type>hvm</type></os><features><acpi/><apic/></',
+  },
+  {
+    name: '256 need q35',
+    guest: wide(256),
+    part: '"q35">hvm</type></os><features><acpi/><apic/><ioapic driver="qemu"/>',
+  },
+  {
+    name: 'and an IOMMU, as do fewer whose ids have gaps',
+    guest: wide(195, { 'hw:cpu_cores': 65 }),
+    part: '<iommu model="intel"><driver intremap="on" eim="on"/>',
+  },
+  {
+    name: 'Arm needs neither',
+    guest: wide(256),
+    options: { arch: 'aarch64' },
+    part: '<type>hvm</type></os><cpu>',
+  },
+  {
+    name: 'an image chooses the machine',
+    guest: { ...plainGuest, image: machine('q35') },
+    part: '<type machine="q35">',
+  },
+  {
+    name: 'a cell may have memory alone',
+    guest: { ...plainGuest, numa: [{ id: 0, host_node: 0, vcpus: '', memory_mb: 512 }] },
+    part: '<cell id="0" memory="512"',
+  },
   { name: 'the emulator runs beside the vCPUs', guest: floating, part: '<emulatorpin cpuset="0,2,4-5,22"/>' },
   {
     name: 'or on the shared CPUs, if it is asked to',
@@ -84,11 +167,22 @@ const parts = [
 for (const { name, guest, options, part } of parts) {
   test(`libvirt: ${name}`, () => {
     const xml = renderDomain(guest, options);
-    assert.ok(xml.includes(part), xml);
+    assert.ok(xml.replace(/\n */g, '').includes(part), xml);
   });
 }
 
 const refused = [
+  { name: 'a real-time guest with no CPU for its emulator', guest: realtime(SHARING), path: 'sharedCpus' },
+  {
+    name: 'a machine too small',
+    guest: { ...wide(256), image: machine('pc') },
+    path: 'image.properties.hw_machine_type',
+  },
+  {
+    name: 'markup as a machine',
+    guest: { ...plainGuest, image: machine('&lt;') },
+    path: 'image.properties.hw_machine_type',
+  },
   { name: 'a slash in the name', guest: { ...plainGuest, instance: 'a/b' }, path: 'name' },
   { name: 'a control character in the name', guest: { ...plainGuest, instance: 'a\0' }, path: 'name' },
   {

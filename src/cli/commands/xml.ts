@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import type { DomainOptions } from '../../formats/libvirt.js';
 import type { Caller } from '../support/caller.js';
 import { addCommand, addConnectionFlags, reporting } from '../support/command.js';
 import { addReadFlags, withReader, type ReadFlags } from '../support/reading.js';
@@ -33,7 +34,7 @@ async function xml(instance: string, flags: Flags): Promise<void> {
     const [guest] = (await caller.call('allocations', { instances: [instance] })).allocations;
     if (!guest) throw notFound('', 'instance', instance);
     const { host } = side === 'destination' && guest.move ? guest.move.placement : guest;
-    return renderDomain(guest, { side, name, sharedCpus: await sharedCpusOf(caller, host) });
+    return renderDomain(guest, { side, name, ...(await optionsFor(caller, host)) });
   });
   print(
     domain
@@ -46,8 +47,13 @@ async function xml(instance: string, flags: Flags): Promise<void> {
 /** A name may hold marks of direction, which XML must escape in its own way. */
 const asReference = (character: string) => `&#${character.charCodeAt(0)};`;
 
-async function sharedCpusOf(caller: Caller, name: string): Promise<string> {
+/** What a domain needs to know of its host. */
+async function optionsFor(caller: Caller, name: string): Promise<DomainOptions> {
   const [host] = await (await import('../support/caller.js')).listAll(caller, 'hosts', { names: [name] });
   const { formatCpuset, parseCpuset } = await import('../../model/cpuset.js');
-  return formatCpuset((host?.numa ?? []).flatMap(({ shared_cpus = '' }) => parseCpuset(shared_cpus)));
+  const arch = host?.cpu_info?.arch;
+  return {
+    sharedCpus: formatCpuset((host?.numa ?? []).flatMap(({ shared_cpus = '' }) => parseCpuset(shared_cpus))),
+    arch: typeof arch === 'string' ? arch : undefined,
+  };
 }
