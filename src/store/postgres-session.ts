@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { postgresName } from './location.js';
+import { connectionAttempts, tlsAdvice } from './postgres-tls.js';
 import { LEASE_MS, messageOf, StoreOutage } from './store.js';
 
 export interface SessionOptions {
@@ -10,10 +11,12 @@ export interface SessionOptions {
 }
 
 const TICK_MS = 500;
+const NO_TLS = /does not support SSL/;
 
 interface Connection {
-  readonly client: pg.Client;
-  readonly ready: Promise<void>;
+  /** That of the latest attempt. */
+  client?: pg.Client;
+  ready?: Promise<pg.Client>;
   /** Why it ended while idle. The driver would tell the next query only that it had. */
   failure?: Error;
 }
@@ -60,9 +63,9 @@ export class PostgresSession {
     }, TICK_MS);
     try {
       if (this.isClosed) throw new Error('it has been closed');
-      const { client, ready, failure } = (this.connection ??= this.connect());
-      if (failure) throw failure;
-      await ready;
+      const connection = (this.connection ??= {});
+      if (connection.failure) throw connection.failure;
+      const client = await (connection.ready ??= this.connect(connection));
       return (await client.query<R>(query)).rows;
     } catch (error) {
       this.drop();
@@ -73,31 +76,49 @@ export class PostgresSession {
     }
   }
 
-  private connect(): Connection {
+  private async connect(connection: Connection): Promise<pg.Client> {
+    const failures: unknown[] = [];
+    for (const config of connectionAttempts(this.url)) {
+      const client = (connection.client = this.clientOf(config));
+      try {
+        await new Promise((resolve, reject) => {
+          // The driver does not settle `connect` if the client is ended meanwhile.
+          client.once('end', () => reject(new Error('the connection has ended')));
+          client.connect().then(resolve, reject);
+        });
+      } catch (error) {
+        failures.push(error);
+        client.connection.stream.destroy();
+        if (this.connection === connection) continue;
+        break;
+      }
+      await this.options.prepare?.(client);
+      return client;
+    }
+    // That the server has no TLS is beside the point if there was another attempt.
+    throw new AggregateError(
+      failures.filter((error) => failures.length === 1 || !NO_TLS.test(messageOf(error))),
+    );
+  }
+
+  private clientOf(config: pg.ClientConfig): pg.Client {
     const client = new pg.Client({
-      connectionString: this.url.trim(),
+      ...config,
       fallback_application_name: 'billet',
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
-    });
-    const ready = new Promise<void>((resolve, reject) => {
-      // The driver does not settle `connect` if the client is ended meanwhile.
-      client.once('end', () => reject(new Error('the connection has ended')));
-      client
-        .connect()
-        .then(() => this.options.prepare?.(client))
-        .then(resolve, reject);
     });
     client.on('error', (error) => {
       if (this.connection?.client !== client) return;
       if (this.options.mends) this.drop();
       else this.connection.failure ??= error;
     });
-    return { client, ready };
+    return client;
   }
 }
 
-/** A name with several addresses fails with an error for each, and no message of its own. */
+/** Each attempt, and each address of a name, fails with an error of its own. */
 function describe(error: unknown): string {
-  return error instanceof AggregateError ? error.errors.map(messageOf).join('; ') : messageOf(error);
+  if (error instanceof AggregateError) return [...new Set(error.errors.map(describe))].join('; ');
+  return messageOf(error) + tlsAdvice(error);
 }
