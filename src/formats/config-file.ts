@@ -1,28 +1,61 @@
-import { dirname, resolve } from 'node:path';
+import { readdir } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { DEFAULT_CONFIG, type Config } from '../model/config.js';
-import { BilletError } from '../model/errors.js';
+import { BilletError, invalid } from '../model/errors.js';
 import { DEFAULT_POLICY, NOVA_POLICY, type Policy } from '../model/policy.js';
+import { compareText } from '../model/primitives.js';
 import { documentReader, parseDocuments } from './document.js';
 import { Ini } from './ini.js';
 import { readNovaOptions } from './nova-conf.js';
-import { bareName, Options, RATIO_FILTERS } from './options.js';
+import { bareName, Options, placesOf, RATIO_FILTERS, type OptionName } from './options.js';
 import { badFile, hasExtension, readSource, type Source } from './source.js';
 
 const OWN_EXTENSIONS = ['.yaml', '.yml', '.json'];
 const readDocument = documentReader(Options);
 
-export async function readConfig(path: string): Promise<ReturnType<typeof parseConfig>> {
-  return parseConfig(await readSource(path));
+/** Each path is a file, or a folder that stands for its .conf files. No path at all gives billet's defaults. */
+export async function readConfig(...paths: string[]): Promise<ReturnType<typeof parseConfig>> {
+  const sources: Source[] = [];
+  const empty: string[] = [];
+  for (const path of paths) {
+    const files = await filesAt(path);
+    if (files.length === 0) empty.push(`the folder ${path} has no file whose name ends in .conf`);
+    for (const file of files) sources.push(await readSource(file));
+  }
+  if (sources.length === 0 && empty[0]) throw invalid('', empty[0], 'unreadable_file');
+  const { config, warnings } = parseConfig(...sources);
+  return { config, warnings: [...empty, ...warnings] };
 }
 
-/** Reads billet's own format, known by its extension, or else a nova.conf. */
-export function parseConfig(source: Source): { config: Config; warnings: string[] } {
-  const directory = dirname(source.name);
-  if (hasExtension(source, ...OWN_EXTENSIONS)) {
-    return { config: configOf(readOwnOptions(source), DEFAULT_POLICY, directory), warnings: [] };
+/** As oslo.config's --config-dir: by name, and without hidden files or subfolders. */
+async function filesAt(path: string): Promise<string[]> {
+  // What cannot be listed is tried as a file, and that error names the cause.
+  const names = await readdir(path).catch(() => undefined);
+  const confs = names?.filter((name) => /^[^.].*\.conf$/s.test(name)).sort(compareText);
+  return confs?.map((name) => join(path, name)) ?? [path];
+}
+
+/**
+ * Reads billet's own format, known by its extension, or else a nova.conf. The last file that sets an option
+ * decides it, except that PCI aliases add up. One nova.conf among them brings in Nova's defaults.
+ */
+export function parseConfig(...sources: Source[]): { config: Config; warnings: string[] } {
+  const confs = sources.filter((source) => !hasExtension(source, ...OWN_EXTENSIONS));
+  const ini = parseNovaConfs(confs);
+  const confSetting = (name: OptionName) => ini.last(...placesOf(name))?.source;
+  const own: Options = {};
+  let pluginsFile = confSetting('plugins');
+  for (const [at, source] of sources.entries()) {
+    if (confs.includes(source)) continue;
+    const { pci_aliases = [], ...given } = readOwnOptions(source);
+    const isFinal = (name: string) => sources.indexOf(confSetting(name as OptionName)!) < at;
+    Object.assign(own, Object.fromEntries(Object.entries(given).filter(([name]) => isFinal(name))));
+    own.pci_aliases = [...(own.pci_aliases ?? []), ...pci_aliases];
+    if (given.plugins && isFinal('plugins')) pluginsFile = source;
   }
-  const { options, warnings } = readNovaOptions(parseNovaConf(source));
-  return { config: configOf(options, NOVA_POLICY, directory), warnings };
+  const { options, warnings } = readNovaOptions(ini, own);
+  const defaults = confs.length > 0 ? NOVA_POLICY : DEFAULT_POLICY;
+  return { config: configOf(options, defaults, dirname(pluginsFile?.name ?? '')), warnings };
 }
 
 function readOwnOptions(source: Source): Options {
@@ -32,9 +65,9 @@ function readOwnOptions(source: Source): Options {
   return only ? readDocument(source, only) : {};
 }
 
-function parseNovaConf(source: Source): Ini {
+function parseNovaConfs(sources: Source[]): Ini {
   try {
-    return new Ini(source);
+    return new Ini(...sources);
   } catch (error) {
     if (!(error instanceof BilletError)) throw error;
     const why = `read as a nova.conf, since its name does not end in ${OWN_EXTENSIONS.join(', ')}`;

@@ -11,6 +11,7 @@ export type Place = `${string}.${string}`;
 export interface Setting {
   readonly section: string;
   readonly name: string;
+  readonly source: Source;
   readonly line: number;
   /** Without quotes, with continuation lines joined by newlines, and with variables as typed. */
   readonly raw: string;
@@ -24,21 +25,29 @@ export const placeOf = ({ section, name }: Setting): Place => `${section}.${name
 /** A place as OpenStack's manuals write it: `[scheduler] max_attempts`. */
 export const showPlace = (place: Place) => `[${place.replace('.', '] ')}`;
 
+/** One file, or several of which each is laid over those before it. */
 export class Ini {
   readonly settings: readonly Setting[];
+  private readonly files: readonly Setting[][];
 
-  constructor(readonly source: Source) {
-    this.settings = parseSettings(source);
+  constructor(...sources: Source[]) {
+    this.files = sources.map(parseSettings);
+    this.settings = this.files.flat();
   }
 
   /** Every setting of an option that may be repeated. */
   all(...places: Place[]): Setting[] {
-    return places.flatMap((place) => this.settings.filter((setting) => placeOf(setting) === place));
+    return this.files.flatMap((file) =>
+      places.flatMap((place) => file.filter((setting) => placeOf(setting) === place)),
+    );
   }
 
-  /** The setting that counts: the last one at the first of these places that has any. */
+  /** The setting that counts. The latest file wins, then the first of these places, then the last line. */
   last(...places: Place[]): Setting | undefined {
-    return places.map((place) => this.all(place).at(-1)).find(Boolean);
+    return this.files
+      .toReversed()
+      .flatMap((file) => places.map((place) => file.findLast((setting) => placeOf(setting) === place)))
+      .find(Boolean);
   }
 
   /** A setting's value. Variables are replaced only here, so a `$` in an unread password does no harm. */
@@ -50,9 +59,8 @@ export class Ini {
         if (name === undefined) return '$';
         const target = name.includes('.')
           ? this.last(name as Place)
-          : this.last(`${section}.${name}`, `${DEFAULT_SECTION}.${name}`);
-        if (!target)
-          throw this.fault(setting, `$${name} is not set in this file; write $$ for a dollar sign`);
+          : (this.last(`${section}.${name}`) ?? this.last(`${DEFAULT_SECTION}.${name}`));
+        if (!target) throw this.fault(setting, `$${name} is not set; write $$ for a dollar sign`);
         if (++substitutions > MOST_SUBSTITUTIONS) throw this.fault(setting, 'its variables never resolve');
         return expand(target);
       });
@@ -60,8 +68,8 @@ export class Ini {
   }
 
   fault(setting: Setting, problem: string): BilletError {
-    const { line, raw } = setting;
-    return badFile(this.source, line, `${showPlace(placeOf(setting))} = ${quote(raw)}: ${problem}`);
+    const { source, line, raw } = setting;
+    return badFile(source, line, `${showPlace(placeOf(setting))} = ${quote(raw)}: ${problem}`);
   }
 }
 
@@ -93,7 +101,7 @@ function parseSettings(source: Source): Setting[] {
     if (split <= 0) throw badFile(source, line, 'expected "option = value", a [section] or a # comment');
     const value = text.slice(split + 1).trim();
     const raw = /^(["'])(.*)\1$/.exec(value)?.[2] ?? value;
-    settings.push({ section, name: text.slice(0, split).trim(), line, raw });
+    settings.push({ section, name: text.slice(0, split).trim(), source, line, raw });
     canContinue = true;
   }
   return settings;

@@ -7,17 +7,19 @@ import { OPTION_NAMES, Options, placesOf, type OptionName } from './options.js';
 import { readPciAliases } from './pci-aliases.js';
 import { located } from './source.js';
 
-/** The scheduling options of a nova.conf of any age. */
-export function readNovaOptions(ini: Ini): { options: Options; warnings: string[] } {
-  const notes: { line: number; message: string }[] = [];
-  const warn: Warn = (setting, problem) =>
-    notes.push({ line: setting.line, message: `${showPlace(placeOf(setting))} ${problem}` });
-  const options: Options = compact(
+/** The scheduling options of a nova.conf of any age, with those of `over` laid over them. */
+export function readNovaOptions(ini: Ini, over: Options): { options: Options; warnings: string[] } {
+  const notes: { at: number; message: string }[] = [];
+  const warn: Warn = (setting, problem) => {
+    const message = located(setting.source, setting.line, `${showPlace(placeOf(setting))} ${problem}`);
+    notes.push({ at: ini.settings.indexOf(setting), message });
+  };
+  const read: Options = compact(
     Object.fromEntries(OPTION_NAMES.map((name) => [name, readOption(ini, name, warn)])),
   );
+  const options = { ...read, ...over, pci_aliases: [...read.pci_aliases!, ...(over.pci_aliases ?? [])] };
   checkSettings(ini, options, warn);
-  notes.sort((a, b) => a.line - b.line);
-  return { options, warnings: notes.map(({ line, message }) => located(ini.source, line, message)) };
+  return { options, warnings: notes.sort((a, b) => a.at - b.at).map(({ message }) => message) };
 }
 
 function readOption(ini: Ini, name: OptionName, warn: Warn): unknown {

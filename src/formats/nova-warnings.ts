@@ -113,9 +113,10 @@ function checkUnknown(ini: Ini, setting: Setting, warn: Warn): void {
 function checkUnused(ini: Ini, options: Options, warn: Warn): void {
   const filters = (options.enabled_filters ?? NOVA_POLICY.enabled_filters).map(bareName);
   for (const [ratio, filter] of Object.entries(RATIO_FILTERS) as [keyof typeof RATIO_FILTERS, string][]) {
-    if (options[ratio] && !filters.includes(filter) && !filters.includes(`Aggregate${filter}`)) {
+    const setting = ini.last(...placesOf(ratio));
+    if (setting && options[ratio] && !filters.includes(filter) && !filters.includes(`Aggregate${filter}`)) {
       const because = `only ${filter} reads it; set allocation_ratio in the hosts' inventory`;
-      warn(ini.last(...placesOf(ratio))!, `is ignored: ${because}`);
+      warn(setting, `is ignored: ${because}`);
     }
   }
   for (const setting of ini.all(...COST_WEIGHT_PLACES)) {

@@ -16,6 +16,7 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
 /** The known name that `word` differs from only by a slip. For keys that are free-form, where most are no slip. */
 export function slipFor(word: string, known: Iterable<string>): string | undefined {
   const best = nearest(word, known);
+  // Short names such as "alias" are a slip away from too many others.
   return best !== undefined && gap(word, best) <= Math.min(2, best.length / 6) ? best : undefined;
 }
 

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { readConfig } from '../../src/formats/config-file.js';
+import { parseConfig, readConfig } from '../../src/formats/config-file.js';
 import { showPlace } from '../../src/formats/ini.js';
 import { OPTION_NAMES, placesOf } from '../../src/formats/options.js';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
-import { DEFAULT_POLICY } from '../../src/model/policy.js';
+import { DEFAULT_POLICY, NOVA_POLICY } from '../../src/model/policy.js';
 import { directory, fileOf, refusal } from './support.js';
 
 test('the example configuration is the default', async () => {
@@ -103,4 +103,98 @@ for (const { name, file, text, expected } of refused) {
 test('a missing file is named', async () => {
   const message = await refusal(readConfig(join(directory, 'absent.conf')));
   assert.equal(message, 'cannot read absent.conf: no such file or directory');
+});
+
+const attempts = (value) => `[scheduler]\nmax_attempts = ${value}`;
+const alias = (name) => `[pci]\nalias = {"name": "${name}"}`;
+const layers = [
+  [
+    'a later file keeps what it does not set',
+    { a: attempts(5), b: '[DEFAULT]\ndebug = true' },
+    { max_attempts: 5 },
+  ],
+  ['it decides what it does set', { a: attempts(5), b: attempts(6) }, { max_attempts: 6 }],
+  [
+    'even by an older name',
+    { a: attempts(5), b: '[DEFAULT]\nscheduler_max_attempts = 7' },
+    { max_attempts: 7 },
+  ],
+  ['an empty value brings back the default', { a: attempts(5), b: attempts('') }, {}],
+  ['a value that is replaced is never read', { a: attempts('many'), b: attempts(6) }, { max_attempts: 6 }],
+  [
+    'a list is replaced whole',
+    { a: '[filter_scheduler]\nisolated_hosts = x,y', b: '[filter_scheduler]\nisolated_hosts = z' },
+    { isolated_hosts: ['z'] },
+  ],
+  [
+    'aliases add up',
+    { a: alias('x'), b: alias('y'), 'c.yaml': 'pci_aliases: [{name: z}]' },
+    { pci_aliases: [{ name: 'x' }, { name: 'y' }, { name: 'z' }] },
+  ],
+  [
+    'a variable has its last value',
+    { a: `[DEFAULT]\nn = 4\n${attempts('$n')}`, b: '[DEFAULT]\nn = 8' },
+    { max_attempts: 8 },
+  ],
+  ['YAML goes over a nova.conf', { a: attempts(5), 'b.yaml': 'max_attempts: 6' }, { max_attempts: 6 }],
+  [
+    'and under one',
+    { 'a.yaml': 'max_attempts: 6\nhost_subset_size: 2', b: attempts(5) },
+    { max_attempts: 5, host_subset_size: 2 },
+  ],
+];
+const layered = (files) => parseConfig(...Object.entries(files).map(([name, text]) => ({ name, text })));
+
+for (const [name, files, expected] of layers) {
+  test(`layers: ${name}`, () =>
+    assert.deepEqual(layered(files).config.policy, { ...NOVA_POLICY, ...expected }));
+}
+
+test("layers: billet's own files keep its defaults", () => {
+  const { policy } = layered({ 'a.yaml': 'max_attempts: 6', 'b.json': '{"host_subset_size": 2}' }).config;
+  assert.deepEqual(policy, { ...DEFAULT_POLICY, max_attempts: 6, host_subset_size: 2 });
+});
+
+test('layers: plug-ins are relative to the file that names them', () => {
+  const files = {
+    '/a/x.yaml': 'plugins: [p.js]',
+    '/b/y.conf': '[billet]\nplugins = q.js',
+    '/c/z.yaml': '{}',
+  };
+  assert.deepEqual(layered(files).config.plugins, ['/b/q.js']);
+  assert.deepEqual(layered({ ...files, '/c/z.yaml': 'plugins: [r.js]' }).config.plugins, ['/c/r.js']);
+});
+
+test('layers: a fault or a warning names its own file', () => {
+  assert.throws(() => layered({ a: attempts(0), b: '[DEFAULT]' }), { message: /^a:2: / });
+  const { warnings } = layered({ a: '[scheduler]\n\nmax_atempts = 1', b: '[scheduler]\nmax_atempts = 1' });
+  assert.deepEqual(
+    warnings.map((warning) => warning.split(': ')[0]),
+    ['a:3', 'b:2'],
+  );
+});
+
+test('a folder stands for its .conf files, in order of name', async () => {
+  mkdirSync(join(directory, 'conf.d'));
+  const files = {
+    '9.conf': attempts(9),
+    '10.conf': attempts(10),
+    '.a.conf': 'x',
+    'z.conf.bak': 'x',
+    'policy.yaml': 'x',
+  };
+  for (const [name, text] of Object.entries(files)) fileOf(`conf.d/${name}`, text);
+  const { config } = await readConfig(
+    fileOf('first.conf', `${attempts(2)}\n${alias('x')}`),
+    join(directory, 'conf.d'),
+  );
+  assert.deepEqual(config.policy, { ...NOVA_POLICY, max_attempts: 9, pci_aliases: [{ name: 'x' }] });
+});
+
+test('a folder with no .conf file is a warning beside a file, and an error alone', async () => {
+  const empty = join(directory, 'empty.d');
+  mkdirSync(empty);
+  const { warnings } = await readConfig(fileOf('only.conf', '[DEFAULT]'), empty);
+  assert.deepEqual(warnings, [`the folder ${empty} has no file whose name ends in .conf`]);
+  assert.equal(await refusal(readConfig(empty)), 'the folder empty.d has no file whose name ends in .conf');
 });

@@ -58,7 +58,7 @@ async function replay(trace: string, flags: Flags, command: Command): Promise<vo
   const { withScratchDaemon } = await import('../support/scratch/daemon.js');
   const { loadConfig, readSite } = await import('../support/site.js');
   const { describeComparison, describeReport } = await import('../views/replay-report.js');
-  const files = [flags.config, ...compare];
+  const files = [flags.config, ...compare.map((file) => [file])];
   const configs = await Promise.all(files.map(loadConfig));
   const site = await readSite(flags);
   const guests = await (await import('../../formats/trace.js')).readTrace(trace, flags.columns);
@@ -78,7 +78,7 @@ async function replay(trace: string, flags: Flags, command: Command): Promise<vo
     if (compare.length === 0) return show(await playUnder(configs[0]!), flags, describeReport);
     const policies = [];
     for (const [at, config] of configs.entries())
-      policies.push({ config: files[at] ?? null, ...(await playUnder(config)) });
+      policies.push({ config: files[at]?.join(' + ') ?? null, ...(await playUnder(config)) });
     show({ policies }, flags, describeComparison);
   });
 }

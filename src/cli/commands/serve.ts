@@ -7,13 +7,14 @@ import type { Address } from '../../server/server.js';
 import type { Tokens } from '../../server/tokens.js';
 import { hideSecrets, storeOption, throwWithoutSecrets } from '../support/store-flags.js';
 import { nonEmpty, workerCount } from '../support/flag-values.js';
+import { configOption } from '../support/reading.js';
 
 interface Flags {
   listen: Address;
   data: string;
   store?: string;
   advertise?: string;
-  config?: string;
+  config?: string[];
   fleet?: string;
   workers: number;
   transport: TransportChoice;
@@ -50,7 +51,7 @@ export function registerServe(program: Command): void {
     .option('--data <dir>', "the store's folder, made if missing", nonEmpty, './billet-data')
     .addOption(storeOption('keep the journal in PostgreSQL'))
     .option('--advertise <url>', 'where other daemons send callers while this one leads', nonEmpty)
-    .option('--config <file>', "a nova.conf, or billet's own YAML", nonEmpty)
+    .addOption(configOption())
     .option('--fleet <file>', 'a fleet to start with, if the store is empty', nonEmpty)
     .option(
       '--workers <n>',
@@ -101,9 +102,12 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     destination({ fd: process.stderr.fd, sync: true }),
   );
   const tokens = await loadTokens(flags.tokens, log);
-  const { config, warnings } = await loadConfig(flags.config);
+  const { readConfig } = await import('../../formats/config-file.js');
+  const { aggregateWarnings } = await import('../../model/aggregate-keys.js');
+  const { config, warnings } = await readConfig(...(flags.config ?? []));
   const seed = await loadFleet(flags.fleet);
-  for (const warning of warnings) log.warn(warning);
+  for (const warning of [...warnings, ...(seed?.aggregates ?? []).flatMap(aggregateWarnings)])
+    log.warn(warning);
 
   const { startDaemon } = await import('../../server/daemon.js');
   const cluster = findCluster(flags);
@@ -142,11 +146,6 @@ async function loadTokens(path: string | undefined, log: Logger): Promise<Tokens
   const tokens = await (await import('../../server/tokens.js')).Tokens.open(path, log);
   process.on('SIGHUP', () => void tokens.reload());
   return tokens;
-}
-
-async function loadConfig(path: string | undefined) {
-  if (path !== undefined) return (await import('../../formats/config-file.js')).readConfig(path);
-  return { config: (await import('../../model/config.js')).DEFAULT_CONFIG, warnings: [] };
 }
 
 async function loadFleet(path: string | undefined) {

@@ -1,5 +1,6 @@
 // Sends fleet files to a daemon, in as few calls as fit in frames, and traces its errors back to the files.
 import { readFleet } from '../../formats/fleet-file.js';
+import { aggregateWarnings } from '../../model/aggregate-keys.js';
 import { BilletError, invalid, quote } from '../../model/errors.js';
 import { datasetKey, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
 import type { Result } from '../../model/results.js';
@@ -21,6 +22,7 @@ export async function readItems(files: readonly string[]): Promise<FleetItem[]> 
   for (const file of new Set(files)) fleets.set(nameOf(file), await readFleet(file));
   const items = itemsOf(Array.from(fleets, ([file, fleet]) => ({ file, fleet })));
   checkNames(items);
+  warn(warningsAbout(items));
   return items;
 }
 
@@ -30,6 +32,12 @@ export function itemsOf(files: readonly { file: string; fleet?: Fleet }[]): Flee
     files.flatMap(({ file, fleet }) =>
       (fleet?.[kind] ?? []).map((object, at) => ({ kind, object, origin: `${file}: ${kind}[${at}]` })),
     ),
+  );
+}
+
+export function warningsAbout(items: readonly FleetItem[]): string[] {
+  return ofKind(items, 'aggregates').flatMap(({ object, origin }) =>
+    aggregateWarnings(object).map((warning) => `${origin}: ${warning}`),
   );
 }
 

@@ -7,7 +7,7 @@ import { nonEmpty, several } from './flag-values.js';
 export interface FleetFlags {
   fleet?: string[];
   guests?: string;
-  config?: string;
+  config?: string[];
 }
 
 export type ReadFlags = ClientFlags & FleetFlags;
@@ -27,11 +27,16 @@ export function addReadFlags(command: Command): Command {
   });
 }
 
+export function configOption(): Option {
+  const help = "a nova.conf, a folder of them, or billet's own YAML; repeat to lay one over another";
+  return new Option('--config <path>', help).argParser(several);
+}
+
 export function addFleetFlags(command: Command): Command {
   const options = [
     new Option('--fleet <file>', 'the hosts, flavors and more; repeat for more files').argParser(several),
     new Option('--guests <file>', 'the guests that run on them, as `adopt` takes them').argParser(nonEmpty),
-    new Option('--config <file>', "a nova.conf, or billet's own YAML").argParser(nonEmpty),
+    configOption(),
   ];
   for (const option of options) command.addOption(option.helpGroup('With no daemon:'));
   return command;

@@ -1,7 +1,7 @@
 // The files that stand in for a daemon's state.
 import { readGuests } from '../../formats/call-files.js';
 import { readConfig } from '../../formats/config-file.js';
-import { DEFAULT_CONFIG, type Config } from '../../model/config.js';
+import type { Config } from '../../model/config.js';
 import { BilletError } from '../../model/errors.js';
 import { adoptAll, warnOfAdoptions } from './adoption.js';
 import type { Caller } from './caller.js';
@@ -28,9 +28,8 @@ export async function readSite({ fleet = [], guests: file }: FleetFlags): Promis
   return { items, adoptInto };
 }
 
-export async function loadConfig(file: string | undefined): Promise<Config> {
-  if (file === undefined) return DEFAULT_CONFIG;
-  const { config, warnings } = await readConfig(file);
+export async function loadConfig(paths: readonly string[] = []): Promise<Config> {
+  const { config, warnings } = await readConfig(...paths);
   warn(warnings);
   return config;
 }

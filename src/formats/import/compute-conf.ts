@@ -134,7 +134,7 @@ function reservedPagesOf(ini: Ini, setting: Setting): ReservedPages {
 /** `homes` has the one place from which Nova reads each option. */
 function warnOfUnread(ini: Ini, homes: ReadonlyMap<string, Place>, warnings: Warnings): void {
   const warn = (setting: Setting, problem: string) =>
-    warnings.add(`${ini.source.name}:${setting.line}`, `${showPlace(placeOf(setting))} ${problem}`);
+    warnings.add(`${setting.source.name}:${setting.line}`, `${showPlace(placeOf(setting))} ${problem}`);
   for (const setting of ini.settings) {
     const isRead = homes.get(setting.name) === placeOf(setting);
     const problems = [...(isRead ? [] : misspellings(setting, homes)), ...swallowed(setting, homes)];

@@ -22,7 +22,7 @@ export interface Contents {
   /** In words. */
   holds: string;
   fleet?: Fleet;
-  configured?: ReturnType<typeof parseConfig>;
+  configured?: ReturnType<typeof parseConfig> & { source: Source };
   guests?: Adoption[];
   requests?: Question[];
   readings?: Reading[];
@@ -37,7 +37,10 @@ const asFleet: Reader = (source) => {
   const counts = Object.fromEntries(KINDS.map((kind) => [kind, fleet[kind]?.length ?? 0]));
   return { holds: `a fleet of ${describeCounts(counts)}`, fleet };
 };
-const asConfig: Reader = (source) => ({ holds: 'configuration', configured: parseConfig(source) });
+const asConfig: Reader = (source) => ({
+  holds: 'configuration',
+  configured: { ...parseConfig(source), source },
+});
 const asGuests: Reader = (source) => {
   const guests = parseDocuments(source).flatMap((parsed) => readAdoptions(source, parsed).allocations);
   return { holds: counted(guests.length, 'running guest'), guests };

@@ -5,9 +5,8 @@ import { inputsOf } from '../../../formats/import/index.js';
 import { Warnings } from '../../../formats/import/warnings.js';
 import { parseConfig } from '../../../formats/config-file.js';
 import { readSource } from '../../../formats/source.js';
-import { DEFAULT_CONFIG } from '../../../model/config.js';
 import type { Caller } from '../../support/caller.js';
-import { itemsOf } from '../../support/fleet-items.js';
+import { itemsOf, warningsAbout } from '../../support/fleet-items.js';
 import { importedItems } from '../import/items.js';
 import { engineCaller } from '../../support/local-engine.js';
 import { contentsOf, type Contents } from './contents.js';
@@ -28,7 +27,7 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
       const contents = contentsOf(source, options.columns, warnings);
       // In a host's folder a nova.conf is the host's; elsewhere a daemon may be given it too.
       if (owner === undefined && contents.readings?.some(({ conf }) => conf))
-        contents.configured = parseConfig(source);
+        contents.configured = { ...parseConfig(source), source };
       for (const reading of contents.readings ?? []) reading.owner = owner;
       files.push(contents);
       report.files.push({ file: contents.file, holds: contents.holds });
@@ -45,6 +44,7 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
   // After a fault, what refers to the faulty file would only repeat it.
   if (engine && report.errors.length === 0) {
     const items = [...itemsOf(files), ...importedItems(imported?.fleet ?? {})];
+    report.warnings.push(...warningsAbout(items));
     const lists = [...files, { file: 'imported', guests: imported?.guests }];
     await rehearse(engine, items, lists, report, warnings);
   }
@@ -52,13 +52,14 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
   return report;
 }
 
-/** Starts an engine with each configuration, since only that knows the filters and plug-ins. Gives the last. */
+/** Starts an engine with each configuration, since only that knows the filters and plug-ins. Gives one with all. */
 async function engineFor(files: Contents[], report: Report): Promise<Caller | undefined> {
-  let engine: Caller | undefined = await engineCaller(DEFAULT_CONFIG);
   for (const { file, configured } of files) {
     if (!configured) continue;
     report.warnings.push(...configured.warnings);
-    engine = await report.attempt(() => engineCaller(configured.config), file);
+    await report.attempt(() => engineCaller(configured.config), file);
   }
-  return engine;
+  if (report.errors.length > 0) return undefined;
+  const sources = files.flatMap(({ configured }) => configured?.source ?? []);
+  return report.attempt(() => engineCaller(parseConfig(...sources).config));
 }

@@ -1,5 +1,6 @@
 // What can be done to an object of any kind. `list`, `patch` and `remove`, and the commands of `host`,
 // `aggregate` and `flavor`, all end here.
+import { aggregateWarnings } from '../../../model/aggregate-keys.js';
 import type { Patch } from '../../../model/calls.js';
 import { BilletError, conflict, invalid, quote } from '../../../model/errors.js';
 import type { FleetObject, Kind } from '../../../model/fleet.js';
@@ -132,6 +133,7 @@ export async function remove(kind: Kind, words: string[], flags: ClientFlags): P
 
 async function present(caller: Caller, kind: Kind, item: Listed, flags: ClientFlags): Promise<void> {
   show(item, flags, () => describeObject(kind, item));
+  if (kind === 'aggregates') warn(aggregateWarnings(item));
   if (kind === 'flavors' && item.flags.includes('invalid')) warn([await faultOfFlavor(caller, item.name)]);
 }
 
