@@ -18,6 +18,7 @@ webhooks:
         - { key: fluid.io/enable-injection, operator: NotIn, values: ['false'] }
         - { key: done.sidecar.fluid.io/inject, operator: NotIn, values: ['true'] }
         - { key: serverless.fluid.io/inject, operator: NotIn, values: ['true'] }
+        - { key: fuse.sidecar.fluid.io/inject, operator: NotIn, values: ['true'] }
     rules:
       - { apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE] }
     clientConfig:
@@ -40,6 +41,7 @@ webhooks:
         - { key: fluid.io/enable-injection, operator: NotIn, values: ['false'] }
         - { key: done.sidecar.fluid.io/inject, operator: NotIn, values: ['true'] }
         - { key: serverless.fluid.io/inject, operator: NotIn, values: ['true'] }
+        - { key: fuse.sidecar.fluid.io/inject, operator: NotIn, values: ['true'] }
     rules:
       - { apiGroups: [''], apiVersions: [v1], resources: [pods], operations: [CREATE] }
     clientConfig:

@@ -6,7 +6,7 @@ import type { LocalityTier } from '../model/policy.js';
 import { isLabelKey, isLabelValue } from './labels.js';
 import { affinityPatch } from './patch.js';
 import type { Pod, Verdict } from './review.js';
-import type { CachedDataset, DatasetSource, Labels } from './source.js';
+import type { CachedDataset, DatasetSource, Finding, Labels } from './source.js';
 
 const SCHEDULING_LABEL = /^fluid\.io\/dataset\.(.+)\.sched$/;
 const NEEDS_UID = 'name makes no valid node label; it needs a uid that does';
@@ -27,12 +27,19 @@ export async function admit(
   const names = [...new Set([...claims, ...required])];
   const findings = await source.find(namespace, names);
   const found = new Map(names.map((name, at) => [name, findings[at]]));
-  const datasets = findings.filter((finding) => typeof finding === 'object');
+  const datasets = findings.filter(isCached);
+
+  for (const [name, finding] of found) {
+    if (typeof finding !== 'object' || isCached(finding)) continue;
+    const broken = `the dataset ${named(name)}, but it refers to ${quote(finding.target)}, which does not exist`;
+    if (required.includes(name)) return { refusal: `the pod requires ${broken}` };
+    warnings.push(`the pod claims ${broken}`);
+  }
 
   const requiredLabels = new Set<string>();
   for (const name of required) {
     const finding = found.get(name);
-    const dataset = typeof finding === 'object' ? finding : datasets.find((each) => each.name === name);
+    const dataset = isCached(finding) ? finding : datasets.find((each) => each.name === name);
     if (!dataset) return { refusal: `the pod requires the dataset ${named(name)}, which does not exist` };
     if (!isLabelKey(dataset.cacheLabel)) {
       return { refusal: `the pod requires the dataset ${named(name)}, whose ${NEEDS_UID}` };
@@ -55,12 +62,17 @@ export async function admit(
   return { patch: affinityPatch(pod, dataAffinity([...sites.values()], tiers)), warnings };
 }
 
+function isCached(finding: Finding | undefined): finding is CachedDataset {
+  return typeof finding === 'object' && 'cacheLabel' in finding;
+}
+
 function optsIn(labels: Labels): boolean {
   return (
     labels['fuse.serverful.fluid.io/inject'] === 'true' &&
     labels['fluid.io/enable-injection'] !== 'false' &&
     labels['done.sidecar.fluid.io/inject'] !== 'true' &&
-    labels['serverless.fluid.io/inject'] !== 'true'
+    labels['serverless.fluid.io/inject'] !== 'true' &&
+    labels['fuse.sidecar.fluid.io/inject'] !== 'true' // The older name of the last.
   );
 }
 

@@ -12,14 +12,20 @@ import {
 import type { Logger } from 'pino';
 import { CACHE_LABEL_PREFIX, cacheLabel, DATASET_COUNT_LABEL } from '../model/data-affinity.js';
 import { BilletError, invalid, quote } from '../model/errors.js';
+import { datasetKey, type Dataset } from '../model/fleet.js';
 import type { ClusterAccess } from './cluster-access.js';
 import { isObjectName } from './labels.js';
 import { Mirror } from './mirror.js';
-import type { DatasetSource, Finding, Labels } from './source.js';
+import type { CachedDataset, DatasetSource, Finding, Labels } from './source.js';
 
 /** For all the lookups of one pod. The shipped webhook configuration waits 5 s. */
 const LOOKUP_MS = 3000;
-const LIST_MS = 60_000;
+const PAGE_MS = 60_000;
+/** As kubectl's. The API server builds each page whole in memory. */
+const PAGE_SIZE = 500;
+
+type Page = KubernetesListObject<KubernetesObject>;
+type Lister = (paging: { limit: number; _continue?: string }, options: ConfigurationOptions) => Promise<Page>;
 
 export class ClusterSource implements DatasetSource {
   private readonly config: KubeConfig;
@@ -38,13 +44,13 @@ export class ClusterSource implements DatasetSource {
     this.config = loadConfig(access);
     const api = (this.api = this.config.makeApiClient(CoreV1Api));
     log.info({ server: this.config.getCurrentCluster()!.server }, 'reading datasets from a cluster');
-    this.claims = this.mirror('persistentvolumeclaims', (options) =>
-      api.listPersistentVolumeClaimForAllNamespaces({}, options),
+    this.claims = this.mirror('persistentvolumeclaims', (paging, options) =>
+      api.listPersistentVolumeClaimForAllNamespaces(paging, options),
     );
     const labelSelector = DATASET_COUNT_LABEL;
     this.cacheNodes = this.mirror(
       'nodes',
-      (options) => api.listNode({ labelSelector }, options),
+      (paging, options) => api.listNode({ labelSelector, ...paging }, options),
       labelSelector,
     );
     this.running = Promise.all([this.claims.run(), this.cacheNodes.run()]);
@@ -78,18 +84,29 @@ export class ClusterSource implements DatasetSource {
     if (!labels) return 'missing';
     const manager = labels['fluid.io/managed-by'] || labels['fluid.io/wrapped-by'];
     const name = manager || claim;
-
-    // A dataset's own claim has the same label as its nodes, so it has the UID that stands for a long name.
     const own = name === claim ? labels : await this.claimLabels(namespace, name, signal);
-    const keys = Object.keys(own ?? {}).filter((key) => key.startsWith(CACHE_LABEL_PREFIX));
-    if (!manager && keys.length === 0) return 'ordinary';
-    const byName = cacheLabel({ name, namespace });
-    const label = keys.includes(byName) ? byName : (keys[0] ?? byName);
 
+    // A reference has no cache of its own. Fluid allows no reference to a reference.
+    const referred = own?.['fluid.io/dataset.referring-name'];
+    if (referred) {
+      const target = { name: referred, namespace: own['fluid.io/dataset.referring-namespace'] || namespace };
+      const cache = this.cacheOf(target, await this.claimLabels(target.namespace, target.name, signal));
+      return cache ? { name, ...cache } : { target: datasetKey(target) };
+    }
+    const isDataset = manager || cacheLabelsAmong(own).length > 0;
+    const cache = isDataset && this.cacheOf({ name, namespace }, own);
+    return cache ? { name, ...cache } : 'ordinary';
+  }
+
+  /** Undefined if the dataset has neither a claim of its own nor a node, and so does not exist. */
+  private cacheOf(dataset: Dataset, claim: Labels | undefined): Omit<CachedDataset, 'name'> | undefined {
+    // A dataset's own claim has the same label as its nodes, so it has the UID that stands for a long name.
+    const keys = cacheLabelsAmong(claim);
+    const byName = cacheLabel(dataset);
+    const label = keys.includes(byName) ? byName : (keys[0] ?? byName);
     const nodes = this.cacheNodes.objects!.list().map(labelsOf);
     const cacheNodes = nodes.filter((node) => node[label] === 'true');
-    if (!own && cacheNodes.length === 0) return 'ordinary'; // Its label names a dataset that does not exist.
-    return { name, cacheLabel: label, cacheNodes };
+    return claim || cacheNodes.length > 0 ? { cacheLabel: label, cacheNodes } : undefined;
   }
 
   /** A pod may come before its claim's event does, so only the API server can say that a claim is missing. */
@@ -112,16 +129,12 @@ export class ClusterSource implements DatasetSource {
     }
   }
 
-  private mirror(
-    resource: string,
-    list: (options: ConfigurationOptions) => Promise<KubernetesListObject<KubernetesObject>>,
-    labelSelector?: string,
-  ): Mirror<KubernetesObject> {
+  private mirror(resource: string, list: Lister, labelSelector?: string): Mirror<KubernetesObject> {
     return new Mirror({
       config: this.config,
       path: `/api/v1/${resource}`,
       labelSelector,
-      list: () => this.withinMs(LIST_MS, (signal) => list(until(signal))),
+      list: () => this.listAll(list),
       signal: this.closing.signal,
       onSync: () => {
         this.log.info({ resource }, 'watching the cluster');
@@ -130,6 +143,21 @@ export class ClusterSource implements DatasetSource {
       onError: (error) =>
         this.log.warn({ resource, cause: causeOf(error) }, 'cannot watch the cluster; retrying'),
     });
+  }
+
+  /** The pages are of one version. If that expires midway a page fails, and the mirror starts again. */
+  private async listAll(list: Lister): Promise<Page> {
+    const items: KubernetesObject[] = [];
+    let page: Page | undefined;
+    do {
+      this.closing.signal.throwIfAborted();
+      const paging = { limit: PAGE_SIZE, _continue: page?.metadata?._continue };
+      page = await this.withinMs(PAGE_MS, (signal) => list(paging, until(signal)));
+      // Only labels are read, and they are a small part of an object.
+      for (const { metadata: { name, namespace, resourceVersion, labels } = {} } of page.items)
+        items.push({ metadata: { name, namespace, resourceVersion, labels } });
+    } while (page.metadata?._continue);
+    return { ...page, items };
   }
 
   /** Gives `work` a signal that fires after `ms`, or on closing. */
@@ -172,6 +200,10 @@ function until(signal: AbortSignal): ConfigurationOptions {
 
 function labelsOf({ metadata }: KubernetesObject): Labels {
   return metadata?.labels ?? {};
+}
+
+function cacheLabelsAmong(labels: Labels = {}): string[] {
+  return Object.keys(labels).filter((key) => key.startsWith(CACHE_LABEL_PREFIX));
 }
 
 function causeOf(error: unknown): string {

@@ -7,8 +7,14 @@ export interface CachedDataset {
   readonly cacheNodes: readonly Labels[];
 }
 
+/** A dataset that refers to another, which does not exist. */
+export interface BrokenReference {
+  /** The other, as NAMESPACE/NAME. */
+  readonly target: string;
+}
+
 /** What a claim stands for. An `ordinary` claim is no dataset; a `missing` one may yet become one. */
-export type Finding = CachedDataset | 'ordinary' | 'missing';
+export type Finding = CachedDataset | BrokenReference | 'ordinary' | 'missing';
 
 /** Where the webhook learns of datasets. */
 export interface DatasetSource {

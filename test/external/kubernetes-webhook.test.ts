@@ -18,6 +18,7 @@ import {
   podOf,
   prefer,
   preferred,
+  referringTo,
   required,
   requiring,
   reviewOf,
@@ -121,6 +122,16 @@ before(async () => {
   await cluster.addNode(PLAIN_NODE, { disk: 'nvme' });
   await cluster.addNode(CACHE_NODE, { disk: 'ssd', ...caching('hbase') });
   await addClaim('hbase', labelFor('hbase'));
+  // These sort first and fill a page, so the datasets are on the next.
+  const spec = { accessModes: ['ReadOnlyMany'], resources: { requests: { storage: '1Gi' } } };
+  const filler = (at) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: `a${at}`, namespace: 'default' },
+    spec,
+  });
+  for (let at = 0; at < 500; at += 20)
+    await Promise.all(Array.from({ length: 20 }, (_, more) => create(filler(at + more))));
 
   const tokens = '/api/v1/namespaces/billet-system/serviceaccounts/billet/token';
   token = (await cluster.call('POST', tokens, { spec: {} })).status.token;
@@ -230,6 +241,14 @@ test("a managed claim is required by its own name or its dataset's", async () =>
   }
 });
 
+test('a pod that requires a reference lands on the cache of the dataset that it refers to', async () => {
+  await addClaim('shared', { ...labelFor('shared'), ...referringTo('hbase', 'default') });
+  assert.deepEqual(await place({ name: 'by-reference', claims: ['shared'], labels: requiring('shared') }), {
+    nodeAffinity: required(term(cacheOf('hbase'))),
+    node: CACHE_NODE,
+  });
+});
+
 for (const name of ['absent', 'ordinary']) {
   test(`a pod that requires ${name} is refused by name`, async () => {
     const { status, body } = await dryRun(podOf({ claims: [name], labels: requiring(name) }));
@@ -308,7 +327,8 @@ test('with billet down, only pods that require a dataset are refused', async () 
 
   const [, prefers, requires] = EXAMPLES.map(({ pod }) => pod);
   const optedOut = { ...requires, labels: { ...requires.labels, 'fluid.io/enable-injection': 'false' } };
-  for (const pod of [{}, prefers, optedOut]) assert.equal(await affinityOf(pod), undefined);
+  const serverless = { ...requires, labels: { ...requires.labels, 'fuse.sidecar.fluid.io/inject': 'true' } };
+  for (const pod of [{}, prefers, optedOut, serverless]) assert.equal(await affinityOf(pod), undefined);
   const { status, body } = await dryRun(podOf(requires));
   assert.equal(status, 500);
   assert.match(body.message, /failed calling webhook "required\./);

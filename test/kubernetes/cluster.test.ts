@@ -10,7 +10,21 @@ import { findCluster } from '../../src/kubernetes/cluster-access.js';
 import { daemonFor } from '../server/in-process.js';
 import { TRANSPORTS, until } from '../server/support.js';
 import { scratchFile, scratchFolder, spawnDaemon } from '../support/daemon.js';
-import { cacheOf, OFF_CACHES, patched, podOf, prefer, preferred, requiring, reviewOf } from './support.js';
+import {
+  cacheOf,
+  isIn,
+  OFF_CACHES,
+  patched,
+  podOf,
+  prefer,
+  preferred,
+  referringTo,
+  required,
+  requiring,
+  reviewOf,
+  term,
+  ZONE,
+} from './support.js';
 
 const root = scratchFolder();
 const account = join(root, 'var/run/secrets/kubernetes.io/serviceaccount');
@@ -62,8 +76,8 @@ test('the client is not loaded without a cluster', async (t) => {
 });
 
 /** A daemon on a stand-in for the API server whose watches the test ends. */
-async function daemonOnStub(t, { claims = [], nodes = [], readStatus = 500, transport } = {}) {
-  const seen = { lists: 0, watches: new Set(), isSlow: false };
+async function daemonOnStub(t, { claims = [], nodes = [], readStatus = 500, expiries = 0, transport } = {}) {
+  const seen = { lists: 0, watches: new Set(), isSlow: false, largestPage: 0 };
   const server = createServer((request, response) => {
     const items = request.url.includes('/nodes') ? nodes : claims;
     response.setHeader('content-type', 'application/json');
@@ -71,7 +85,16 @@ async function daemonOnStub(t, { claims = [], nodes = [], readStatus = 500, tran
       seen.watches.add(response.on('close', () => seen.watches.delete(response)));
       if (!seen.isSlow) response.flushHeaders();
     } else if (request.url.includes('/namespaces/')) response.writeHead(readStatus).end('{}');
-    else response.end(JSON.stringify({ metadata: { resourceVersion: String(++seen.lists) }, items }));
+    else {
+      const query = new URL(request.url, 'http://stub').searchParams;
+      const from = Number(query.get('continue'));
+      const to = from + Number(query.get('limit') ?? Infinity);
+      if (from > 0 && expiries-- > 0) return response.writeHead(410).end('{}');
+      const page = items.slice(from, to);
+      seen.largestPage = Math.max(seen.largestPage, page.length);
+      const metadata = { resourceVersion: String(++seen.lists), continue: to < items.length ? `${to}` : '' };
+      response.end(JSON.stringify({ metadata, items: page }));
+    }
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const cluster = { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true };
@@ -88,7 +111,13 @@ async function daemonOnStub(t, { claims = [], nodes = [], readStatus = 500, tran
   });
   t.after(() => server.close().closeAllConnections());
   await until(async () => (await fetch(`${daemon.http}/readyz`)).ok);
-  return { daemon, seen, ca };
+  const review = async (pod) => {
+    const body = JSON.stringify(reviewOf(pod));
+    const reply = await fetch(`${daemon.http}/kubernetes/mutate`, { method: 'POST', body });
+    return (await reply.json()).response;
+  };
+  const affinityOf = async (pod) => patched(pod, await review(pod)).spec.affinity?.nodeAffinity;
+  return { daemon, seen, ca, review, affinityOf };
 }
 
 const errorEvent = (code) => `${JSON.stringify({ type: 'ERROR', object: { code, message: 'no' } })}\n`;
@@ -157,18 +186,59 @@ const managers = [
 for (const transport of TRANSPORTS) {
   for (const { name, refusal, ...objects } of managers) {
     test(`a claim whose dataset ${name}, on ${transport}`, async (t) => {
-      const { daemon } = await daemonOnStub(t, { ...objects, readStatus: 404, transport });
-      const review = async (pod) => {
-        const body = JSON.stringify(reviewOf(pod));
-        const reply = await fetch(`${daemon.http}/kubernetes/mutate`, { method: 'POST', body });
-        return (await reply.json()).response;
-      };
-      const pod = podOf({ claims: ['data'] });
-      const { nodeAffinity } = patched(pod, await review(pod)).spec.affinity;
+      const { review, affinityOf } = await daemonOnStub(t, { ...objects, readStatus: 404, transport });
+      const nodeAffinity = await affinityOf(podOf({ claims: ['data'] }));
       assert.deepEqual(nodeAffinity, preferred(refusal ? OFF_CACHES : prefer(100, cacheOf('gone'))));
       const { allowed, status } = await review(podOf({ claims: ['data'], labels: requiring('gone') }));
       assert.equal(allowed, !refusal);
       if (refusal) assert.match(status.message, refusal);
     });
   }
+}
+
+const labelOf = (name, namespace?) => ({ [cacheOf(name, namespace).key]: 'true' });
+const reference = objectOf('ref', { ...labelOf('ref'), ...referringTo('hbase', 'data') }, 'default');
+const references = [
+  { name: 'in another namespace', claim: 'ref', cache: cacheOf('hbase', 'data') },
+  { name: 'that goes by its UID', claim: 'ref', cache: isIn('fluid.io/s-0b6f', 'true') },
+  { name: 'through a claim that it manages', claim: 'wrapped', cache: cacheOf('hbase', 'data') },
+];
+
+for (const { name, claim, cache } of references) {
+  test(`a reference to a dataset ${name} leads to that one's caches`, async (t) => {
+    const { affinityOf } = await daemonOnStub(t, {
+      claims: [
+        reference,
+        objectOf('wrapped', { 'fluid.io/managed-by': 'ref' }, 'default'),
+        objectOf('hbase', { [cache.key]: 'true' }, 'data'),
+      ],
+      nodes: [objectOf('n', { [cache.key]: 'true', [ZONE]: 'a' })],
+    });
+    const near = preferred(prefer(100, cache), prefer(50, isIn(ZONE, 'a')));
+    assert.deepEqual(await affinityOf(podOf({ claims: [claim] })), near);
+    assert.deepEqual(
+      await affinityOf(podOf({ claims: [claim], labels: requiring('ref') })),
+      required(term(cache)),
+    );
+  });
+}
+
+test('a reference to a dataset that has gone gives a warning, or a refusal if it is required', async (t) => {
+  const { review } = await daemonOnStub(t, { claims: [reference], readStatus: 404 });
+  const broken = 'the dataset "default/ref", but it refers to "data/hbase", which does not exist';
+  const { allowed, patch, warnings } = await review(podOf({ claims: ['ref'] }));
+  assert.deepEqual([allowed, patch, warnings], [true, undefined, [`the pod claims ${broken}`]]);
+  const refused = await review(podOf({ claims: ['ref'], labels: requiring('ref') }));
+  assert.deepEqual([refused.allowed, refused.status.message], [false, `the pod requires ${broken}`]);
+});
+
+for (const expiries of [0, 1]) {
+  test(`claims are listed in pages${expiries ? ', and afresh if the list expires midway' : ''}`, async (t) => {
+    const claims = Array.from({ length: 1200 }, (_, at) => objectOf(`c${at}`, labelOf(`c${at}`), 'default'));
+    // A claim that the list missed could not be read, since the stub fails every read.
+    const { seen, affinityOf } = await daemonOnStub(t, { claims, expiries });
+    assert.equal(seen.largestPage, 500);
+    for (const name of ['c0', 'c500', 'c1199'])
+      assert.deepEqual(await affinityOf(podOf({ claims: [name] })), preferred(prefer(100, cacheOf(name))));
+  });
 }

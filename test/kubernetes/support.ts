@@ -7,6 +7,11 @@ export const ZONE = 'topology.kubernetes.io/zone';
 export const requiring = (...names) =>
   Object.fromEntries(names.map((name) => [`fluid.io/dataset.${name}.sched`, 'required']));
 
+export const referringTo = (name, namespace) => ({
+  'fluid.io/dataset.referring-name': name,
+  'fluid.io/dataset.referring-namespace': namespace,
+});
+
 export const isIn = (key, ...values) => ({ key, operator: 'In', values });
 export const cacheOf = (name, namespace = 'default') => isIn(`fluid.io/s-${namespace}-${name}`, 'true');
 export const term = (...matchExpressions) => ({ matchExpressions });

@@ -232,6 +232,7 @@ const untouched = [
   { name: 'inject: false', pod: labelled({ 'fuse.serverful.fluid.io/inject': 'false' }) },
   { name: 'enable-injection: false', pod: labelled({ 'fluid.io/enable-injection': 'false' }) },
   { name: 'a pod that has its sidecar', pod: labelled({ 'done.sidecar.fluid.io/inject': 'true' }) },
+  { name: 'a pod that asks for a sidecar', pod: labelled({ 'fuse.sidecar.fluid.io/inject': 'true' }) },
   { name: 'a serverless pod', pod: labelled({ 'serverless.fluid.io/inject': 'true' }) },
   {
     name: 'an update of the image',
