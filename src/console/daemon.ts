@@ -4,7 +4,7 @@ import type { ErrorBody } from '../model/errors.js';
 import type { Allocation } from '../model/placement.js';
 import type { Listed, ListKind, Result } from '../model/results.js';
 
-type Read = 'list' | 'allocations' | 'explain' | 'capacity';
+type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity';
 
 /** The daemon builds a page in one piece, so a short one holds placements up the least. */
 const PAGE_ITEMS = 250;
@@ -18,7 +18,13 @@ export interface Credentials {
   refused(error: ErrorBody): void;
 }
 
+/** The daemon could not answer now. The same call may succeed later. */
+export class Outage extends Error {}
+
 export class Daemon {
+  /** How many calls have ended in an `Outage`. */
+  outages = 0;
+
   constructor(
     private readonly base: string,
     private readonly credentials: Credentials,
@@ -74,16 +80,22 @@ export class Daemon {
       response = await fetch(new URL(path, this.base), { method, headers, body, signal, cache: 'no-store' });
       text = await response.text();
     } catch (cause) {
-      throw new Error('the daemon is not answering', { cause });
+      throw this.#outage('the daemon is not answering', cause);
     }
     if (response.ok) return text;
 
     const error = errorIn(text);
-    if (error === undefined) throw new Error(`the daemon is not answering (HTTP ${response.status})`);
-    // A foreign origin is a proxy's fault, which no token mends.
-    const needsToken = error.code === 'unauthorized' && error.reason !== 'foreign_origin';
+    if (error === undefined) throw this.#outage(`the daemon is not answering (HTTP ${response.status})`);
+    if (error.code === 'unavailable' || error.code === 'overloaded') throw this.#outage(error.message);
+    // A foreign origin or host name is a matter of proxies and flags, which no token mends.
+    const needsToken = error.code === 'unauthorized' && !error.reason.startsWith('foreign_');
     if (needsToken && token === this.credentials.token) this.credentials.refused(error);
     throw new Error(error.path ? `${error.message} (at ${error.path})` : error.message);
+  }
+
+  #outage(message: string, cause?: unknown): Outage {
+    this.outages++;
+    return new Outage(message, { cause });
   }
 }
 

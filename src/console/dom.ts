@@ -33,14 +33,16 @@ export function setText(element: Element, text: string): void {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Keeps the choice if it is still on offer, and does not disturb an open menu for nothing. */
+/** Keeps the choice if it is still on offer, or else takes `usual`. It does not disturb an open menu for nothing. */
 export function setOptions(
   list: HTMLSelectElement | HTMLDataListElement,
   options: readonly (readonly [value: string, label: string])[],
+  usual?: string,
 ): void {
   const present = [...list.options].map(({ value, textContent }) => [value, textContent]);
   if (JSON.stringify(present) === JSON.stringify(options)) return;
-  const chosen = [...list.options].find(({ selected }) => selected)?.value;
+  const last = [...list.options].find(({ selected }) => selected)?.value;
+  const chosen = options.some(([value]) => value === last) ? last : usual;
   fill(list, ...options.map(([value, label]) => new Option(label, value, false, value === chosen)));
 }
 

@@ -1,6 +1,6 @@
 // Wires the panels to the daemon. The metrics are the page's pulse: each reading tells whether the daemon's
 // state has changed, and only then is anything else read again.
-import { linkedHost } from './address.js';
+import { onViewChange } from './address.js';
 import { Daemon } from './daemon.js';
 import { byId, setText } from './dom.js';
 import { ExplainPanel } from './explain/panel.js';
@@ -10,7 +10,7 @@ import { Paced, restAfter } from './pace.js';
 import { SignIn } from './sign-in.js';
 import { Scrape } from './vitals/scrape.js';
 import { ailmentOf, VitalsPanel } from './vitals/panel.js';
-import { messageOf, timeNow } from './words.js';
+import { problemWith, timeNow } from './words.js';
 
 const PULSE_MS = 2000;
 const STATES = { live: 'Live', unwell: 'Degraded', paused: 'Paused', away: 'Away', locked: 'Needs a token' };
@@ -24,19 +24,19 @@ const daemon = new Daemon(location.href, signIn);
 const vitals = new VitalsPanel();
 const host = new HostPanel(daemon);
 const explain = new ExplainPanel(daemon);
+let hasMap = false;
 const fleet = new FleetPanel(daemon, (zones) => {
   explain.offerZones(zones);
-  showHost();
+  if (!hasMap) host.reveal(); // On a phone, the map has just pushed a linked host down the page.
+  hasMap = true;
 });
 const reads = [fleet, host, explain].map((panel) => new Paced(() => panel.refresh()));
 const pause = byId<HTMLInputElement>('pause');
 
-/** With none in the address, the first host is shown, and stays. */
-function showHost(): void {
-  const name = linkedHost() ?? host.name ?? fleet.firstHost;
-  if (name === undefined || name === host.name) return;
-  fleet.mark(name);
-  host.open(name);
+function followView(wasOpened: boolean): void {
+  if (heardAt === undefined) return; // The page is locked, or has not been answered yet.
+  fleet.follow();
+  host.follow(wasOpened);
 }
 
 function showState(state: keyof typeof STATES, problem = ''): void {
@@ -49,30 +49,37 @@ function showState(state: keyof typeof STATES, problem = ''): void {
 /** Gives the time to rest before the next. */
 async function pulse(): Promise<number> {
   const start = performance.now();
+  const { token } = signIn;
   try {
     const scrape = new Scrape(await daemon.metrics(), performance.now());
+    const isFirst = heardAt === undefined;
     heardAt = timeNow();
+    if (isFirst) {
+      signIn.admit(token);
+      followView(false);
+    }
     vitals.show(scrape);
     const ailment = ailmentOf(scrape);
     showState(ailment ? 'unwell' : 'live', ailment);
-    for (const read of reads) void read.offer(scrape.stateVersion);
+    // A call that met an outage is still owed, even if the daemon's state is as it was.
+    for (const read of reads) void read.offer(`${scrape.stateVersion}:${daemon.outages}`);
     return Math.max(PULSE_MS, restAfter(scrape.at - start));
   } catch (error) {
+    if (token === signIn.token) signIn.unchecked(error);
     if (signIn.isAsking) return 0;
     const age = heardAt === undefined ? '' : ` What is shown is from ${heardAt}.`;
-    showState('away', `${messageOf(error)}${age} The console keeps trying.`);
+    showState('away', `${problemWith('Nothing can be read', error)}${age} The console keeps trying.`);
     return PULSE_MS;
   }
 }
 
-addEventListener('hashchange', showHost);
+onViewChange(followView);
 document.addEventListener('visibilitychange', () => wake());
 pause.addEventListener('change', () => wake());
 setText(byId('address'), location.host);
-showHost();
 
 for (;;) {
-  const isIdle = signIn.isAsking || pause.checked || document.hidden;
+  const isIdle = signIn.isAsking ? !signIn.hasTokenToTry : pause.checked || document.hidden;
   if (isIdle) showState(signIn.isAsking ? 'locked' : 'paused');
   let timer: number | undefined;
   const woken = new Promise<void>((resolve) => (wake = resolve));

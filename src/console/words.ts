@@ -3,6 +3,7 @@ import type { ResourceUse } from '../model/results.js';
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const brief = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const list = new Intl.ListFormat('en-GB');
 const SIZES = ['KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 const KIB_IN_UNIT = new Map([
   ['MEMORY_MB', 1024],
@@ -35,7 +36,7 @@ export function percent(share: number): string {
 export function size(kib: number): string {
   const unit = Math.max(
     0,
-    SIZES.findLastIndex((_, at) => kib >= 1024 ** at),
+    SIZES.findLastIndex((_, at) => Math.abs(kib) >= 1024 ** at),
   );
   return `${figure(kib / 1024 ** unit)} ${SIZES[unit]}`;
 }
@@ -59,7 +60,12 @@ export function timeNow(): string {
   return new Date().toLocaleTimeString('en', { hourCycle: 'h23' });
 }
 
-export function messageOf(error: unknown): string {
+export function listed(items: readonly string[]): string {
+  return list.format(items);
+}
+
+/** The message follows a lead-in and keeps its letter case, since it may start with a key or a name. */
+export function problemWith(leadIn: string, error: unknown): string {
   const { message } = error as Error;
-  return `${message.charAt(0).toUpperCase()}${message.slice(1)}${/[.?]$/.test(message) ? '' : '.'}`;
+  return `${leadIn}: ${message}${/[.?]$/.test(message) ? '' : '.'}`;
 }

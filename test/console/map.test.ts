@@ -1,14 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import {
-  describe,
-  FULLEST,
-  fullestFirst,
-  groupHosts,
-  search,
-  summarise,
-} from '../../src/console/map/hosts.js';
+import { describe, FULLEST, fullestFirst, groupHosts, summarise } from '../../src/console/map/hosts.js';
 import { cellAt, layOut, step, TILE } from '../../src/console/map/layout.js';
 
 const use = (used, capacity) => ({ used, capacity });
@@ -29,24 +22,9 @@ const HOSTS = [
   host('db-1', {
     labels: { constructor: 'x' },
     flags: ['pin_clash'],
-    traits: ['HW_AVX'],
     resources: { VCPU: use(0, 0) },
   }),
 ];
-
-const searches = [
-  ['', ['Web-1', 'web-2', 'db-1']],
-  [' WEB ', ['Web-1', 'web-2']],
-  ['web rack=r9', ['web-2']],
-  ['avx', ['db-1']],
-  ['flagged', ['db-1']],
-  ['down', ['web-2']],
-  ['.*', []],
-];
-
-for (const [query, found] of searches) {
-  test(`a search for "${query}"`, () => assert.deepEqual(names(search(HOSTS, query)), found));
-}
 
 test('groups are in natural order, with the hosts that lack the label last', () => {
   const titles = (place) => groupHosts(HOSTS, place, FULLEST).map(({ title }) => title);
@@ -115,5 +93,5 @@ const keys = [
 
 for (const [from, key, to] of keys) {
   test(`${key} from cell ${from}`, () =>
-    assert.equal(step(layOut(groupsOf([5, 3]), 340, 999), from, key), to));
+    assert.equal(step(layOut(groupsOf([5, 3]), 388, 999), from, key), to));
 }

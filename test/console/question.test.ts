@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { questionOf } from '../../src/console/explain/question.js';
+import { describeQuestion, questionOf } from '../../src/console/explain/question.js';
 
 const ask = (fields) => questionOf((name) => fields[name] ?? '');
 const sized = (specs) => ({ vcpus: '2', ram: '512', specs });
@@ -33,4 +33,16 @@ const mistakes = [
 
 for (const [name, fields, message] of mistakes) {
   test(`question: ${name} is refused`, () => assert.throws(() => ask(fields), message));
+}
+
+const descriptions = [
+  ['a flavor', { flavor: 'm1' }, undefined, 'm1'],
+  ['a size', sized('hw:a=1'), undefined, '2 vCPUs, 512 MiB of memory, no disk, hw:a=1'],
+  ['other fields', { flavor: 'm1', more: '{"among": ["h"]}' }, undefined, 'm1, among ["h"]'],
+  ['an assumed zone', { flavor: 'm1' }, 'az1', 'm1, availability zone az1 (default_schedule_zone)'],
+  ['a stated zone', { flavor: 'm1', availability_zone: 'az2' }, 'az1', 'm1, availability zone az2'],
+];
+
+for (const [name, fields, defaultZone, words] of descriptions) {
+  test(`a question in words: ${name}`, () => assert.equal(describeQuestion(ask(fields), defaultZone), words));
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { amount, duration, figure, percent, shareOf } from '../../src/console/words.js';
+import { amount, duration, figure, percent, problemWith, shareOf } from '../../src/console/words.js';
 
 const share = (used, capacity) => percent(shareOf({ used, capacity }));
 
@@ -21,6 +21,8 @@ const cases = [
   ['microseconds', duration(0.00025), '250 µs'],
   ['milliseconds', duration(0.0123), '12.3 ms'],
   ['seconds', duration(2.5), '2.5 s'],
+  ['a debt of memory', amount('MEMORY_MB', -2048), '-2 GiB'],
+  ['a message that starts with a key', problemWith('No', new Error('hw:x is bad')), 'No: hw:x is bad.'],
 ];
 
 for (const [name, written, expected] of cases) test(`words: ${name}`, () => assert.equal(written, expected));

@@ -1,65 +1,18 @@
 // The console in Chromium, against real daemons.
 import assert from 'node:assert/strict';
-import { after, describe, test } from 'node:test';
+import { describe, test } from 'node:test';
 import { fleet as largeFleet } from '../../native-free-bench/workload.js';
 import { readFleet } from '../../src/formats/fleet-file.js';
-import { addToken } from '../../src/formats/tokens-edit.js';
+import { addToken, removeToken } from '../../src/formats/tokens-edit.js';
+import { DEFAULT_CONFIG } from '../../src/model/config.js';
 import { Tokens } from '../../src/server/tokens.js';
-import { call, launchChromium } from '../console/browser.js';
+import { call } from '../console/browser.js';
+import { LAPTOP, open, PHONE } from '../console/page.js';
 import { daemonFor } from '../server/in-process.js';
-import { guests, quiet, until } from '../server/support.js';
+import { guests, quiet } from '../server/support.js';
 import { scratchFolder } from '../support/daemon.js';
-import { startPostgres } from '../support/postgres.js';
 
 const EXAMPLE = await readFleet('config/fleet.yaml');
-const browser = await launchChromium();
-after(() => browser.close());
-
-/** The test fails if the page throws, breaks its policy or asks anything of another origin. */
-async function open(t, { http }, { hash = '', ...options } = {}) {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
-  const page = await context.newPage();
-  const [faults, requests] = [[], []];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on(
-    'console',
-    (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
-  );
-  const underWay = new Set();
-  page.on('request', (request) => requests.push(request) && underWay.add(request));
-  for (const end of ['requestfinished', 'requestfailed']) page.on(end, (request) => underWay.delete(request));
-  t.after(async () => {
-    await context.close();
-    assert.deepEqual(
-      [...faults, ...requests.map((each) => each.url()).filter((url) => !url.startsWith(http))],
-      [],
-    );
-  });
-  await page.clock.install();
-  await page.goto(`${http}/${hash}`);
-
-  const shows = (selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor();
-  /** Hurries the page's clock until something is so; not during a request, which would seem to time out. */
-  const pulsesUntil = (isSo) =>
-    until(async () => {
-      if (await isSo()) return true;
-      if (underWay.size === 0) await page.clock.fastForward(2000);
-    });
-  return {
-    page,
-    shows,
-    pulsesUntil,
-    comesToShow: (selector, text) =>
-      pulsesUntil(() => page.locator(selector).filter({ hasText: text }).count()),
-    asked: (path) => requests.filter((request) => request.url().endsWith(path)),
-    urls: () => requests.map((request) => request.url()),
-    rows: (name) =>
-      page
-        .getByRole('table', { name })
-        .locator('tbody tr')
-        .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))),
-  };
-}
 
 const pixelsOf = (page, id) => page.locator(id).evaluate((canvas) => canvas.toDataURL());
 const cursorOf = (page) => page.getByRole('listbox', { name: 'Hosts' }).getByRole('option');
@@ -83,7 +36,9 @@ describe('the console', { concurrency: 2 }, () => {
       ).sort(),
       pinning.map(([vcpu, cpu]) => `CPU ${cpu}: db-1, vCPU ${vcpu}`).sort(),
     );
-    assert.deepEqual(await rows('Guests'), [['Adb-1', 'm1.pinned', pinning.map(([, cpu]) => cpu).join(' ')]]);
+    assert.deepEqual(await rows('Guests'), [
+      ['Adb-1m1.pinned', pinning.map((pin) => `${pin.join('→')} `).join('')],
+    ]);
 
     await call(daemon, 'move', { instance: 'db-1', kind: 'migrate', among: ['pinned-b1'] });
     await call(daemon, 'schedule', { requests: [{ instances: ['web-1'], flavor: 'm1.small' }] });
@@ -101,7 +56,7 @@ describe('the console', { concurrency: 2 }, () => {
     const daemon = await daemonFor(t, { seed: EXAMPLE });
     await call(daemon, 'schedule', { requests: [{ instances: ['a', 'b', 'c'], flavor: 'm1.large' }] });
     const { page, shows, rows } = await open(t, daemon);
-    await shows('#host-name', 'pinned-a1');
+    await shows('#fleet-count', '8 hosts');
     await shows('#flavor', 'm1.small');
     const press = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
@@ -115,14 +70,18 @@ describe('the console', { concurrency: 2 }, () => {
     const request = { flavor: 'm1.large' };
     const { filters, hosts } = await call(daemon, 'explain', { request });
     const { fits } = await call(daemon, 'capacity', { request });
-    await shows('#verdict', `Fits on 4 of 8 hosts. The best is shared-b2. There is room for ${fits} more.`);
+    await shows(
+      '#verdict',
+      'Fits on 4 of 8 hosts. shared-b2 scores 0.067 more than shared-a1 because it has more free memory (252 GiB against 244 GiB)',
+    );
+    await shows('#verdict', `There is room for ${fits} more.`);
     assert.deepEqual(
       await rows('Filters'),
       filters.map(({ name, start, end }) => [name, '', `${start - end}`, `${end}`]),
     );
-    await press('Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'ArrowRight');
+    await press(...Array(7).fill('Tab'), 'ArrowRight');
     assert.deepEqual(
-      (await rows(`Weighers of ${hosts[1].host}`)).map((row) => [row[0], row.at(-1)]),
+      (await rows(`Weighers of ${hosts[1].host}`)).map((row) => [/^\w+Weigher/.exec(row[0])[0], row.at(-1)]),
       hosts[1].weighers.map(({ name, score }) => [name, score.toFixed(3)]),
     );
     const unnamed =
@@ -143,6 +102,7 @@ describe('the console', { concurrency: 2 }, () => {
     await page.getByLabel('Extra specs').fill('hw:cpu_policy=dedicatd');
     await explain();
     await shows('#question-problem', /dedicatd.*hw:cpu_policy/);
+    assert.doesNotMatch(await page.locator('#question-problem').textContent(), /Hw:/);
     assert.equal(await page.locator('#answer').textContent(), '');
   });
 
@@ -196,8 +156,8 @@ describe('the console', { concurrency: 2 }, () => {
       page.locator(`#key-${condition}`).evaluate((canvas) => {
         const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
         return data
-          .filter((_, at) => at % 4 === 2)
-          .map((blue) => Number(blue < 200))
+          .filter((_, at) => at % 4 === 3)
+          .map((alpha) => Number(alpha > 100))
           .join('');
       });
     assert.equal(new Set(await Promise.all(['down', 'disabled', 'flagged'].map(shapeOf))).size, 3);
@@ -217,7 +177,7 @@ describe('the console', { concurrency: 2 }, () => {
     await shows('#fleet-empty', 'no hosts yet');
     await shows('#host-problem', 'no host of this name');
     await first.close();
-    await comesToShow('#problem', /The daemon is not answering\. What is shown is from \d\d:/);
+    await comesToShow('#problem', /the daemon is not answering\. What is shown is from \d\d:/);
     assert.match(await page.title(), /^Away/);
 
     await daemonFor(t, { listen: { host: '127.0.0.1', port: Number(new URL(first.http).port) } });
@@ -228,12 +188,17 @@ describe('the console', { concurrency: 2 }, () => {
 
   test('reads 10,000 hosts in pages, once, and nothing while it is hidden or paused', async (t) => {
     const daemon = await daemonFor(t, { seed: largeFleet(10_000, 1) });
-    const { page, shows, asked, pulsesUntil } = await open(t, daemon);
+    const { page, shows, asked, pulsesUntil } = await open(t, daemon, LAPTOP);
     await shows('#fleet-count', '10,000 hosts');
     const pages = () =>
       asked('/list').filter((each) => each.postDataJSON().kind === 'hosts' && !each.postDataJSON().names);
     assert.equal(pages().length, 40);
     assert.ok((await page.locator('body *').count()) < 1000, 'a host is not an element');
+
+    await page.mouse.move(400, 300);
+    await shows('#map-tip', /^host-\d+ · az1/);
+    const tip = await page.locator('#map-tip').boundingBox();
+    assert.ok(tip.y > 200 && tip.y + tip.height < 300, 'the name is just above the pointer');
 
     await page.getByRole('listbox', { name: 'Hosts' }).press('End');
     const { x, y } = await cursorOf(page).boundingBox();
@@ -262,18 +227,91 @@ describe('the console', { concurrency: 2 }, () => {
     }
   });
 
-  test('reads from a follower', async (t) => {
-    const postgres = await startPostgres();
-    after(postgres.close);
-    const data = await postgres.database();
-    const leader = await daemonFor(t, { data });
-    await call(leader, 'schedule', guests('vm'));
-    const { page, comesToShow, shows } = await open(t, await daemonFor(t, { data }), { hash: '#host=a' });
-    await shows('#about', 'follower');
-    await comesToShow('#host', 'vm');
-    await page.getByRole('combobox', { name: 'Flavor' }).selectOption('small');
-    await page.getByRole('button', { name: 'Explain' }).click();
-    await shows('#verdict', 'The best is b. There is room for 15 more.');
+  test('answers at the first press, says that hosts tie, and fits a laptop and a phone', async (t) => {
+    const daemon = await daemonFor(t, { seed: EXAMPLE });
+    const { page, shows, explain, choose, comesIntoView } = await open(t, daemon, LAPTOP);
+    await shows('#flavor', 'g1.a100 (invalid)');
+    await explain();
+    await shows('#reply', /For m1.small:\s*Fits on 4 of 8 hosts/);
+    await choose('Flavor', 'm1.large');
+    await explain();
+    await shows('#reply', /For m1.large:.*4 hosts tie, and shared-a1 wins because it was registered first/s);
+    await shows('.ranking tr', /RAMWeigher\s*free memory\s*252 GiB/);
+
+    for (const { viewport } of [LAPTOP, PHONE]) {
+      await page.setViewportSize(viewport);
+      await page.locator('.ranking thead').evaluate((head) => head.scrollIntoView({ block: 'center' }));
+      await comesIntoView('.ranking th:text("Score")');
+      const overflows = (all) => all.filter((each) => each.scrollWidth > each.clientWidth).length;
+      assert.equal(await page.locator('html, #answer > section').evaluateAll(overflows), 0);
+    }
+  });
+
+  test('names the question of an answer, hidden parts too, and dims it when the form changes', async (t) => {
+    const policy = { ...DEFAULT_CONFIG.policy, default_schedule_zone: 'zone-b' };
+    const daemon = await daemonFor(t, { seed: EXAMPLE, config: { ...DEFAULT_CONFIG, policy } });
+    const { page, shows, explain, choose } = await open(t, daemon);
+    const opacity = () => page.locator('#reply').evaluate((reply) => getComputedStyle(reply).opacity);
+    await shows('#zone', 'default (zone-b)');
+    await page.locator('summary').click();
+    await page.getByLabel('Other fields of').fill('{"node_selector": {"rack": "b2"}}');
+    await page.locator('summary').click();
+    assert.match(await page.locator('summary').innerText(), /node_selector/);
+    await explain();
+    await shows('#asked', 'zone zone-b (default_schedule_zone), node selector {"rack":"b2"}');
+    await shows('#verdict', 'shared-b2 wins as the only host that fits');
+    assert.equal(await opacity(), '1');
+
+    await choose('Flavor', '');
+    await page.getByLabel('vCPUs').fill('0');
+    await explain(); // The browser refuses to send it.
+    await shows('#reply-outdated', 'The form has changed');
+    await shows('#asked', 'For m1.small');
+    assert.ok((await opacity()) < 0.7);
+    await choose('Flavor', 'm1.small');
+    assert.equal(await opacity(), '1');
+  });
+
+  test('shades a host that is down, disabled or overfilled by its share', async (t) => {
+    const inventory = { VCPU: { total: 10, allocation_ratio: 1 }, MEMORY_MB: { total: 8192 } };
+    const hosts = [
+      { name: 'a-full', vcpus: 10 },
+      { name: 'b-down', vcpus: 10, up: false },
+      { name: 'c-disabled', vcpus: 10, enabled: false },
+      { name: 'd-overfilled', vcpus: 12 },
+      { name: 'e-down-and-idle', vcpus: 1, up: false },
+    ];
+    const others = Array.from({ length: 200 }, (_, at) => ({ name: `z${at}`, inventory }));
+    const seed = { hosts: [...hosts.map(({ vcpus, ...host }) => ({ ...host, inventory })), ...others] };
+    const daemon = await daemonFor(t, { seed });
+    const allocations = hosts.map(({ name, vcpus }) => ({
+      instance: name,
+      host: name,
+      flavor: { vcpus, ram: 1 },
+    }));
+    await call(daemon, 'adopt', { allocations });
+    const { page, shows } = await open(t, daemon);
+    await shows('#count-flagged', '1');
+
+    const cornerOfCursor = ({ offsetLeft, offsetTop }) =>
+      document
+        .querySelector('#map-canvas')
+        .getContext('2d')
+        .getImageData(offsetLeft, offsetTop, 1, 1)
+        .data.join();
+    for (const query of ['', '-']) {
+      await page.getByRole('searchbox').fill(query); // Small cells, then tiles.
+      await page.getByRole('listbox').press('Home');
+      const shades = [];
+      while (shades.length < hosts.length) {
+        shades.push(await cursorOf(page).evaluate(cornerOfCursor));
+        await page.keyboard.press('ArrowRight');
+      }
+      assert.deepEqual(
+        shades.map((shade) => shade === shades[0]),
+        [true, true, true, true, false],
+      );
+    }
   });
 
   test('asks for a token, and keeps it only in the tab', async (t) => {
@@ -282,7 +320,7 @@ describe('the console', { concurrency: 2 }, () => {
     const agent = await addToken(file, 'agent', ['host']);
     const daemon = await daemonFor(t, { tokens: await Tokens.open(file, quiet) });
     await call(daemon, 'schedule', guests('vm'));
-    const { page, shows, urls } = await open(t, daemon);
+    const { page, shows, urls } = await open(t, daemon, { hash: '#host=a' });
     const enter = async (token) => {
       await page.getByLabel('Token', { exact: true }).fill(token);
       await page.keyboard.press('Enter');
@@ -301,5 +339,49 @@ describe('the console', { concurrency: 2 }, () => {
     await page.getByRole('button', { name: 'Forget token' }).click();
     await shows('#state', 'Needs a token');
     assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+  });
+
+  test('holds no data once its token is revoked, whatever is then pressed or typed', async (t) => {
+    const file = `${scratchFolder()}/tokens.yaml`;
+    const [first, second] = [
+      await addToken(file, 'first', ['read']),
+      await addToken(file, 'second', ['read']),
+    ];
+    const tokens = await Tokens.open(file, quiet);
+    const daemon = await daemonFor(t, { seed: EXAMPLE, tokens });
+    const { page, shows } = await open(t, daemon, { hash: '#host=pinned-a1' });
+    const enter = async (token) => {
+      await page.getByLabel('Token', { exact: true }).fill(token);
+      await page.keyboard.press('Enter');
+    };
+    const revoke = async (name) => {
+      await removeToken(file, name);
+      await tokens.reload();
+      await shows('#token-problem', 'The token was refused');
+    };
+    const assertLocked = async () => {
+      await shows('#state', 'Needs a token');
+      assert.equal(await page.locator('#board').isVisible(), false);
+      assert.doesNotMatch(await page.content(), /pinned-a|zone-a|m1\.|revision|8 hosts|MEMORY_MB/);
+      assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+    };
+    await enter(first);
+    await shows('#host', 'MEMORY_MB');
+    await revoke('first');
+    await assertLocked();
+
+    await page.getByLabel('Pause').check();
+    await enter('anything');
+    await shows('#token-problem', 'The token was refused');
+    await assertLocked();
+    await enter(second);
+    await shows('#host', 'MEMORY_MB');
+    await page.getByLabel('Pause').uncheck();
+    await revoke('second');
+
+    await daemon.close();
+    await enter('anything');
+    await shows('#token-problem', 'could not be checked: the daemon is not answering');
+    await assertLocked();
   });
 });

@@ -1,11 +1,15 @@
 // An explanation: the funnel of filters, then the best hosts' weighers, or else the nearest misses.
 import type { FilterCount } from '../../model/errors.js';
 import type { Explanation, Result, WeigherScore } from '../../model/results.js';
-import { hostLink } from '../address.js';
 import { bar, el, fill, named, table, type Child } from '../dom.js';
+import { hostLink } from '../host-link.js';
 import { counted, figure, spoken } from '../words.js';
+import { MEASURES, measureOf } from './weighers.js';
+import { whyBest, type Policy } from './why.js';
 
 type Ranked = Explanation['hosts'];
+
+const HOSTS_SHOWN = 5;
 
 const REASONS = new Map([
   ['full', 'The hosts that could take it have no room now.'],
@@ -17,12 +21,21 @@ const REASONS = new Map([
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const score = (value: number) => value.toFixed(3);
-const link = (host: string) => el('a', { href: hostLink(host) }, named(host));
 
-export function verdictOf({ filters, passed, reason = '', hosts: [best] }: Explanation): Child[] {
+/** A long name such as `AggregateInstanceExtraSpecsFilter` wraps between its words. */
+function breakable(name: string): HTMLElement {
+  return el('bdi', {}, ...name.split(/(?<=[a-z])(?=[A-Z])|(?<=[:_])/).flatMap((word) => [word, el('wbr')]));
+}
+
+export function verdictOf(explanation: Explanation, policy: Policy | undefined): Child[] {
+  const { filters, passed, reason = '' } = explanation;
   const all = counted(filters[0]!.start, 'host');
-  if (best)
-    return [el('b', {}, `Fits on ${figure(passed)} of ${all}.`), ' The best is ', link(best.host), '.'];
+  if (passed > 0) {
+    const why = whyBest(explanation, policy).map((part) =>
+      typeof part === 'string' ? part : hostLink(part.host),
+    );
+    return [el('b', {}, `Fits on ${figure(passed)} of ${all}.`), ...why];
+  }
   return [
     el('b', { class: 'refused' }, `Fits on none of ${all}.`),
     ` ${REASONS.get(reason) ?? spoken(reason)}`,
@@ -38,8 +51,9 @@ export function answerOf({ filters, hosts, nearest_misses = [], warnings = [] }:
   return [
     ...warnings.map((warning) => el('p', { class: 'warning' }, warning)),
     el('section', {}, funnel(filters)),
-    hosts.length > 0 && ranking(hosts),
-    nearest_misses.length > 0 && el('section', { class: 'misses' }, misses(nearest_misses)),
+    hosts.length > 0 && ranking(hosts.slice(0, HOSTS_SHOWN)),
+    nearest_misses.length > 0 &&
+      el('section', { class: 'misses' }, misses(nearest_misses.slice(0, HOSTS_SHOWN))),
   ];
 }
 
@@ -52,7 +66,7 @@ function funnel(filters: readonly FilterCount[]): HTMLElement {
     'Filters',
     filters.filter(({ start }) => start > 0),
     [
-      { title: 'Filter', cell: ({ name }) => named(name) },
+      { title: 'Filter', cell: ({ name }) => breakable(name) },
       { title: 'Hosts', kind: 'wide', cell: bars },
       { title: 'Removed', kind: 'figure', cell: ({ start, end }) => figure(start - end) },
       { title: 'Left', kind: 'figure', cell: ({ end }) => figure(end) },
@@ -77,8 +91,11 @@ function ranking(hosts: Ranked): HTMLElement {
         `Weighers of ${host}`,
         weighers,
         [
-          { title: 'Weigher', cell: ({ name }) => named(name) },
-          { title: 'Raw', kind: 'figure', cell: ({ raw }) => figure(raw) },
+          {
+            title: 'Weigher',
+            cell: ({ name }) => [breakable(name), el('small', {}, MEASURES.get(name)?.noun)],
+          },
+          { title: 'Value', kind: 'figure', cell: ({ name, raw }) => measureOf(name).write(raw) },
           {
             title: 'Scaled',
             kind: 'figure',
@@ -105,15 +122,15 @@ function ranking(hosts: Ranked): HTMLElement {
   const label = 'The best hosts, and their weights';
   return el(
     'section',
-    {},
-    shown,
+    { class: 'ranking' },
     el('div', { class: 'chips', role: 'radiogroup', 'aria-label': label }, ...choices),
+    shown,
   );
 }
 
 function misses(nearest: NonNullable<Explanation['nearest_misses']>): HTMLElement {
   return table('Nearest misses', nearest, [
-    { title: 'Nearest miss', cell: ({ host }) => link(host) },
+    { title: 'Nearest miss', cell: ({ host }) => hostLink(host) },
     {
       title: 'Why not',
       kind: 'prose',

@@ -1,6 +1,7 @@
 // The form's fields as a request. What they mean is for the daemon to check.
 import type { InlineFlavor } from '../../model/fleet.js';
 import type { Question } from '../../model/request.js';
+import { amount, counted, spoken } from '../words.js';
 
 /** Gives "" for a field that is empty or not in use. */
 export type Fields = (name: string) => string;
@@ -15,6 +16,25 @@ export function questionOf(field: Fields): Question {
   const repeated = Object.keys(more).find((name) => Object.hasOwn(question, name));
   if (repeated !== undefined) throw new Error(`"${repeated}" is given both in the form and in the JSON`);
   return { ...more, ...question };
+}
+
+/** All that was asked, with the zone that the daemon assumes where there is none. */
+export function describeQuestion({ flavor, ...rest }: Question, defaultZone?: string): string {
+  const terms = Object.entries(rest).map(
+    ([field, value]) => `${spoken(field)} ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
+  const assumesZone = defaultZone !== undefined && !rest.availability_zone;
+  if (assumesZone) terms.unshift(`availability zone ${defaultZone} (default_schedule_zone)`);
+  return [...(typeof flavor === 'string' ? [flavor] : describeSize(flavor)), ...terms].join(', ');
+}
+
+function describeSize({ vcpus, ram, disk, extra_specs = {} }: InlineFlavor): string[] {
+  return [
+    counted(vcpus, 'vCPU'),
+    `${amount('MEMORY_MB', ram)} of memory`,
+    disk ? `${amount('DISK_GB', disk)} of disk` : 'no disk',
+    ...Object.entries(extra_specs).map((spec) => spec.join('=')),
+  ];
 }
 
 function sizeOf(field: Fields): InlineFlavor {

@@ -1,30 +1,34 @@
 // One host: its state, resources, nodes, devices, guests and description.
 import type { Allocation } from '../../model/placement.js';
 import type { Listed } from '../../model/results.js';
-import { hostLink } from '../address.js';
 import { el, named, table, type Child } from '../dom.js';
+import { hostLink } from '../host-link.js';
 import { conditionOf } from '../map/hosts.js';
 import { amount, counted, figure, spoken } from '../words.js';
-import { cpusHeld, guestsOn, type Guest } from './cpus.js';
+import { guestsOn, type Guest } from './cpus.js';
 import { meters } from './meters.js';
 import { guestAttributes, nodeViews } from './nodes.js';
+import { cpuPhrases } from './pins.js';
 
 type Host = Listed<'hosts'>;
 
-export function hostView(host: Host, allocations: readonly Allocation[]): Child[] {
+/** `marked` is the id of a guest that was looked for, or "". */
+export function hostView(host: Host, allocations: readonly Allocation[], marked: string): Child[] {
   const guests = guestsOn(host.name, allocations);
   const resources = Object.entries(host.use.resources).map(([name, use]) => ({
     ...use,
     name,
     write: (units: number) => amount(name, units),
   }));
+  const isMissing = marked !== '' && !allocations.some(({ instance }) => instance === marked);
   return [
+    isMissing && el('p', { class: 'warning' }, `The guest ${marked} is not on this host now.`),
     host.flags.length > 0 && el('p', { class: 'tags' }, ...host.flags.map(tag), reasonOf(host)),
     meters('Resources', resources),
     ...nodeViews(host, guests),
     ...deviceViews(host, guests),
     el('h3', {}, 'Guests', el('span', { class: 'muted' }, figure(allocations.length))),
-    guests.length > 0 && guestTable(guests),
+    guests.length > 0 && guestTable(guests, marked),
     el('h3', {}, 'Description'),
     description(host),
   ];
@@ -39,43 +43,35 @@ function reasonOf({ enabled, disabled_reason, forced_down }: Host): Child {
   return el('bdi', { class: 'muted' }, reasons.filter(Boolean).join('; '));
 }
 
-function guestTable(guests: readonly Guest[]): HTMLElement {
+function guestTable(guests: readonly Guest[], marked: string): HTMLElement {
   const key = ({ key }: Guest) => key && el('b', { class: 'letter' }, key.letters);
   const flavor = ({ flavor: { name, vcpus, ram } }: Guest) =>
-    named(name ?? `${counted(vcpus, 'vCPU')}, ${amount('MEMORY_MB', ram)}`);
+    el('small', {}, named(name ?? `${counted(vcpus, 'vCPU')}, ${amount('MEMORY_MB', ram)}`));
+  const id = (guest: Guest) => el('span', {}, named(guest.placement.instance), flavor(guest));
   return table(
     'Guests',
     guests,
     [
       {
-        title: 'Id',
+        title: 'Id and flavor',
         kind: 'wide',
-        cell: (guest) => el('span', { class: 'keyed' }, key(guest), named(guest.placement.instance)),
+        cell: (guest) => el('span', { class: 'keyed' }, key(guest), id(guest)),
       },
-      { title: 'Flavor', cell: flavor },
-      { title: 'CPUs', kind: 'prose', cell: (guest) => [el('p', {}, cpusOf(guest)), ...notesOn(guest)] },
+      { title: 'vCPU→CPU', kind: 'prose', cell: (guest) => [cpusOf(guest), ...notesOn(guest)] },
     ],
-    guestAttributes,
+    (guest) => ({
+      ...guestAttributes(guest),
+      'aria-current': guest.placement.instance === marked ? 'true' : undefined,
+    }),
   );
 }
 
-/** Pins are in the order of the guest's vCPUs. */
-function cpusOf({ placement }: Guest): string {
-  const pins = cpusHeld(placement).flatMap(([cpu, use]) => (typeof use === 'number' ? [cpu] : []));
-  const floating = (placement.numa ?? []).flatMap(({ host_cpus, host_node }) =>
-    host_cpus ? [host_node] : [],
-  );
-  const parts = [
-    pins.join(' '),
-    floating.length > 0 && `floats on node ${floating.join(', ')}`,
-    placement.emulator_cpus && `emulator ${placement.emulator_cpus}`,
-    placement.idle_cpus && `idle ${placement.idle_cpus}`,
-  ];
-  return parts.filter(Boolean).join(' · ') || 'floats';
+function cpusOf(guest: Guest): HTMLElement {
+  return el('p', { class: 'pins' }, ...cpuPhrases(guest).flatMap((phrase) => [el('span', {}, phrase), ' ']));
 }
 
-function notesOn({ state, allocation: { host, move, flags = [] } }: Guest): Child[] {
-  const link = (name: string) => el('a', { href: hostLink(name) }, named(name));
+function notesOn({ state, allocation: { instance, host, move, flags = [] } }: Guest): Child[] {
+  const link = (name: string) => hostLink(name, instance);
   const note = (...children: Child[]) => el('span', { class: 'tag' }, ...children);
   return [
     state === 'held' && note('held'),

@@ -7,6 +7,7 @@ import { Painter } from './paint.js';
 
 /** Cells shrink to keep the map within this share of the window. The style sheet sets where it scrolls. */
 const ROOMY_SHARE = 0.36;
+const TIP_GAP = 8;
 const KEY_SIDE = 11;
 const SCALE_WIDTH = 100;
 
@@ -35,23 +36,22 @@ export class HeatMap {
     });
     this.#box.addEventListener('keydown', (event) => this.#press(event));
     this.#box.addEventListener('scroll', () => this.#paint());
+    addEventListener('scroll', () => this.#point(undefined), { capture: true });
     addEventListener('resize', () => this.#arrange());
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#arrange());
     // A scroll bar or the token form can change the width too. A frame later, since arranging resizes the box.
     new ResizeObserver(() => requestAnimationFrame(() => this.#arrange())).observe(byId('map-keys'));
   }
 
-  show(groups: readonly Group[], resource: string): void {
+  /** `marked` is the host that is open. It is outlined, and the cursor goes there when it changes. */
+  show(groups: readonly Group[], resource: string, marked: string): void {
+    const isNewlyMarked = marked !== this.#marked;
     this.#groups = groups;
     this.#resource = resource;
+    this.#marked = marked;
+    if (isNewlyMarked) this.#cursor = marked;
     this.#arrange();
-  }
-
-  /** Outlines the host that is open, and takes the cursor there. */
-  mark(name: string): void {
-    this.#marked = this.#cursor = name;
-    this.#outline();
-    this.#reveal();
+    if (isNewlyMarked) this.#reveal();
   }
 
   #arrange(): void {
@@ -86,6 +86,7 @@ export class HeatMap {
       this.#cursor = cells[to]!.host.name;
       this.#outline();
       this.#reveal();
+      this.#option!.scrollIntoView({ block: 'nearest' }); // The map may reach below the window.
     } else if (event.key === 'Enter' || event.key === ' ') openHost(cells[this.#cursorAt]!.host.name);
     else return;
     event.preventDefault();
@@ -120,6 +121,19 @@ export class HeatMap {
     this.#place(byId('map-pointed'), cell);
     const told = cell ?? this.#layout.cells[this.#cursorAt];
     setText(byId('map-readout'), told ? describe(told.host) : '');
+    this.#label(cell);
+  }
+
+  /** Names the cell beside the pointer, since the line below a tall map can be out of sight. */
+  #label(cell: Cell | undefined): void {
+    const tip = byId('map-tip');
+    tip.hidden = cell === undefined;
+    if (cell === undefined) return;
+    setText(tip, describe(cell.host));
+    const { left, top, bottom } = byId('map-pointed').getBoundingClientRect();
+    const x = Math.max(0, Math.min(left, document.documentElement.clientWidth - tip.offsetWidth));
+    const above = top - TIP_GAP - tip.offsetHeight;
+    tip.style.translate = `${x}px ${above >= 0 ? above : bottom + TIP_GAP}px`;
   }
 
   #place(outline: HTMLElement, cell: Cell | undefined): void {

@@ -1,4 +1,4 @@
-// What the map keeps of each host, and how it searches and groups them.
+// What the map keeps of each host, and how it groups them.
 import type { Listed, ResourceUse } from '../../model/results.js';
 import { counted, percent, shareOf, spoken } from '../words.js';
 
@@ -19,8 +19,15 @@ export interface MapHost {
   readonly resources: Resources;
   /** Its value for each way to group: `zone`, `cell` and `label KEY`. */
   readonly places: ReadonlyMap<string, string>;
-  /** All that a search looks in, in lower case. */
-  readonly text: string;
+  /** What identifies it: its name, short name, service, address and UUID. */
+  readonly names: readonly string[];
+  /** What a search finds it by: each of its values, alone and as `key=value`, and its labels' keys. */
+  readonly terms: Iterable<string>;
+}
+
+/** Without its domain. An IP address has none. */
+export function shortName(name: string): string {
+  return name.replace(/(?<=.)\.[a-z].*/i, '');
 }
 
 export function conditionOf(flag: string): Condition {
@@ -36,17 +43,26 @@ export function summarise(host: Listed<'hosts'>): MapHost {
     ...labels.map(([key, value]) => [`label ${key}`, `${value}`] as const),
   ]);
   if (cell !== undefined) places.set('cell', cell);
-  const pairs = labels.map((pair) => pair.join('='));
-  const words = [name, zone, cell, host.host_ip, host.uuid, aggregates, traits, pairs, flags, conditions];
+  const identity = {
+    name: [name, shortName(name)],
+    service: host.service,
+    ip: host.host_ip,
+    uuid: host.uuid,
+  };
+  const state = [...conditions, ...flags, ...flags.map(spoken)];
+  const facts = { ...identity, zone, cell, aggregate: aggregates, trait: traits, state };
+  const terms = {
+    // Made on demand: a large fleet has millions, and most visits never search.
+    *[Symbol.iterator]() {
+      for (const [key] of labels) yield* [key, `${key}=`];
+      for (const [key, values = []] of [...Object.entries(facts), ...labels]) {
+        for (const value of [values].flat()) yield* [`${value}`, `${key}=${value}`];
+      }
+    },
+  };
+  const names = Object.values(identity).flatMap((each) => each ?? []);
   const resources = new Map(Object.entries(use.resources));
-  const text = words.flat().join('\n').toLowerCase();
-  return { name, guests: use.instances, flags, conditions, resources, places, text };
-}
-
-/** The hosts that have every word of the query. */
-export function search(hosts: readonly MapHost[], query: string): MapHost[] {
-  const words = query.toLowerCase().split(/\s+/);
-  return hosts.filter(({ text }) => words.every((word) => text.includes(word)));
+  return { name, guests: use.instances, flags, conditions, resources, places, names, terms };
 }
 
 export interface Heat {

@@ -29,7 +29,7 @@ export interface Layout {
 }
 
 /** Large enough for a name. */
-export const TILE: CellSize = { width: 108, height: 44, gap: 4 };
+export const TILE: CellSize = { width: 124, height: 44, gap: 4 };
 /** Below the last, a cell's mark could not be told from another; the map scrolls instead. */
 const SIZES = [
   TILE,

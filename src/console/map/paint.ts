@@ -1,18 +1,32 @@
 // Draws the map. Use is one hue from pale to deep; a host in trouble has a shape as well as a colour.
 import { counted, percent, spoken } from '../words.js';
-import { heatOf, type Condition } from './hosts.js';
+import { CONDITIONS, heatOf, shortName, type Condition } from './hosts.js';
 import { TILE, TITLE_HEIGHT, type Block, type Cell, type Layout } from './layout.js';
 
 const MARK_IN_TILE = 12;
 const PADDING = 7;
-/** Of a host's name, but not the end of an IP address. */
-const DOMAIN = /(?<=.)\.[a-z].*/i;
-/** From this shade on, text on a tile takes the other ink. */
+/** In a smaller cell a mark with a rim would hide the shade. */
+const SMALLEST_RIMMED = 11;
+/** From this shade on, what is drawn on a cell takes the other ink. */
 const FIRST_DEEP_SHADE = 8;
+
+const COLOURS = [
+  ...(['text', 'muted', 'panel', 'edge'] as const),
+  ...CONDITIONS.flatMap((condition) => [condition, `${condition}-on-deep`] as const),
+];
+type Colours = Record<(typeof COLOURS)[number], string>;
+
+/** The lines of each mark, as points in a square of 1. */
+// prettier-ignore
+const MARKS: Record<Condition, [number, number][][]> = {
+  down: [[[0.15, 0.15], [0.85, 0.85]], [[0.85, 0.15], [0.15, 0.85]]],
+  disabled: [[[0.12, 0.5], [0.88, 0.5]]],
+  flagged: [[[0.5, 0.2], [0.84, 0.8], [0.16, 0.8], [0.5, 0.2]]],
+};
 
 export class Painter {
   readonly #pen: CanvasRenderingContext2D;
-  readonly #colours: Record<'text' | 'muted' | 'panel' | 'edge' | Condition, string>;
+  readonly #colours: Colours;
   readonly #shades: string[];
   readonly #font: string;
 
@@ -29,15 +43,7 @@ export class Painter {
     this.#pen.scale(devicePixelRatio, devicePixelRatio);
     const style = getComputedStyle(canvas);
     const colour = (name: string) => style.getPropertyValue(`--${name}`).trim();
-    this.#colours = {
-      text: colour('text'),
-      muted: colour('muted'),
-      panel: colour('panel'),
-      edge: colour('edge'),
-      down: colour('down'),
-      disabled: colour('disabled'),
-      flagged: colour('flagged'),
-    };
+    this.#colours = Object.fromEntries(COLOURS.map((name) => [name, colour(name)])) as Colours;
     this.#shades = colour('shades').split(/\s+/);
     this.#font = style.fontFamily;
   }
@@ -49,10 +55,10 @@ export class Painter {
     for (const block of blocks) if (shows(block.y, TITLE_HEIGHT)) this.#title(block);
     for (const cell of cells) {
       if (!shows(cell.y, size.height)) continue;
-      const [condition] = cell.host.conditions;
-      if (size === TILE) this.#tile(cell, resource);
-      else if (condition) this.mark(condition, cell.x, cell.y, size.width);
-      else this.swatch(heatOf(cell.host.resources, resource)?.share, cell.x, cell.y, size.width, size.height);
+      const share = heatOf(cell.host.resources, resource)?.share;
+      this.swatch(share, cell.x, cell.y, size.width, size.height);
+      if (size === TILE) this.#tile(cell, share);
+      else this.#markCell(cell, share, size.width);
     }
   }
 
@@ -77,50 +83,74 @@ export class Painter {
     }
   }
 
-  /** A cross for down, a dash for disabled and a triangle for flagged. */
-  mark(condition: Condition, x: number, y: number, side: number): void {
+  /** A cross for down, a dash for disabled and a triangle for flagged. A rim sets it off from any shade. */
+  mark(
+    condition: Condition,
+    x: number,
+    y: number,
+    side: number,
+    rim = 0,
+    ink = this.#colours[condition],
+  ): void {
     const pen = this.#pen;
-    const line = (...points: [number, number][]) =>
-      points.forEach(([u, v], at) => pen[at === 0 ? 'moveTo' : 'lineTo'](x + u * side, y + v * side));
-    pen.fillStyle = this.#colours.panel;
-    pen.fillRect(x, y, side, side);
-    pen.fillStyle = pen.strokeStyle = this.#colours[condition];
-    pen.lineWidth = Math.max(1.75, side / 6);
     pen.beginPath();
-    if (condition === 'down') {
-      line([0.12, 0.12], [0.88, 0.88]);
-      line([0.88, 0.12], [0.12, 0.88]);
-      pen.stroke();
-    } else if (condition === 'disabled') {
-      line([0.1, 0.5], [0.9, 0.5]);
-      pen.stroke();
-    } else {
-      line([0.5, 0], [1, 0.95], [0, 0.95]);
-      pen.fill();
+    for (const line of MARKS[condition]) {
+      line.forEach(([u, v], at) => pen[at === 0 ? 'moveTo' : 'lineTo'](x + u * side, y + v * side));
     }
+    const width = Math.max(1.1, side / 6);
+    pen.lineCap = pen.lineJoin = 'round';
+    if (rim > 0) {
+      Object.assign(pen, { strokeStyle: this.#colours.panel, lineWidth: width + 2 * rim });
+      pen.stroke();
+    }
+    Object.assign(pen, { strokeStyle: ink, fillStyle: ink, lineWidth: width });
+    pen.stroke();
+    pen.fill();
   }
 
   #shadeOf(share: number): number {
     return Math.min(this.#shades.length - 1, Math.floor(share * this.#shades.length));
   }
 
-  #tile({ host, x, y }: Cell, resource: string): void {
-    const share = heatOf(host.resources, resource)?.share;
+  #isDeep(share: number | undefined): boolean {
+    return share !== undefined && this.#shadeOf(share) >= FIRST_DEEP_SHADE;
+  }
+
+  /** The mark leaves enough of the cell free for its shade to be read. */
+  #markCell({ host, x, y }: Cell, share: number | undefined, side: number): void {
     const [condition] = host.conditions;
-    this.swatch(condition ? undefined : share, x, y, TILE.width, TILE.height);
-    const isDeep = !condition && share !== undefined && this.#shadeOf(share) >= FIRST_DEEP_SHADE;
-    const ink = isDeep ? this.#colours.panel : this.#colours.text;
+    if (condition === undefined) return;
+    if (side >= SMALLEST_RIMMED) this.mark(condition, x + side * 0.18, y + side * 0.18, side * 0.64, 1);
+    else
+      this.mark(
+        condition,
+        x,
+        y,
+        side,
+        0,
+        this.#isDeep(share) ? this.#colours[`${condition}-on-deep`] : undefined,
+      );
+  }
+
+  #tile({ host, x, y }: Cell, share: number | undefined): void {
+    const ink = this.#isDeep(share) ? this.#colours.panel : this.#colours.text;
     const [left, room] = [x + PADDING, TILE.width - 2 * PADDING];
-    const isLong = this.#pen.measureText(host.name).width > room;
-    this.#write(isLong ? host.name.replace(DOMAIN, '') : host.name, left, y + 18, room, ink, 600);
-    if (condition) {
-      const indent = MARK_IN_TILE + 5;
-      const word = condition === 'flagged' ? spoken(host.flags[0]!) : condition;
-      this.mark(condition, left, y + 25, MARK_IN_TILE);
-      this.#write(word, left + indent, y + 35, room - indent, ink);
-    } else {
-      this.#write(share === undefined ? 'has none' : percent(share), left, y + 35, room, ink);
-    }
+    const name = this.#fits(host.name, room, 600) ? host.name : shortName(host.name);
+    this.#write(name, left, y + 18, room, ink, 600);
+    const taken = this.#write(share === undefined ? 'has none' : percent(share), left, y + 35, room, ink) + 6;
+
+    const [condition] = host.conditions;
+    if (condition === undefined) return;
+    this.mark(condition, left + taken, y + 25, MARK_IN_TILE, 1.5);
+    const indent = taken + MARK_IN_TILE + 4;
+    const words = condition === 'flagged' ? [spoken(host.flags[0]!), condition] : [condition];
+    const word = words.find((each) => this.#fits(each, room - indent));
+    if (word) this.#write(word, left + indent, y + 35, room - indent, ink);
+  }
+
+  #fits(text: string, room: number, weight = 400): boolean {
+    this.#pen.font = `${weight} 12px ${this.#font}`;
+    return this.#pen.measureText(text).width <= room;
   }
 
   #title({ group: { title, hosts, heat }, x, y, width }: Block): void {
@@ -128,7 +158,7 @@ export class Painter {
     const taken = this.#write(title, x, baseline, width, this.#colours.text, 600) + 8;
     const [count, share] = [counted(hosts.length, 'host'), heat && percent(heat.share)];
     const notes = heat ? [`${count} · ${heat.resource} ${share}`, share!] : [count];
-    const note = notes.find((each) => this.#pen.measureText(each).width <= width - taken);
+    const note = notes.find((each) => this.#fits(each, width - taken));
     if (note) this.#write(note, x + taken, baseline, width - taken, this.#colours.muted);
   }
 
