@@ -12,16 +12,17 @@ const READERS: Record<string, (root: Element, warn: Warn) => Recognised> = {
   domain: importDomain,
   device: importNodeDevice,
 };
-const ROOT = `<(${Object.keys(READERS).join('|')})[\\s>]`;
+const ROOT = new RegExp(`^<(${Object.keys(READERS).join('|')})[\\s>]`, 'm');
 /** Up to the end of a root, or else all the rest, so that the parser says what is wrong with that. */
-const DOCUMENT = new RegExp(`[^]*?${ROOT}(?:[^]*?</\\1>|[^]*)|[^]+`, 'g');
+const DOCUMENT = /[^]*?<(\w+)[\s>](?:[^]*?<\/\1>|[^]*)|[^]+/g;
 
-export const isXml = ({ text }: Source) => /^\s*</.test(text) || new RegExp(`^${ROOT}`, 'm').test(text);
+export const isXml = ({ text }: Source) => /^\s*</.test(text) || ROOT.test(text);
 
 export function importVirsh(source: Source, warnings: Warnings): Reading[] {
   const warn = (message: string) => warnings.add(source.name, message);
   let line = 1;
-  return (source.text.match(DOCUMENT) ?? []).flatMap((text) => {
+  const withoutComments = source.text.replace(/<!--[^]*?-->/g, (comment) => comment.replace(/./g, ''));
+  return (withoutComments.match(DOCUMENT) ?? []).flatMap((text) => {
     const firstLine = line + text.slice(0, text.search(/\S|$/)).split('\n').length - 1;
     line += text.split('\n').length - 1;
     if (text.trim() === '') return [];

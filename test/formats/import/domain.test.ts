@@ -255,7 +255,9 @@ test('a flavor that has been edited since gives way to the domain, with a warnin
 
 test('one file may hold many domains, and a fault in a later one has its own line', async () => {
   const second = plain('').replace('vm', 'other');
-  const { guests } = await importOn({ all: `${plain('')}\n\n<?xml version="1.0"?>\n${second}\n` });
+  const { guests } = await importOn({
+    all: `${plain('')}\n\n<?xml version="1.0"?>\n${second}\n<!-- </domain> -->`,
+  });
   assert.deepEqual(
     guests.map(({ instance }) => instance),
     ['vm', 'other'],

@@ -277,6 +277,11 @@ const refusals = [
   ['two summaries in one file', { a: SUMMARY + SUMMARY }, /a:20: a second machine/],
   ['numactl cut short', { a: NUMACTL.split('node 1 size')[0] }, /there are 2 nodes/],
   ['a wrapped list of CPUs', { a: NUMACTL.replace('1 4 5', '1\n4 5') }, /a:3: .* wrapped/],
+  [
+    'XML of another kind',
+    { a: '<domainCapabilities><domain>kvm</domain></domainCapabilities>' },
+    /format is not known/,
+  ],
   ['XML cut short', { a: CAPABILITIES.slice(0, 500) }, /not valid XML/],
   ['a word that may mean online or not', { a: 'CPU NODE ONLINE\n0 0 ja' }, /a:2: ONLINE .* LC_ALL=C/],
   ['a CPU twice', { a: `${EXTENDED}7 1 3 yes` }, /a:10: CPU 7 is listed twice/],
