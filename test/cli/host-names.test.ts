@@ -47,6 +47,8 @@ test('an import is laid over the host that the daemon has', async () => {
 
 test('a host leaves an aggregate under either name, and is removed', async () => {
   assert.deepEqual((await ok('aggregate remove-host g cn2', NODE)).hosts, []);
+  await ok('aggregate add-host g cn1');
+  assert.deepEqual((await ok('patch aggregate g --remove-host', NODE)).hosts, []);
   await ok('host remove cn2');
   assert.deepEqual(await names(), [NODE, 'n1', 'n2']);
 });

@@ -31,13 +31,15 @@ async function heartbeat(
     : [];
   const hosts = [...reports, ...names.map((name) => ({ name }))];
   await withClient(flags, async (client) => {
-    const nodeOf = await nodeFinder(
-      client,
-      hosts.map(({ name }) => name),
-    );
-    const entries = await client.heartbeat({
-      hosts: hosts.map((host) => ({ ...host, name: nodeOf(host.name) })),
-    });
+    let entries = await client.heartbeat({ hosts });
+    // Only now, since a host's own token may not list the fleet.
+    const unknown = hosts.filter((_, at) => entries[at]!.error?.code === 'not_found').map(({ name }) => name);
+    const nodeOf = await nodeFinder(client, unknown);
+    if (unknown.some((name) => nodeOf(name) !== name)) {
+      entries = await client.heartbeat({
+        hosts: hosts.map((host) => ({ ...host, name: nodeOf(host.name) })),
+      });
+    }
     show(entries, flags, () => [describeDone('Reported', entries, 'host')]);
     await failEach(client, entries, (at) => hosts[at]!.name);
   });

@@ -43,3 +43,14 @@ export async function nodeFinder(
 
 export const nodeNamed = async (caller: Caller, word: string): Promise<string> =>
   (await nodeFinder(caller, [word]))(word);
+
+/** For each word, the names under which an aggregate or a dataset may hold just the hosts that it names. */
+export async function allNamesOf(caller: Caller, words: readonly string[]): Promise<string[][]> {
+  const hosts = await listAll(caller, 'hosts');
+  return words.map((word) => {
+    const service = hosts.find(({ name }) => name === word)?.service;
+    const nodes = hosts.filter((host) => host.service === (service ?? word)).map(({ name }) => name);
+    if (service === undefined) return [word, ...nodes];
+    return nodes.length === 1 ? [word, service] : [word];
+  });
+}

@@ -25,7 +25,7 @@ const BARE_PROMPT = /^[#%>] (sudo )?(LC_ALL=C )?(lscpu|lspci|numactl|virsh|opens
 
 const CODE_FENCE = /^```\w*$/;
 /** On any line, so that a warning printed above the JSON gets the parser's own message. */
-const JSON_START = /^(\{\s*["}]|\[\s*(\]|\{\s*"))/m;
+const JSON_START = /^((\{\s*\}|\[\s*\])(?![,;\t])|(\[\s*)?\{\s*")/m;
 
 const importJson: Importer = (source, warnings) => {
   const { tree, lineOf } = parseJson(source)[0] ?? { tree: null, lineOf: () => 1 };

@@ -111,6 +111,13 @@ test("a user's own sheet is not taken for a listing, but keeps its states", asyn
   );
 });
 
+test('a listing whose columns were moved and added to', async () => {
+  const { fleet } = await imported({
+    csv: 'Properties,ID,Name,RAM,VCPUs,Is Public,Notes\n{},1,f,512,2,True,x',
+  });
+  assert.deepEqual(fleet, { flavors: [{ name: 'f', vcpus: 2, ram: 512, disk: 0, ephemeral: 0, swap: 0 }] });
+});
+
 const server = (ID, more) => ({ ID, Flavor: 'm1.small', Host: 'cn1', 'Availability Zone': 'z', ...more });
 const pins = [
   ['an empty column of pinned zones says nothing', [null, null], ['z', 'z']],

@@ -9,7 +9,7 @@ import { didYouMean } from '../../../model/suggest.js';
 import { allAllocations, listAll, type Caller } from '../../support/caller.js';
 import { withClient, type ClientFlags } from '../../support/command.js';
 import { changeKeys, type KeyChanges } from '../../support/flag-values.js';
-import { nodeFinder, nodesFinder } from '../../support/host-names.js';
+import { allNamesOf, nodeFinder, nodesFinder } from '../../support/host-names.js';
 import { withReader, type ReadFlags } from '../../support/reading.js';
 import { failEach, unknown, warnOfUnknown } from '../../support/suggestions.js';
 import { show, warn } from '../../support/terminal.js';
@@ -68,7 +68,8 @@ export async function create<K extends Kind>(
 export async function patch(changes: Patch, flags: ClientFlags): Promise<void> {
   await withClient(flags, async (client) => {
     const name = await keyFor(client, changes.kind, changes.name);
-    await present(client, changes.kind, await client.patch({ ...changes, name }), flags);
+    const remove_hosts = changes.remove_hosts && (await allNamesOf(client, changes.remove_hosts)).flat();
+    await present(client, changes.kind, await client.patch({ ...changes, name, remove_hosts }), flags);
   });
 }
 
@@ -101,10 +102,8 @@ export async function setKeys(
 export async function removeHosts(name: string, hosts: string[], flags: ClientFlags): Promise<void> {
   await withClient(flags, async (client) => {
     const members = (await findOne(client, 'aggregates', name)).hosts ?? [];
-    const nodesOf = await nodesFinder(client, [...hosts, ...members]);
-    // The aggregate may hold a host under its other name.
-    const isSame = (a: string, b: string) => a === b || nodesOf(a).join() === nodesOf(b).join();
-    const stranger = hosts.find((host) => !members.some((member) => isSame(host, member)));
+    const names = await allNamesOf(client, hosts);
+    const stranger = hosts.find((_, at) => !names[at]!.some((each) => members.includes(each)));
     if (stranger !== undefined) {
       throw invalid('', `${quote(stranger)} is not in ${quote(name)}${didYouMean(stranger, members)}`);
     }
@@ -114,7 +113,7 @@ export async function removeHosts(name: string, hosts: string[], flags: ClientFl
       await client.patch({
         kind: 'aggregates',
         name,
-        remove_hosts: members.filter((member) => hosts.some((host) => isSame(host, member))),
+        remove_hosts: names.flat(),
       }),
       flags,
     );

@@ -73,6 +73,9 @@ const KINDS: Kind[] = [
   },
 ];
 
+/** No sheet of hosts has these columns, so a listing that has one is known whatever was added to it. */
+const CLIENT_ONLY = ['is_public', 'ephemeral', 'members', 'hosts'];
+
 const kindOf = (entry: Entry) => KINDS.find(({ isLike }) => isLike(entry));
 
 function readAs(
@@ -150,7 +153,8 @@ export const importClientCsv: Importer = (source, warnings) => {
   for (const [at, header] of top.entries()) {
     const kind = kindOf(entryOf(source, header, top[at + 1] ?? header));
     const titles = header.cells.map(foldTitle).filter((title) => !['', 'id', 'name'].includes(title));
-    if (!kind || titles.some((title) => kind.columns?.test(title) === false)) continue;
+    const hasOthers = titles.some((title) => kind?.columns?.test(title) === false);
+    if (!kind || (hasOthers && !titles.some((title) => CLIENT_ONLY.includes(title)))) continue;
     const rows = rowsUnder(source, header);
     for (const row of rows) checkWidth(source, header, row);
     return readAs(
