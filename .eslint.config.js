@@ -4,10 +4,10 @@ import typescript from 'typescript-eslint';
 
 // A layer may import only from the layers before it.
 const LAYERS = [
-  ...['model', 'fleet', 'numa', 'filters', 'weighers', 'scheduler'],
-  ...['pool', 'store', 'service', 'wire', 'formats', 'client', 'kubernetes', 'server', 'cli'],
+  ...['model', 'fleet', 'numa', 'filters', 'weighers', 'scheduler', 'planner', 'engine'],
+  ...['store', 'pool', 'service', 'wire', 'formats', 'client', 'kubernetes', 'server', 'cli'],
 ];
-const CORE = LAYERS.slice(0, LAYERS.indexOf('pool'));
+const CORE = LAYERS.slice(0, LAYERS.indexOf('store'));
 
 const noInputOrOutput = {
   regex: '^(node:(?!assert|util$|buffer$)|lmdb|piscina|ws$|msgpackr|pino|prom-client)',
@@ -24,7 +24,7 @@ const layering = LAYERS.map((layer, index) => {
     ...(later ? [upward] : []),
     ...(CORE.includes(layer) ? [noInputOrOutput] : []),
   ];
-  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+  return { files: [`src/${layer}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
 
 // A browser loads the console's modules as they are, and is served no others.
@@ -48,7 +48,7 @@ const browserLayer = {
 };
 
 export default [
-  { ignores: ['dist'] },
+  { ignores: ['dist', 'src/scheduler/ranking/kernel-bytes.ts'] },
   js.configs.recommended,
   ...typescript.configs.recommended,
   { languageOptions: { globals: globals.node } },

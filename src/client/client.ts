@@ -1,5 +1,5 @@
-import type { Arguments, Op } from '../model/calls.js';
-import type { Listed, ListKind, Result } from '../model/results.js';
+import type { Arguments, Op, Result } from '../model/ops.js';
+import type { Listed, ListKind } from '../model/results.js';
 import { socketUrls } from './address.js';
 import { Channel } from './channel.js';
 import { Failover, type FailoverOptions } from './failover.js';

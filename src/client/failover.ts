@@ -6,20 +6,13 @@
 // first few took effect and the rest did not, and they are sent again in order, as far as resend.ts allows.
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { READ_OPS, type Arguments, type Op } from '../model/calls.js';
+import { OPS, type Arguments, type Op, type Result } from '../model/ops.js';
 import { BilletError, invalid, type ErrorBody } from '../model/errors.js';
-import type { Outcome, Result } from '../model/results.js';
+import type { Outcome } from '../model/results.js';
 import { CONNECT_TIMEOUT_MS, type Channel, type ChannelOptions } from './channel.js';
 import { findLeader, type Search } from './find-leader.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
-import {
-  callsForFailover,
-  isUnlimitedRelease,
-  NEVER_RESENT,
-  placedBy,
-  PLACING_OPS,
-  releaseAgain,
-} from './resend.js';
+import { callsForFailover, isUnlimitedRelease, placedBy, PLACING_OPS, releaseAgain } from './resend.js';
 import { ResumedWatches } from './resumed-watches.js';
 import type { Watch } from './watch.js';
 import { decode, encode } from '../wire/codec.js';
@@ -257,12 +250,12 @@ export class Failover implements Link {
     if (!error.outcome_unknown) return;
     if (call.doubts++ === 0) call.after = this.#channel.repliedRevision;
     const isSuspect = error.reason === 'daemon_failed' || call.doubts === MOST_DOUBTS;
-    if (isSuspect || NEVER_RESENT.has(call.op)) this.#fail(call, error);
+    if (isSuspect || OPS[call.op]?.neverResent) this.#fail(call, error);
   }
 
   /** A refusal says nothing of an earlier try, whose own effect may even be its cause. */
   #fail(call: Pending, error: ErrorBody): void {
-    const isInDoubt = call.doubts > 0 && !READ_OPS.has(call.op);
+    const isInDoubt = call.doubts > 0 && !OPS[call.op]?.readOnly;
     this.#pending.delete(call);
     call.reject(new BilletError(isInDoubt ? { ...error, outcome_unknown: true } : error));
   }

@@ -3,7 +3,17 @@ export { Client, type CallOp, type ClientOptions } from './client.js';
 export type { Answer, CallOptions } from './link.js';
 export type { Changes, Watch } from './watch.js';
 
-export type { Arguments, Op, Patch, PlannedMove } from '../model/calls.js';
+export type { Arguments, Op, Patch, Result } from '../model/ops.js';
+export type {
+  PlannedMove,
+  AdoptedCell,
+  Adoption,
+  Allocation,
+  ClaimState,
+  MoveKind,
+  PlacedCell,
+  Placement,
+} from '../model/placement.js';
 export { BilletError, type ErrorBody, type ErrorCode, type FilterCount } from '../model/errors.js';
 export type {
   Aggregate,
@@ -17,15 +27,6 @@ export type {
   ServerGroup,
 } from '../model/fleet.js';
 export type { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../model/host.js';
-export type {
-  AdoptedCell,
-  Adoption,
-  Allocation,
-  ClaimState,
-  MoveKind,
-  PlacedCell,
-  Placement,
-} from '../model/placement.js';
 export type { DatasetUse, Destination, Hints, Question, Request } from '../model/request.js';
 export type {
   Acknowledgement,
@@ -34,7 +35,6 @@ export type {
   ListKind,
   Outcome,
   ResourceUse,
-  Result,
   WatchEvent,
   WeigherScore,
 } from '../model/results.js';

@@ -1,6 +1,5 @@
-import type { Arguments, Op } from '../model/calls.js';
+import type { Arguments, Op, Result } from '../model/ops.js';
 import type { ErrorBody } from '../model/errors.js';
-import type { Result } from '../model/results.js';
 import type { Watch } from './watch.js';
 
 export interface CallOptions {

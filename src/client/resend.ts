@@ -1,12 +1,9 @@
 // What may be sent again when it is not known whether it took effect.
-import type { Arguments, Op } from '../model/calls.js';
+import type { Arguments, Op } from '../model/ops.js';
 import { BilletError, type ErrorBody } from '../model/errors.js';
 import type { Outcome } from '../model/results.js';
 import type { Channel } from './channel.js';
 import type { Answer, CallOptions } from './link.js';
-
-/** Each acts on whatever hold or move is open, which by the second time may be another. */
-export const NEVER_RESENT: ReadonlySet<Op> = new Set(['move', 'start_plan', 'confirm', 'revert'] as const);
 
 export const PLACING_OPS: ReadonlySet<Op> = new Set(['schedule', 'adopt'] as const);
 

@@ -1,4 +1,4 @@
-import type { Arguments } from '../model/calls.js';
+import type { Arguments } from '../model/ops.js';
 import { notFound, type BilletError } from '../model/errors.js';
 import type { Channel } from './channel.js';
 import { callsForFailover } from './resend.js';

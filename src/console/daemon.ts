@@ -1,8 +1,8 @@
 // The daemon that served the page, as the console calls it. It only ever reads, and a follower's state will do.
-import type { Arguments } from '../model/calls.js';
+import type { Arguments, Result } from '../model/ops.js';
 import type { ErrorBody } from '../model/errors.js';
 import type { Allocation } from '../model/placement.js';
-import type { Listed, ListKind, Result } from '../model/results.js';
+import type { Listed, ListKind } from '../model/results.js';
 
 type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity';
 

@@ -1,13 +1,13 @@
 import { listedValues } from '../fleet/metadata.js';
 import { quote } from '../model/errors.js';
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 import { specMatcher, specsInScope, type ScopedSpec } from './spec-match.js';
 
-export const aggregateExtraSpecs: ProfileFilter<ScopedSpec[]> = {
+export const aggregateExtraSpecs: ClassFilter<ScopedSpec[]> = {
   name: 'AggregateInstanceExtraSpecsFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask: ({ blueprint }) => specsInScope(blueprint.settings, 'aggregate_instance_extra_specs'),
+  preFilter: ({ parsed }) => specsInScope(parsed.settings, 'aggregate_instance_extra_specs'),
   compile: (specs, hosts) =>
     checkFrom(
       hosts.oncePerMembership((membership) => {

@@ -1,6 +1,6 @@
 // An aggregate can list the projects or flavors that its hosts are kept for. Other hosts take any.
 import { listedValues } from '../fleet/metadata.js';
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 import { TENANT_KEY } from './tenant-aggregates.js';
 
 function keptFor(
@@ -8,13 +8,13 @@ function keptFor(
   isListKey: (key: string) => boolean,
   field: 'project' | 'flavorName',
   what: string,
-): ProfileFilter<string | null> {
+): ClassFilter<string | null> {
   return {
     name,
-    of: 'profile',
+    of: 'class',
     reads: 'description',
     needs: [field],
-    ask: (profile) => profile[field] ?? null,
+    preFilter: (profile) => profile[field] ?? null,
     compile: (value, hosts) =>
       checkFrom(
         hosts.oncePerMembership((membership) => {

@@ -1,16 +1,16 @@
 import { listedValues } from '../fleet/metadata.js';
 import { quote } from '../model/errors.js';
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 
-export const aggregateImageIsolation: ProfileFilter<[key: string, value: string][]> = {
+export const aggregateImageIsolation: ClassFilter<[key: string, value: string][]> = {
   name: 'AggregateImagePropertiesIsolation',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   onRebuild: true,
-  ask({ blueprint }, policy) {
+  preFilter({ parsed }, policy) {
     const namespace = policy.aggregate_image_properties_isolation_namespace;
     const prefix = namespace ? namespace + policy.aggregate_image_properties_isolation_separator : '';
-    const properties = Object.entries(blueprint.settings.properties).filter(
+    const properties = Object.entries(parsed.settings.properties).filter(
       ([key, value]) => value !== '' && key.startsWith(prefix),
     );
     return properties.length > 0 ? properties : undefined;

@@ -1,11 +1,11 @@
 import { quote } from '../model/errors.js';
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 
-export const availabilityZone: ProfileFilter<{ wanted: string; fallback: string }> = {
+export const availabilityZone: ClassFilter<{ wanted: string; fallback: string }> = {
   name: 'AvailabilityZoneFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask: ({ zone }, policy) =>
+  preFilter: ({ zone }, policy) =>
     zone === undefined ? undefined : { wanted: zone, fallback: policy.default_availability_zone },
   compile: ({ wanted, fallback }, hosts) =>
     checkFrom(

@@ -1,11 +1,11 @@
 import { quote } from '../model/errors.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-export const cell: ProfileFilter<string> = {
+export const cell: ClassFilter<string> = {
   name: 'cell',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask: ({ requiredCell }) => requiredCell,
+  preFilter: ({ requiredCell }) => requiredCell,
   compile: (wanted, hosts) => ({
     passes: (row) => hosts.identity(row).cell === wanted,
     explain: () => `is not in cell ${quote(wanted)}`,

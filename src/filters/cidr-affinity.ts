@@ -1,13 +1,13 @@
 import ipaddr from 'ipaddr.js';
 import { invalid, quote } from '../model/errors.js';
 import { checkIpAddress } from '../model/ip-address.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-export const cidrAffinity: ProfileFilter<string> = {
+export const cidrAffinity: ClassFilter<string> = {
   name: 'SimpleCIDRAffinityFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask({ hints: { build_near_host_ip: address, cidr } = {} }) {
+  preFilter({ hints: { build_near_host_ip: address, cidr } = {} }) {
     if (address === undefined) {
       if (cidr !== undefined) throw invalid('hints.cidr', 'cidr needs build_near_host_ip');
       return undefined;

@@ -1,5 +1,5 @@
 import { quote } from '../model/errors.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 import { ATTRIBUTE_NAMES, attributeReader, readsOfAttributes } from './host-attributes.js';
 import { specMatcher, specsInScope, type ScopedSpec } from './spec-match.js';
 
@@ -14,12 +14,12 @@ function spelling(value: unknown, nested = false): string {
     .join(', ')}}`;
 }
 
-export const computeCapabilities: ProfileFilter<ScopedSpec[]> = {
+export const computeCapabilities: ClassFilter<ScopedSpec[]> = {
   name: 'ComputeCapabilitiesFilter',
-  of: 'profile',
+  of: 'class',
   reads: { of: (specs) => readsOfAttributes(specs.map(({ key }) => key.split(':')[0]!)) },
   oncePerRequest: true,
-  ask({ blueprint: { settings } }) {
+  preFilter({ parsed: { settings } }) {
     const specs = specsInScope(settings, 'capabilities');
     const bits = settings.ofFlavor('hw:maxphysaddr_bits')?.wholeNumber(0);
     if (bits === undefined) return specs;

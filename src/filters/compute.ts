@@ -1,11 +1,11 @@
 import { Flag } from '../fleet/layout.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-export const compute: ProfileFilter<true> = {
+export const compute: ClassFilter<true> = {
   name: 'ComputeFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask: () => true,
+  preFilter: () => true,
   compile: (_, hosts) => ({
     passes: (row) => hosts.isUp(row),
     explain: (row) => (hosts.has(row, Flag.ForcedDown) ? 'is forced down' : 'is down'),

@@ -1,11 +1,11 @@
 import { Flag } from '../fleet/layout.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-export const enabled: ProfileFilter<true> = {
+export const enabled: ClassFilter<true> = {
   name: 'enabled',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask: () => true,
+  preFilter: () => true,
   compile(_, hosts) {
     const marked = hosts.layout.traitNames.indexOf('COMPUTE_STATUS_DISABLED');
     return {

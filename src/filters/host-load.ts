@@ -2,20 +2,20 @@
 import { buildsInFlight } from '../fleet/host-state.js';
 import type { HostTable } from '../fleet/host-table.js';
 import { smallestValue } from '../fleet/metadata.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
 function limited(
   name: string,
   option: 'max_instances_per_host' | 'max_io_ops_per_host',
   what: string,
   count: (hosts: HostTable, row: number) => number,
-): ProfileFilter<number>[] {
+): ClassFilter<number>[] {
   return [false, true].map((byAggregate) => ({
     name: byAggregate ? `Aggregate${name}` : name,
-    of: 'profile',
+    of: 'class',
     reads: 'usage',
     transient: option === 'max_io_ops_per_host',
-    ask: (_, policy) => policy[option],
+    preFilter: (_, policy) => policy[option],
     compile(configured, hosts) {
       const limit = byAggregate
         ? hosts.oncePerMembership((membership) => smallestValue(membership, option) ?? configured)

@@ -1,9 +1,9 @@
 import { currentValue } from '../numa/image-names.js';
 import type { Setting } from '../numa/settings.js';
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 import { attributeReader } from './host-attributes.js';
 
-interface Ask {
+interface Args {
   /** Architecture, hypervisor and mode, as far as the image names them. */
   wanted: string[];
   versions: [operator: string, version: number][];
@@ -21,7 +21,7 @@ const COMPARISONS: Record<string, (actual: number, wanted: number) => boolean> =
 };
 
 /** Versions are packed as libvirt packs them: 8.2.1 is 8002001. */
-function versionRules(setting: Setting | undefined): Ask['versions'] {
+function versionRules(setting: Setting | undefined): Args['versions'] {
   return (setting?.text.split(',') ?? []).map((rule) => {
     const [, operator, major, minor = 0, patch = 0] =
       /^(<=|>=|==|!=|<|>)\s*(\d+)(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?$/.exec(rule.trim()) ?? [];
@@ -30,12 +30,12 @@ function versionRules(setting: Setting | undefined): Ask['versions'] {
   });
 }
 
-export const imageProperties: ProfileFilter<Ask> = {
+export const imageProperties: ClassFilter<Args> = {
   name: 'ImagePropertiesFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   onRebuild: true,
-  ask({ blueprint: { settings } }, policy) {
+  preFilter({ parsed: { settings } }, policy) {
     const architecture =
       settings.ofImage('hw_architecture')?.text ?? policy.image_properties_default_architecture;
     const wanted = [

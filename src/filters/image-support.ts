@@ -1,5 +1,5 @@
 import { own } from '../model/primitives.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 import { symbolOf } from './implied-needs.js';
 import { traits } from './traits.js';
 
@@ -29,26 +29,26 @@ function ifDefined(required: string[]): string[] | undefined {
 }
 
 const requiring = {
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   onRebuild: true,
   compile: (required, hosts) => traits.compile({ required, forbidden: [], isolates: false }, hosts),
-} satisfies Partial<ProfileFilter<string[]>>;
+} satisfies Partial<ClassFilter<string[]>>;
 
-export const imageType: ProfileFilter<string[]> = {
+export const imageType: ClassFilter<string[]> = {
   ...requiring,
   name: 'image_type',
   needs: ['bootFromVolume'],
-  ask({ blueprint: { image, settings }, bootFromVolume }) {
+  preFilter({ parsed: { image, settings }, bootFromVolume }) {
     const format = image?.disk_format ?? own(settings.properties, 'disk_format');
     return format && !bootFromVolume ? ifDefined([traitFor('COMPUTE_IMAGE_TYPE', format)]) : undefined;
   },
 };
 
-export const imageMetadata: ProfileFilter<string[]> = {
+export const imageMetadata: ClassFilter<string[]> = {
   ...requiring,
   name: 'image_metadata',
-  ask({ blueprint: { settings } }) {
+  preFilter({ parsed: { settings } }) {
     const required = Object.entries(DEVICE_TRAITS).flatMap(([key, prefix]) => {
       const value = own(settings.properties, key);
       return value ? [traitFor(prefix, value)] : [];

@@ -1,14 +1,14 @@
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 
 const TRAIT_KEY = 'trait:';
 
 /** An aggregate with `trait:X=required` takes only guests that require X. */
-export const isolatedAggregates: ProfileFilter<readonly string[]> = {
+export const isolatedAggregates: ClassFilter<readonly string[]> = {
   name: 'isolated_aggregates',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   onRebuild: true,
-  ask: ({ blueprint }) => blueprint.admittingTraits,
+  preFilter: ({ parsed }) => parsed.admittingTraits,
   compile: (required, hosts) =>
     checkFrom(
       hosts.oncePerMembership(({ metadata }) => {

@@ -1,11 +1,11 @@
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-export const isolatedHosts: ProfileFilter<{ names: readonly string[]; inside: boolean }> = {
+export const isolatedHosts: ClassFilter<{ names: readonly string[]; inside: boolean }> = {
   name: 'IsolatedHostsFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   onRebuild: true,
-  ask({ blueprint: { image } }, policy) {
+  preFilter({ parsed: { image } }, policy) {
     const inside = image?.name !== undefined && policy.isolated_images.includes(image.name);
     const binds = inside || policy.restrict_isolated_hosts_to_isolated_images;
     return binds ? { names: policy.isolated_hosts, inside } : undefined;

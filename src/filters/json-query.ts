@@ -2,7 +2,7 @@ import type { HostTable } from '../fleet/host-table.js';
 import { invalid, quote } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { didYouMean } from '../model/suggest.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 import { ATTRIBUTE_NAMES, attributeReader, readsOfAttributes } from './host-attributes.js';
 
 /** A list is an operator and its operands. Text that starts with `$` is an attribute of the host. */
@@ -75,12 +75,12 @@ function evaluator(query: Query, hosts: HostTable): (row: number) => unknown {
     operator(operands.map((operand) => operand(row)).filter((each) => each !== undefined && each !== null));
 }
 
-export const jsonQuery: ProfileFilter<Query[]> = {
+export const jsonQuery: ClassFilter<Query[]> = {
   name: 'JsonFilter',
-  of: 'profile',
+  of: 'class',
   reads: { of: (query) => readsOfAttributes(attributesIn(query)) },
   costly: true,
-  ask: ({ hints }) => (hints?.query ? parse(hints.query) : undefined),
+  preFilter: ({ hints }) => (hints?.query ? parse(hints.query) : undefined),
   compile(query, hosts) {
     const evaluate = evaluator(query, hosts);
     return { passes: (row) => evaluate(row) === true, explain: () => 'does not satisfy the query' };

@@ -1,11 +1,11 @@
 import { own } from '../model/primitives.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-export const metrics: ProfileFilter<string[]> = {
+export const metrics: ClassFilter<string[]> = {
   name: 'MetricsFilter',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask(_, policy) {
+  preFilter(_, policy) {
     const names = Object.keys(policy.metrics_weight_setting);
     return names.length > 0 ? names : undefined;
   },

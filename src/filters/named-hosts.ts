@@ -1,27 +1,27 @@
 // The request's lists of hosts: `among`, `destination`, the forced and the ignored.
-import type { Situation } from './demand.js';
-import type { LocalCheck, LocalFilter } from './filter.js';
+import type { CycleState } from './request.js';
+import type { CycleCheck, CycleFilter } from './filter.js';
 
-export function onlyRows(rows: Iterable<number>, lack: string): LocalCheck {
+export function onlyRows(rows: Iterable<number>, lack: string): CycleCheck {
   const allowed = new Set(rows);
   return { only: [...allowed], passes: (row) => allowed.has(row), explain: () => lack };
 }
 
-export function exceptRows(rows: Iterable<number>, lack: string): LocalCheck {
+export function exceptRows(rows: Iterable<number>, lack: string): CycleCheck {
   const barred = new Set(rows);
   return { passes: (row) => !barred.has(row), explain: () => lack };
 }
 
 /** As in Nova, an empty list is the same as none. */
-export function isForced(constraints: Situation['constraints']): boolean {
+export function isForced(constraints: CycleState['constraints']): boolean {
   return Boolean(constraints?.force_hosts?.length || constraints?.force_nodes?.length);
 }
 
-type Naming = Pick<Situation, 'state' | 'constraints'>;
+type Naming = Pick<CycleState, 'state' | 'constraints'>;
 
 export const requestedHosts = {
   name: 'requested_hosts',
-  of: 'situation',
+  of: 'cycle',
   compile({ constraints, state: { hosts } }: Naming) {
     if (constraints === undefined) return undefined;
     const { among = [], force_hosts = [], force_nodes = [], destination: { host, node } = {} } = constraints;
@@ -37,20 +37,20 @@ export const requestedHosts = {
     const inAll = [...lists[0]].filter((row) => lists.every((rows) => rows.has(row)));
     return onlyRows(inAll, 'is not one of the hosts asked for');
   },
-} satisfies LocalFilter;
+} satisfies CycleFilter;
 
 export const ignoredHosts = {
   name: 'ignore_hosts',
-  of: 'situation',
+  of: 'cycle',
   compile({ constraints, state: { hosts } }: Naming) {
     if (!constraints?.ignore_hosts?.length) return undefined;
     return exceptRows(hosts.namedLoosely(constraints.ignore_hosts), 'is ignored');
   },
-} satisfies LocalFilter;
+} satisfies CycleFilter;
 
-export const avoidedHosts: LocalFilter = {
+export const avoidedHosts: CycleFilter = {
   name: 'avoided_hosts',
-  of: 'situation',
+  of: 'cycle',
   compile({ avoided, state: { hosts } }) {
     if (avoided.length === 0) return undefined;
     return exceptRows(

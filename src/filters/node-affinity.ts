@@ -1,7 +1,7 @@
 import type { HostTable } from '../fleet/host-table.js';
 import { quote } from '../model/errors.js';
 import type { Requirement, SelectorTerm } from '../model/selectors.js';
-import type { Check, ProfileFilter } from './filter.js';
+import type { Check, ClassFilter } from './filter.js';
 import { checkTerm, labelMatcher, termMatcher } from './selector-terms.js';
 
 function requiringAll(
@@ -16,11 +16,11 @@ function requiringAll(
   };
 }
 
-export const nodeSelector: ProfileFilter<Requirement[]> = {
+export const nodeSelector: ClassFilter<Requirement[]> = {
   name: 'NodeSelector',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask({ node_selector = {} }) {
+  preFilter({ node_selector = {} }) {
     const pairs = Object.entries(node_selector);
     if (pairs.length === 0) return undefined;
     return pairs.map(([key, value]) => ({ key, operator: 'In', values: [String(value)] }));
@@ -33,11 +33,11 @@ export const nodeSelector: ProfileFilter<Requirement[]> = {
     ),
 };
 
-export const requiredDatasets: ProfileFilter<Requirement[]> = {
+export const requiredDatasets: ClassFilter<Requirement[]> = {
   name: 'RequiredDatasets',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask: ({ data }) => (data?.required.length ? data.required : undefined),
+  preFilter: ({ data }) => (data?.required.length ? data.required : undefined),
   compile: (requirements, hosts) =>
     requiringAll(
       requirements,
@@ -48,11 +48,11 @@ export const requiredDatasets: ProfileFilter<Requirement[]> = {
 
 const TERMS_PATH = 'affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms';
 
-export const nodeAffinity: ProfileFilter<SelectorTerm[]> = {
+export const nodeAffinity: ClassFilter<SelectorTerm[]> = {
   name: 'NodeAffinity',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask({ affinity }) {
+  preFilter({ affinity }) {
     const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
     terms?.forEach((term, at) => checkTerm(term, `${TERMS_PATH}[${at}]`));
     return terms;

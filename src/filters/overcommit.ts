@@ -59,7 +59,7 @@ function filterOf(measure: Measure, byAggregate: boolean): GuestFilter<{ size: n
   return {
     name: byAggregate ? `Aggregate${name}` : name,
     of: 'guest',
-    ask: ({ spec }, policy) => ({ size: measure.size(spec), ratio: policy[option] }),
+    preFilter: ({ spec }, policy) => ({ size: measure.size(spec), ratio: policy[option] }),
     compile({ size, ratio }, hosts) {
       const { total, ratio: ownRatio } = hosts[inventory];
       const override = hosts.oncePerMembership((each) =>

@@ -8,7 +8,7 @@ export const pciPassthrough: GuestFilter<readonly DeviceNeed[]> = {
   name: 'PciPassthroughFilter',
   of: 'guest',
   costly: true,
-  ask: ({ blueprint: { devices } }) => (devices.length > 0 ? devices : undefined),
+  preFilter: ({ parsed: { devices } }) => (devices.length > 0 ? devices : undefined),
   compile(needs, hosts) {
     const total = devicesNeeded(needs);
     return {

@@ -8,28 +8,31 @@ import { listedValues } from '../fleet/metadata.js';
 import type { Plugin, PluginHost, PluginRequest } from '../model/plugin.js';
 import type { Policy } from '../model/policy.js';
 import { compact } from '../model/primitives.js';
-import type { Particulars, Profile } from './demand.js';
-import type { ProfileFilter } from './filter.js';
+import type { OptionalFields, ClassFields } from './request.js';
+import type { ClassFilter } from './filter.js';
 
-export interface PluginAsk {
+export interface PluginArgs {
   readonly request: PluginRequest;
   readonly defaultZone: string;
 }
 
-const PARTICULARS = { flavor: 'flavor', project: 'project', hints: 'allHints' } as const;
+const OPTIONAL_FIELDS = { flavor: 'flavor', project: 'project', hints: 'allHints' } as const;
 
 /** What a plug-in's filter and its weigher have in common. */
 export function pluginRule({ name, reads }: Plugin) {
   const isRead = (field: string) => reads?.includes(field as keyof PluginRequest) ?? true;
   return {
     name,
-    of: 'profile',
+    of: 'class',
     reads: 'usage',
     plugin: true,
-    needs: Object.entries(PARTICULARS).flatMap(([field, need]): (keyof Particulars)[] =>
+    needs: Object.entries(OPTIONAL_FIELDS).flatMap(([field, need]): (keyof OptionalFields)[] =>
       isRead(field) ? [need] : [],
     ),
-    ask({ blueprint: { image }, flavor, project, zone, allHints }: Profile, policy: Policy): PluginAsk {
+    preFilter(
+      { parsed: { image }, flavor, project, zone, allHints }: ClassFields,
+      policy: Policy,
+    ): PluginArgs {
       const whole = compact({ flavor, image, project, availability_zone: zone, hints: allHints });
       const request = Object.fromEntries(Object.entries(whole).filter(([field]) => isRead(field)));
       return { request: structuredClone(request), defaultZone: policy.default_availability_zone };
@@ -39,7 +42,7 @@ export function pluginRule({ name, reads }: Plugin) {
 
 export function pluginCaller<T>(
   call: (host: PluginHost, request: PluginRequest) => T,
-  { request, defaultZone }: PluginAsk,
+  { request, defaultZone }: PluginArgs,
   hosts: HostTable,
 ): (row: number) => T {
   deepFreeze(request);
@@ -69,11 +72,11 @@ export function wrongAnswer(answer: unknown, expected: string): TypeError {
   );
 }
 
-export function pluginFilter(plugin: Plugin): ProfileFilter<PluginAsk> {
+export function pluginFilter(plugin: Plugin): ClassFilter<PluginArgs> {
   return {
     ...pluginRule(plugin),
-    compile(ask, hosts) {
-      const verdict = pluginCaller((host, request) => plugin.filter!(host, request), ask, hosts);
+    compile(args, hosts) {
+      const verdict = pluginCaller((host, request) => plugin.filter!(host, request), args, hosts);
       return {
         passes(row) {
           const answer = verdict(row);

@@ -1,16 +1,22 @@
 import type { HostTable, ResourceColumns } from '../fleet/host-table.js';
+import { isStandardClass } from '../fleet/layout.js';
 import type { Check } from './filter.js';
 
 /** Placement's rule for one resource class. A class, because every placement makes or calls a few. */
 export class ResourceCheck implements Check {
-  private readonly columns: ResourceColumns | undefined;
+  private readonly standard: ResourceColumns | undefined;
 
   constructor(
     readonly resource: string,
     readonly amount: number,
-    hosts: HostTable,
+    private readonly hosts: HostTable,
   ) {
-    this.columns = hosts.columnsOf(resource);
+    this.standard = isStandardClass(resource) ? hosts.columnsOf(resource) : undefined;
+  }
+
+  /** Any other class may come or go while this check is kept. */
+  private get columns(): ResourceColumns | undefined {
+    return this.standard ?? this.hosts.resources.get(this.resource);
   }
 
   passes(row: number): boolean {

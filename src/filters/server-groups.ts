@@ -2,8 +2,8 @@ import { movesIn, spreadOf } from '../fleet/spread.js';
 import { quote } from '../model/errors.js';
 import type { ServerGroup } from '../model/fleet.js';
 import type { Claim } from '../model/records.js';
-import type { Situation } from './demand.js';
-import type { LocalFilter } from './filter.js';
+import type { CycleState } from './request.js';
+import type { CycleFilter } from './filter.js';
 import { onlyRows } from './named-hosts.js';
 
 export function mostPerDomain(group: ServerGroup): number {
@@ -13,13 +13,12 @@ export function mostPerDomain(group: ServerGroup): number {
 const unlabelled = ({ scope }: ServerGroup) => `lacks the label ${quote(scope!)}`;
 const there = ({ scope }: ServerGroup) => (scope === undefined ? '' : ` in its ${scope}`);
 
-export const antiAffinity: LocalFilter = {
+export const antiAffinity: CycleFilter = {
   name: 'ServerGroupAntiAffinityFilter',
-  of: 'situation',
+  of: 'cycle',
   everyInstance: true,
-  compile({ state, group, own }) {
-    if (group?.policy !== 'anti-affinity') return undefined;
-    const spread = spreadOf(state, group, own);
+  compile({ group, spread }) {
+    if (group?.policy !== 'anti-affinity' || !spread) return undefined;
     const most = mostPerDomain(group);
     return {
       passes: (row) => spread.countAt(row) < most && spread.covers(row),
@@ -31,15 +30,15 @@ export const antiAffinity: LocalFilter = {
   },
 };
 
-export const affinity: LocalFilter = {
+export const affinity: CycleFilter = {
   name: 'ServerGroupAffinityFilter',
-  of: 'situation',
+  of: 'cycle',
   everyInstance: true,
-  compile(situation) {
-    const { state, group, own } = situation;
+  compile(cycle) {
+    const { state, group, own } = cycle;
     if (group?.policy !== 'affinity') return undefined;
-    const travelling = claimsInTransit(situation, group);
-    const spread = spreadOf(state, group, [...own, ...travelling]);
+    const travelling = claimsInTransit(cycle, group);
+    const spread = travelling.length > 0 ? spreadOf(state, group, [...own, ...travelling]) : cycle.spread!;
     if (spread.occupiedCount > 0) return onlyRows(spread.occupied(), `has none of the group${there(group)}`);
     if (travelling.length > 0) return onlyRows([], "cannot join the group until its member's move has ended");
     return { passes: (row) => spread.covers(row), explain: () => unlabelled(group) };
@@ -47,7 +46,7 @@ export const affinity: LocalFilter = {
 };
 
 /** Both claims of each member that is moving between domains. It may end up in either, so neither is safe. */
-function claimsInTransit({ state, own }: Situation, group: ServerGroup): Claim[] {
+function claimsInTransit({ state, own }: CycleState, group: ServerGroup): Claim[] {
   const domains = state.domainsOf(group);
   return movesIn(state, group.name, (row) => domains?.of(row) ?? row).flatMap(
     ({ claim, arrival, isLocal }) =>

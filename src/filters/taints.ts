@@ -1,6 +1,6 @@
 import { invalid, quote } from '../model/errors.js';
 import type { Taint, Toleration } from '../model/selectors.js';
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 
 export function isTolerated(taint: Taint, tolerations: readonly Toleration[]): boolean {
   return tolerations.some(
@@ -11,11 +11,11 @@ export function isTolerated(taint: Taint, tolerations: readonly Toleration[]): b
   );
 }
 
-export const taints: ProfileFilter<readonly Toleration[]> = {
+export const taints: ClassFilter<readonly Toleration[]> = {
   name: 'TaintToleration',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
-  ask({ tolerations = [] }) {
+  preFilter({ tolerations = [] }) {
     for (const [at, { key, operator, value }] of tolerations.entries()) {
       if (!key && operator !== 'Exists')
         throw invalid(`tolerations[${at}].operator`, 'with no key, it must be Exists');

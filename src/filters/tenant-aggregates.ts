@@ -1,15 +1,15 @@
-import { checkFrom, type ProfileFilter } from './filter.js';
+import { checkFrom, type ClassFilter } from './filter.js';
 
 /** Any key that starts so keeps its aggregate for the one project that is its value. */
 export const TENANT_KEY = 'filter_tenant_id';
 
 /** Fences a project into its aggregates. AggregateMultiTenancyIsolation fences others out of them. */
-export const tenantAggregates: ProfileFilter<{ project?: string }> = {
+export const tenantAggregates: ClassFilter<{ project?: string }> = {
   name: 'tenant_aggregates',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   needs: ['project', 'projectHasAggregates'],
-  ask({ project, projectHasAggregates }, policy) {
+  preFilter({ project, projectHasAggregates }, policy) {
     if (projectHasAggregates) return { project };
     return policy.placement_aggregate_required_for_tenants ? {} : undefined;
   },

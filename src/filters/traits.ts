@@ -1,9 +1,9 @@
 import type { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
 import { HYPERTHREADING, SOCKET_AFFINITY } from '../numa/placement-specs.js';
-import type { ProfileFilter } from './filter.js';
+import type { ClassFilter } from './filter.js';
 
-interface Ask {
+interface Args {
   required: readonly string[];
   forbidden: readonly string[];
   /** The `isolate` thread policy, which a host with threads can serve only by giving whole cores. */
@@ -19,12 +19,12 @@ function testOf(trait: string, hosts: HostTable): (row: number) => boolean {
   return (row) => states(row) || !!hosts.topology(row)?.nodes.some(({ socket }) => socket !== undefined);
 }
 
-export const traits: ProfileFilter<Ask> = {
+export const traits: ClassFilter<Args> = {
   name: 'traits',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   onRebuild: true,
-  ask({ blueprint: { requiredTraits: required, forbiddenTraits: forbidden, cpu } }) {
+  preFilter({ parsed: { requiredTraits: required, forbiddenTraits: forbidden, cpu } }) {
     const isolates = cpu.threads === 'isolate';
     return required.length + forbidden.length > 0 || isolates ? { required, forbidden, isolates } : undefined;
   },

@@ -2,7 +2,7 @@ const KEPT = 1 << 16;
 
 /**
  * The hosts that changed most recently. Generations come from one counter, so a reused row never repeats
- * one. Whatever is derived from hosts notes the generation that it saw, and mends itself from here.
+ * one. Whatever is derived from hosts notes the generation that it saw, and catches up from here.
  */
 export class ChangeLog {
   generation = 0;

@@ -1,6 +1,6 @@
-// The arithmetic of one guest on one host. A part of the seat that the host no longer has is passed over:
+// The arithmetic of one guest on one host. Assigned hardware that the host no longer has is passed over:
 // the claim stands, and there is nothing to offer twice.
-import type { GuestSpec, Seat, SeatedCell } from '../model/records.js';
+import type { GuestSpec, HardwareAssignment, AssignedCell } from '../model/records.js';
 import { hasBit, putBit } from './bitmap.js';
 import type { HostTable } from './host-table.js';
 import {
@@ -22,12 +22,12 @@ export function diskMbOf({ flavor, bootFromVolume }: GuestSpec): number {
   return (rootGb + (flavor.ephemeral ?? 0)) * 1024 + (flavor.swap ?? 0);
 }
 
-/** Returns false if any part of the seat was passed over. */
+/** Returns false if any of the hardware was passed over. */
 export function charge(
   hosts: HostTable,
   row: number,
   spec: GuestSpec,
-  seat: Seat | undefined,
+  seat: HardwareAssignment | undefined,
   direction: Direction,
 ): boolean {
   const { flavor, resources } = spec;
@@ -47,15 +47,15 @@ export function charge(
   return chargeDevices(hosts, row, seat.devices, direction) && hasNodes;
 }
 
-/** Every host CPU that a seat keeps from other guests. */
-export function cpusOf({ cells, emulatorCpus, idleCpus }: Seat): number[] {
+/** Every host CPU that a guest keeps from others. */
+export function cpusOf({ cells, emulatorCpus, idleCpus }: HardwareAssignment): number[] {
   const cpus = emulatorCpus.concat(idleCpus);
   for (const { pins } of cells) for (let at = 1; at < pins.length; at += 2) cpus.push(pins[at]!);
   return cpus;
 }
 
 /** The index of the pool that a cell draws on, or -1. */
-export function poolOf(node: HostNode, { pageKb }: SeatedCell): number {
+export function poolOf(node: HostNode, { pageKb }: AssignedCell): number {
   return pageKb === 0 ? 0 : node.pools.findIndex((pool) => pool.sizeKb === pageKb);
 }
 
@@ -63,7 +63,7 @@ function chargeNodes(
   hosts: HostTable,
   block: number,
   topology: Topology,
-  seat: Seat,
+  seat: HardwareAssignment,
   direction: Direction,
 ): boolean {
   const { counters, bitmaps } = hosts;

@@ -38,11 +38,15 @@ export class DictionaryWriter {
   readonly buffer: SharedArrayBuffer;
   private readonly bytes: Buffer;
   private readonly ids = new Map<string, number>();
-  private end = LENGTH_BYTES;
+  end = LENGTH_BYTES;
 
-  constructor(size: number) {
+  /** `start` is the used part of another dictionary, whose ids then hold here too. */
+  constructor(size: number, start?: Uint8Array) {
     this.buffer = new SharedArrayBuffer(size);
     this.bytes = Buffer.from(this.buffer);
+    if (start === undefined) return;
+    this.bytes.set(start);
+    this.end = start.length;
   }
 
   static sizeOf(text: string): number {

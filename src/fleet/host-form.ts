@@ -4,6 +4,7 @@ import { invalid, quote } from '../model/errors.js';
 import type { Device, Host, Inventory, NumaNode } from '../model/host.js';
 import { checkIpAddress } from '../model/ip-address.js';
 import { compact, parseDecimal, textMap } from '../model/primitives.js';
+import type { ObjectRecord } from '../model/records.js';
 import { withoutNil } from '../model/validate.js';
 import { addressKey } from './charge.js';
 import { deepFreeze } from './dictionary.js';
@@ -166,4 +167,19 @@ export function describeHost(hosts: HostTable, row: number): Host {
     },
     hosts.document('platform', row),
   );
+}
+
+export function hostRecord(
+  hosts: HostTable,
+  row: number,
+  key: string,
+): ObjectRecord<'hosts'> & { value: Host } {
+  return {
+    kind: 'hosts',
+    key,
+    generation: hosts.facts.revision[row]!,
+    value: describeHost(hosts, row),
+    rank: hosts.facts.rank[row]!,
+    ...(hosts.has(row, Flag.Reporting) && { reporting: true }),
+  };
 }

@@ -1,5 +1,5 @@
 import { own } from '../model/primitives.js';
-import { hasBit, setBits, wordsFor } from './bitmap.js';
+import { WORD_BITS, wordsFor } from './bitmap.js';
 import { ABSENT, DictionaryReader } from './dictionary.js';
 import {
   columnsOf,
@@ -12,8 +12,8 @@ import {
   type Documents,
   type Layout,
   type Membership,
+  type ResourceBuffers,
 } from './layout.js';
-import { prefetch } from './prefetch.js';
 import { parseTopology, type Topology } from './topology.js';
 
 export type ResourceColumns = Columns<[...typeof INVENTORY_COLUMNS, 'used'], Float64Array>;
@@ -30,13 +30,12 @@ export class HostTable {
   readonly facts: Columns<typeof FACT_COLUMNS, Float64Array>;
   readonly words: Columns<typeof WORD_COLUMNS, Int32Array>;
   readonly usage: Columns<typeof USAGE_COLUMNS, Float64Array>;
-  readonly resources: ReadonlyMap<string, ResourceColumns>;
+  readonly resources = new Map<string, ResourceColumns>();
   readonly vcpu: ResourceColumns;
   readonly pcpu: ResourceColumns;
   readonly memory: ResourceColumns;
   readonly disk: ResourceColumns;
-  readonly traitBits: Int32Array;
-  readonly traitWords: number;
+  traitBits: readonly Int32Array[] = [];
   /** Two views of the blocks: slot `n` of `counters` is words `2n` and `2n + 1` of `bitmaps`. */
   readonly counters: Float64Array;
   readonly bitmaps: Int32Array;
@@ -46,30 +45,47 @@ export class HostTable {
 
   /** What `previous` has parsed is kept if the dictionary is the same. */
   constructor(
-    readonly layout: Layout,
+    public layout: Layout,
     previous?: HostTable,
   ) {
     const { rows } = layout;
     this.facts = columnsOf(FACT_COLUMNS, Float64Array, layout.facts, rows);
     this.words = columnsOf(WORD_COLUMNS, Int32Array, layout.words, rows);
     this.usage = columnsOf(USAGE_COLUMNS, Float64Array, layout.usage, rows);
-    this.resources = new Map(
-      layout.resources.map(({ name, inventory, used }) => [
-        name,
-        { used: new Float64Array(used), ...columnsOf(INVENTORY_COLUMNS, Float64Array, inventory, rows) },
-      ]),
-    );
+    this.rename(layout);
     this.vcpu = this.resources.get('VCPU')!;
     this.pcpu = this.resources.get('PCPU')!;
     this.memory = this.resources.get('MEMORY_MB')!;
     this.disk = this.resources.get('DISK_GB')!;
-    this.traitBits = new Int32Array(layout.traitBits);
-    this.traitWords = this.traitBits.length / rows;
     this.counters = new Float64Array(layout.blocks);
     this.bitmaps = new Int32Array(layout.blocks);
     const kept = previous?.dictionary.buffer === layout.dictionary ? previous : undefined;
     this.dictionary = kept?.dictionary ?? new DictionaryReader(layout.dictionary);
     this.topologies = kept?.topologies ?? new Map();
+  }
+
+  /** Takes on the traits and classes of a layout of the same epoch. Views of the others stay good. */
+  rename(layout: Layout): void {
+    const { resources, rows, traitBits } = layout;
+    if (resources !== this.layout.resources || this.resources.size === 0) {
+      const known = new Map(this.resources);
+      this.resources.clear();
+      for (const each of resources) {
+        const views = known.get(each.name);
+        this.resources.set(each.name, views?.used.buffer === each.used ? views : viewsOf(each, rows));
+      }
+    }
+    this.traitBits = traitBits.map((column) => new Int32Array(column));
+    this.layout = layout;
+    this.emptied = undefined;
+  }
+
+  /** Every column that an edit of a host can change, in an order that depends only on the layout. */
+  descriptionColumns(): (Float64Array | Int32Array)[] {
+    const inventories = this.layout.resources.flatMap(({ name }) =>
+      INVENTORY_COLUMNS.map((column) => this.resources.get(name)![column]),
+    );
+    return [...Object.values(this.facts), ...Object.values(this.words), ...this.traitBits, ...inventories];
   }
 
   /** The same as `resources.get`, without hashing the usual names. */
@@ -105,12 +121,17 @@ export class HostTable {
   }
 
   hasTrait(row: number, bit: number): boolean {
-    return hasBit(this.traitBits, bit, row * this.traitWords);
+    return (this.traitBits[bit >>> 5]![row]! & (1 << bit)) !== 0;
   }
 
   traits(row: number): string[] {
-    const words = this.traitBits.subarray(row * this.traitWords, (row + 1) * this.traitWords);
-    return setBits(words).map((bit) => this.layout.traitNames[bit]!);
+    const names: string[] = [];
+    for (const [at, column] of this.traitBits.entries()) {
+      for (let word = column[row]!; word !== 0; word &= word - 1) {
+        names.push(this.layout.traitNames[at * WORD_BITS + 31 - Math.clz32(word & -word)]!);
+      }
+    }
+    return names;
   }
 
   topology(row: number): Topology | undefined {
@@ -119,13 +140,6 @@ export class HostTable {
     let topology = this.topologies.get(id);
     if (topology === undefined) this.topologies.set(id, (topology = parseTopology(this.dictionary.get(id)!)));
     return topology;
-  }
-
-  /** Draws into the cache what charging these hosts will write. */
-  prefetchUsage(rows: readonly number[]): void {
-    const { instances, vcpus, ramMb, diskMb, changedAt } = this.usage;
-    for (const column of [instances, vcpus, ramMb, diskMb, changedAt]) prefetch(column, rows);
-    for (const { used } of [this.vcpu, this.memory, this.disk]) prefetch(used, rows);
   }
 
   /** Runs `read` once for all the hosts that share a document. */
@@ -178,4 +192,8 @@ export class HostTable {
     for (let word = start * 2; word < (start + size) * 2; word++)
       this.bitmaps[word] = source?.bitmaps[word] ?? 0;
   }
+}
+
+function viewsOf({ inventory, used }: ResourceBuffers, rows: number): ResourceColumns {
+  return { used: new Float64Array(used), ...columnsOf(INVENTORY_COLUMNS, Float64Array, inventory, rows) };
 }

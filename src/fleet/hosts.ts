@@ -2,11 +2,11 @@ import type { Host } from '../model/host.js';
 import { compact } from '../model/primitives.js';
 import type { ObjectRecord } from '../model/records.js';
 import { ChangeLog } from './change-log.js';
-import { describeHost, unlessEmpty } from './host-form.js';
+import { hostRecord, unlessEmpty } from './host-form.js';
 import { deviceBlockSize, type HostTable } from './host-table.js';
 import { Flag, INVENTORY_COLUMNS, type Documents, type Membership } from './layout.js';
 import { MultiMap } from './multi-map.js';
-import { SharedMemory } from './shared-memory.js';
+import { SharedMemory, type HostsImage } from './shared-memory.js';
 
 /** What the policy says for hosts that do not say it themselves. */
 export interface HostDefaults {
@@ -17,12 +17,11 @@ export interface HostDefaults {
 
 /** The hosts' descriptions, by name. Only the main thread has this; it writes, and every thread reads. */
 export class Hosts {
-  readonly memory = new SharedMemory();
+  readonly memory: SharedMemory;
   /** Edits to what hosts are. */
   readonly described = new ChangeLog(() => this.table.facts.describedAt);
   /** Those, and every claim and release. */
   readonly changed = new ChangeLog(() => this.table.usage.changedAt);
-  /** In order of registration. */
   readonly rows = new Map<string, number>();
   readonly names: string[] = [];
   /** Names of the nodes that share a compute service. */
@@ -31,12 +30,25 @@ export class Hosts {
   private readonly byLowerCaseName = new MultiMap<string, number>();
   private ranked: number[] | undefined;
   nextRank = 0;
-  /** How many hosts have ever been added. */
-  joined = 0;
   /** Rises when a host comes, goes, or changes its labels or service. */
   relabellings = 0;
 
-  constructor(private readonly defaults: HostDefaults) {}
+  constructor(
+    private readonly defaults: HostDefaults,
+    image?: HostsImage,
+  ) {
+    this.memory = new SharedMemory(image);
+    const { table, end } = this;
+    for (let row = 0; row < end; row++) {
+      if (!table.has(row, Flag.Present)) this.names[row] = '';
+      else
+        this.index(
+          this.register(row, table.identity(row).name, table.facts.rank[row]!),
+          table.identity(row),
+          'add',
+        );
+    }
+  }
 
   get table(): HostTable {
     return this.memory.table;
@@ -46,8 +58,10 @@ export class Hosts {
     return this.memory.end;
   }
 
+  /** Rows in order of registration. */
   inOrder(): readonly number[] {
-    return (this.ranked ??= [...this.rows.values()]);
+    const { rank } = this.table.facts;
+    return (this.ranked ??= [...this.rows.values()].sort((a, b) => rank[a]! - rank[b]!));
   }
 
   /** The host of this name, and the nodes of the service of this name. */
@@ -63,33 +77,16 @@ export class Hosts {
     );
   }
 
-  record(row: number): ObjectRecord<'hosts'> & { value: Host } {
-    const { table } = this;
-    return {
-      kind: 'hosts',
-      key: this.names[row]!,
-      generation: table.facts.revision[row]!,
-      value: describeHost(table, row),
-      rank: table.facts.rank[row]!,
-      ...(table.has(row, Flag.Reporting) && { reporting: true }),
-    };
+  record(row: number): ReturnType<typeof hostRecord> {
+    return hostRecord(this.table, row, this.names[row]!);
   }
 
   /** Writes a host in its normal form. Says whether its usage must be counted again, into new blocks. */
   put(host: Host, { generation, rank, reporting }: ObjectRecord<'hosts'>): { row: number; recount: boolean } {
     let row = this.rows.get(host.name);
     const isNew = row === undefined;
-    if (row === undefined) {
-      row = this.memory.takeRow();
-      this.rows.set(host.name, row);
-      this.names[row] = host.name;
-      this.ranked?.push(row);
-      this.joined++;
-      this.relabellings++;
-      this.nextRank = Math.max(this.nextRank, rank! + 1);
-    } else {
-      this.index(row, this.table.identity(row), 'delete');
-    }
+    if (row === undefined) row = this.register(this.memory.takeRow(), host.name, rank!);
+    else this.index(row, this.table.identity(row), 'delete');
     this.index(row, host, 'add');
     const recount = this.write(row, host) || isNew;
 
@@ -127,6 +124,16 @@ export class Hosts {
     if (!this.memory.putDocument(column, row, value)) return;
     for (const name of this.defaults.ratios.keys()) this.writeLimit(row, name);
     this.touch(row);
+  }
+
+  private register(row: number, name: string, rank: number): number {
+    this.rows.set(name, row);
+    this.names[row] = name;
+    if (rank >= this.nextRank) this.ranked?.push(row);
+    else this.ranked = undefined;
+    this.nextRank = Math.max(this.nextRank, rank + 1);
+    this.relabellings++;
+    return row;
   }
 
   private touch(row: number): void {
@@ -172,7 +179,7 @@ export class Hosts {
   }
 
   private writeInventory(row: number, inventory: NonNullable<Host['inventory']>): void {
-    this.memory.addClasses(Object.keys(inventory));
+    this.memory.addClasses(inventory);
     for (const [name, columns] of this.table.resources) {
       const given = inventory[name];
       if (given === undefined) {

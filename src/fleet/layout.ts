@@ -1,5 +1,6 @@
 // How host state lies in shared memory: a column a field, a row a host. Buffers have a fixed size, because
-// growable ones are far slower to read; to grow is to copy into a new layout, which has a new epoch.
+// growable ones are far slower to read; to grow is to copy into a new layout, which has a new epoch. A new trait or
+// resource class only adds a buffer beside the others, so the epoch stays.
 import type { Device, Host, NumaNode } from '../model/host.js';
 import type { Taint } from '../model/selectors.js';
 
@@ -102,14 +103,17 @@ export interface ResourceBuffers {
 /** Everything that another thread needs to read the hosts. */
 export interface Layout {
   readonly epoch: number;
+  /** Rises when a trait or resource class comes or goes. */
+  readonly namesVersion: number;
   readonly rows: number;
   readonly facts: ArrayBufferLike;
   readonly words: ArrayBufferLike;
   readonly usage: ArrayBufferLike;
   readonly resources: readonly ResourceBuffers[];
-  /** A trait's place here is its bit in each host's words of `traitBits`. */
+  /** A trait's place here is its bit. A place that is free has the name ''. */
   readonly traitNames: readonly string[];
-  readonly traitBits: ArrayBufferLike;
+  /** A column of words for each 32 traits. */
+  readonly traitBits: readonly ArrayBufferLike[];
   readonly dictionary: SharedArrayBuffer;
   /** Per-host blocks of NUMA counters, and of bitmaps of the CPUs and devices that are taken. */
   readonly blocks: ArrayBufferLike;
@@ -135,24 +139,44 @@ export function columnsOf<Names extends readonly string[], A>(
 const INITIAL_ROWS = 64;
 const INITIAL_BLOCK_BYTES = 4096;
 
-export function resourceBuffers(name: string, rows: number): ResourceBuffers {
-  const inventory = new SharedArrayBuffer(INVENTORY_COLUMNS.length * rows * 8);
-  return { name, inventory, used: new SharedArrayBuffer(rows * 8) };
+type Memory = new (bytes: number) => ArrayBufferLike;
+
+export function resourceBuffers(
+  name: string,
+  rows: number,
+  memory: Memory = SharedArrayBuffer,
+): ResourceBuffers {
+  return { name, inventory: new memory(INVENTORY_COLUMNS.length * rows * 8), used: new memory(rows * 8) };
 }
 
 export function initialLayout(dictionary: SharedArrayBuffer): Layout {
   const rows = INITIAL_ROWS;
   return {
     epoch: 0,
+    namesVersion: 0,
     rows,
     facts: new SharedArrayBuffer(FACT_COLUMNS.length * rows * 8),
     words: new SharedArrayBuffer(WORD_COLUMNS.length * rows * 4),
     usage: new SharedArrayBuffer(USAGE_COLUMNS.length * rows * 8),
     resources: STANDARD_CLASSES.map((name) => resourceBuffers(name, rows)),
     traitNames: [],
-    traitBits: new SharedArrayBuffer(rows * 4),
+    traitBits: [],
     dictionary,
     blocks: new SharedArrayBuffer(INITIAL_BLOCK_BYTES),
+  };
+}
+
+/** A layout of the same shape and dictionary, with every column zero. */
+export function blankLayout(layout: Layout, memory: Memory): Layout {
+  const blank = (buffer: ArrayBufferLike) => new memory(buffer.byteLength);
+  return {
+    ...layout,
+    facts: blank(layout.facts),
+    words: blank(layout.words),
+    usage: blank(layout.usage),
+    resources: layout.resources.map(({ name }) => resourceBuffers(name, layout.rows, memory)),
+    traitBits: layout.traitBits.map(blank),
+    blocks: blank(layout.blocks),
   };
 }
 
@@ -178,6 +202,6 @@ export function withTwiceTheRows(layout: Layout): Layout {
       inventory: stretched(inventory, INVENTORY_COLUMNS.length, 2),
       used: stretched(used, 1, 2),
     })),
-    traitBits: stretched(layout.traitBits, 1, 2),
+    traitBits: layout.traitBits.map((column) => stretched(column, 1, 2)),
   };
 }

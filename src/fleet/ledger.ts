@@ -1,11 +1,23 @@
 import assert from 'node:assert/strict';
-import type { Claim, GuestSpec } from '../model/records.js';
-import type { ClaimsById } from '../model/saved-state.js';
+import type { InlineImage } from '../model/fleet.js';
+import type { Claim, ClaimDetails, GuestSpec, HardwareAssignment } from '../model/records.js';
 import { arrivalOf } from '../model/views.js';
 import { charge, GIVE_BACK, TAKE, type Direction } from './charge.js';
-import { ClaimTable } from './claim-table.js';
+import {
+  GROUP,
+  HARDWARE,
+  HOST,
+  readDetails,
+  readHardware,
+  readImage,
+  readSize,
+} from './claims/claim-record.js';
+import type { ClaimTable } from './claims/claim-table.js';
+import { HostLists } from './claims/host-lists.js';
+import { NO_SLOT } from './claims/record-pages.js';
+import { NO_TEXT } from './claims/text-pool.js';
 import type { Hosts } from './hosts.js';
-import { findTroubles, isOverfilled, type Troubles } from './troubles.js';
+import { findViolations, isOverfilled, type Violations } from './violations.js';
 
 /** Where the members of a server group are. A moving member counts on both its hosts. */
 export interface Members {
@@ -17,83 +29,89 @@ export interface Members {
 
 const NO_CLAIMS: readonly Claim[] = [];
 
-/** Every claim, by instance. The hosts' usage columns are sums over these, and only this class writes them. */
+/**
+ * The claims on the fleet's hosts. The hosts' usage columns are sums over them, and only this class writes those.
+ * A `Claim` that it gives out has its `row`. Changes come through a `Transaction`.
+ */
 export class Ledger {
-  claims = new ClaimTable();
-  /** The second claims of moving guests. */
+  /** The second claims of moving guests, on their destinations. */
   readonly arrivals = new Map<string, Claim>();
   readonly groups = new Map<string, Members>();
   held = 0;
+  private readonly lists = new HostLists();
   private readonly arrivalsByRow = new Map<number, Set<Claim>>();
-  private readonly found = new Map<number, Troubles>();
-  /** Hosts that may be in trouble, and have not been looked at since they last changed. */
+  private readonly violations = new Map<number, Violations>();
+  /** Hosts whose claims may not fit them, and that have not been looked at since they last changed. */
   private readonly suspects = new Set<number>();
 
-  constructor(private readonly hosts: Hosts) {}
+  constructor(
+    private readonly hosts: Hosts,
+    readonly claims: ClaimTable,
+  ) {}
 
-  /** Fills an empty ledger. A `ClaimTable` is taken over as it is. */
-  restore(saved: ClaimsById): void {
-    if (saved instanceof ClaimTable) this.claims = saved;
-    else for (const claim of saved.values()) this.claims.set(claim.instance, claim);
-    let row = -1;
-    this.claims.assignRows((claim) => {
-      this.addClassesOf(claim);
-      claim.row = row; // A guess, since a snapshot has each host's claims together.
-      row = this.locate(claim);
-      this.enter(claim);
-      return row;
+  /** Charges the claims that the table came with, once their hosts are there. */
+  chargeAll(): void {
+    const { hosts, claims } = this;
+    const rowOfText = new Int32Array(claims.records.texts.texts.length).fill(-1);
+    claims.eachSlot((slot) => {
+      const text = claims.records.word(slot, HOST);
+      if (rowOfText[text]! < 0) rowOfText[text] = this.hostOf(slot);
+      this.enter(slot, rowOfText[text]!);
     });
-    for (const row of this.hosts.rows.values()) if (isOverfilled(this.hosts.table, row)) this.suspect(row);
+    for (const row of hosts.rows.values()) if (isOverfilled(hosts.table, row)) this.suspect(row);
   }
 
-  /** A guest that comes from the store may hold a class that no host offers. */
-  addClassesOf({ spec, details }: Claim): void {
-    const { memory } = this.hosts;
-    for (const name in spec.resources) if (!memory.table.columnsOf(name)) memory.addClasses([name]);
-    if (details?.move) memory.addClasses(Object.keys(details.move.spec.resources));
+  get(id: string): Claim | undefined {
+    const slot = this.claims.slotOf(id);
+    return slot === NO_SLOT ? undefined : this.claimAt(slot, id);
   }
 
-  /** The claims on a host, arrivals among them, in no order. */
-  on(row: number): Claim[] {
-    return [...this.claims.on(row), ...this.arrivalsOn(row)];
+  /** The row of a guest's host. */
+  rowOf(id: string): number | undefined {
+    const slot = this.claims.slotOf(id);
+    return slot === NO_SLOT ? undefined : this.lists.rowOf(slot);
+  }
+
+  /** The claims of the guests that are on a host now, in no order. */
+  residentsOn(row: number): Claim[] {
+    return this.lists.on(row).map((slot) => this.claimAt(slot));
   }
 
   /** The first claim of each guest that is on these hosts, or on its way there. */
   guestsOn(rows: readonly number[]): Claim[] {
-    const ids = new Set(rows.flatMap((row) => this.on(row).map(({ instance }) => instance)));
-    return [...ids].map((id) => this.claims.get(id)!);
+    const all = new Set(rows);
+    const arriving = rows.flatMap((row) =>
+      [...this.arrivalsOn(row)].map(({ instance }) => this.get(instance)!),
+    );
+    return [...rows.flatMap((row) => this.residentsOn(row)), ...arriving.filter(({ row }) => !all.has(row))];
   }
 
-  specsOn(row: number): GuestSpec[] {
-    const specs = this.claims.specsOn(row);
-    for (const { spec } of this.arrivalsOn(row)) specs.push(spec);
-    return specs;
+  imagesOn(row: number): (InlineImage | undefined)[] {
+    const images = this.lists.on(row).map((slot) => this.claims.records.read(slot, readImage));
+    for (const { spec } of this.arrivalsOn(row)) images.push(spec.image);
+    return images;
+  }
+
+  groupsOn(row: number): string[] {
+    const groups = this.lists.on(row).map((slot) => this.groupAt(slot));
+    for (const { group } of this.arrivalsOn(row)) groups.push(group);
+    return groups.filter((group) => group !== undefined);
   }
 
   countOn(row: number): number {
     return this.hosts.table.usage.instances[row]!;
   }
 
-  private arrivalsOn(row: number): Iterable<Claim> {
-    return this.arrivalsByRow.get(row) ?? NO_CLAIMS;
-  }
-
-  add(claim: Claim): void {
-    const before = this.claims.size;
-    this.claims.set(claim.instance, claim, this.locate(claim));
-    assert(this.claims.size > before, 'an instance may have only one claim');
-    this.enter(claim);
-  }
-
-  /** Swaps a claim for its next state. */
-  replace(old: Claim, next: Claim): void {
-    this.claims.set(next.instance, next, this.locate(next));
-    this.leave(old, next);
-  }
-
-  remove(claim: Claim): void {
-    this.claims.delete(claim.instance);
-    this.leave(claim);
+  /** Takes one record off the books and puts another on; either may be `NO_SLOT`. `claim` spares decoding the new one. */
+  swap(removed: number, added: number, claim?: Claim): void {
+    const { claims, hosts } = this;
+    if (removed !== NO_SLOT) {
+      claims.unlink(removed);
+      this.leave(removed);
+    }
+    if (added === NO_SLOT) return;
+    claims.link(added);
+    this.enter(added, claim && hosts.names[claim.row] === claim.host ? claim.row : this.hostOf(added), claim);
   }
 
   /** Counts a build in flight that no claim stands for: an earlier instance of the request in hand. */
@@ -105,10 +123,14 @@ export class Ledger {
   /** Adds up a host's usage afresh. */
   recount(row: number): void {
     const { table } = this.hosts;
+    const { records } = this.claims;
     const builds = table.usage.builds[row]!;
     table.resetUsage(row);
     table.usage.builds[row] = builds;
-    for (const { spec, seat } of this.on(row)) charge(table, row, spec, seat, TAKE);
+    for (const slot of this.lists.on(row)) {
+      charge(table, row, records.read(slot, readSize), records.read(slot, readHardware), TAKE);
+    }
+    for (const { spec, seat } of this.arrivalsOn(row)) charge(table, row, spec, seat, TAKE);
     this.hosts.changed.touch(row);
   }
 
@@ -117,74 +139,113 @@ export class Ledger {
     if (this.countOn(row) > 0) this.suspects.add(row);
   }
 
-  /** Looks at the suspects, or at `most` of them, and returns the troubles known, by row. */
-  audit(most = Infinity): ReadonlyMap<number, Troubles> {
+  /** Looks at the suspects, or at `most` of them, and returns the violations known, by row. */
+  audit(most = Infinity): ReadonlyMap<number, Violations> {
     for (const row of this.suspects) {
       if (most-- === 0) break;
-      this.troublesOn(row);
+      this.violationsOn(row);
     }
-    return this.found;
+    return this.violations;
   }
 
-  troublesOn(row: number): Troubles | undefined {
+  violationsOn(row: number): Violations | undefined {
     if (this.suspects.delete(row)) {
-      const troubles = findTroubles(this.hosts.table, row, [
-        ...this.claims.on(row, true),
-        ...this.arrivalsOn(row),
-      ]);
-      if (troubles) this.found.set(row, troubles);
-      else this.found.delete(row);
+      const withHardware = this.lists
+        .on(row)
+        .filter((slot) => this.claims.records.word(slot, HARDWARE) !== NO_TEXT);
+      const claims = [...withHardware.map((slot) => this.claimAt(slot)), ...this.arrivalsOn(row)];
+      const found = findViolations(this.hosts.table, row, claims);
+      if (found) this.violations.set(row, found);
+      else this.violations.delete(row);
     }
-    return this.found.get(row);
+    return this.violations.get(row);
   }
 
-  /** Notes a claim's row, unless its maker has. */
-  private locate(claim: Claim): number {
-    const { names, rows } = this.hosts;
-    if (claim.row < 0 || names[claim.row] !== claim.host) claim.row = rows.get(claim.host) ?? -1;
-    assert(claim.row >= 0, 'a claim must be on a known host');
-    return claim.row;
+  private claimAt(slot: number, id?: string): Claim {
+    const claim = this.claims.claimAt(slot, id);
+    claim.row = this.lists.rowOf(slot);
+    return claim;
   }
 
-  private enter(claim: Claim): void {
-    this.count(claim, TAKE);
-    const move = claim.details?.move;
-    if (move === undefined) return;
-    const arrival = arrivalOf(claim, move);
-    const row = this.locate(arrival);
-    this.arrivals.set(claim.instance, arrival);
-    this.arrivalsByRow.set(row, (this.arrivalsByRow.get(row) ?? new Set<Claim>()).add(arrival));
-    this.count(arrival, TAKE);
-    if (claim.group !== undefined) (this.groups.get(claim.group)!.moving ??= new Set()).add(claim.instance);
+  private groupAt(slot: number): string | undefined {
+    const { records } = this.claims;
+    return records.texts.texts[records.word(slot, GROUP)];
   }
 
-  /** Gives back what a claim that is no longer in `claims` held, and charges the one that is there instead. */
-  private leave(claim: Claim, successor?: Claim): void {
-    const arrival = claim.details?.move && this.arrivals.get(claim.instance)!;
-    if (arrival) {
-      if (claim.group !== undefined) this.groups.get(claim.group)!.moving!.delete(claim.instance);
+  private hostOf(slot: number): number {
+    const { records } = this.claims;
+    return this.rowNamed(records.texts.texts[records.word(slot, HOST)]!);
+  }
+
+  private rowNamed(host: string): number {
+    const row = this.hosts.rows.get(host);
+    assert(row !== undefined, 'a claim must be on a known host');
+    return row;
+  }
+
+  private arrivalsOn(row: number): Iterable<Claim> {
+    return this.arrivalsByRow.get(row) ?? NO_CLAIMS;
+  }
+
+  private enter(slot: number, row: number, claim?: Claim): void {
+    const { records } = this.claims;
+    const spec = claim ? claim.spec : records.read(slot, readSize);
+    const hardware = claim ? claim.seat : records.read(slot, readHardware);
+    const details = claim ? claim.details : records.read(slot, readDetails);
+    const group = this.groupAt(slot);
+    this.lists.add(slot, row);
+    this.count(row, spec, hardware, group, details, TAKE);
+    if (details?.move === undefined) return;
+
+    const arrival = arrivalOf(this.claimAt(slot), details.move);
+    arrival.row = this.rowNamed(arrival.host);
+    this.arrivals.set(arrival.instance, arrival);
+    this.arrivalsByRow.set(
+      arrival.row,
+      (this.arrivalsByRow.get(arrival.row) ?? new Set<Claim>()).add(arrival),
+    );
+    this.count(arrival.row, arrival.spec, arrival.seat, group, undefined, TAKE);
+    if (group !== undefined) (this.groups.get(group)!.moving ??= new Set()).add(arrival.instance);
+  }
+
+  private leave(slot: number): void {
+    const { records } = this.claims;
+    const details = records.read(slot, readDetails);
+    const group = this.groupAt(slot);
+    if (details?.move) {
+      const arrival = this.arrivals.get(this.claimAt(slot).instance)!;
+      if (group !== undefined) this.groups.get(group)!.moving!.delete(arrival.instance);
       const neighbours = this.arrivalsByRow.get(arrival.row)!;
       if (neighbours.delete(arrival) && neighbours.size === 0) this.arrivalsByRow.delete(arrival.row);
-      this.arrivals.delete(claim.instance);
-      this.count(arrival, GIVE_BACK);
+      this.arrivals.delete(arrival.instance);
+      this.count(arrival.row, arrival.spec, arrival.seat, group, undefined, GIVE_BACK);
     }
-    this.count(claim, GIVE_BACK);
-    if (successor) this.enter(successor);
-    // On a troubled host, another guest may hold a CPU or device that was just marked free.
-    if (claim.seat && this.suspects.has(claim.row)) this.recount(claim.row);
-    if (arrival?.seat && this.suspects.has(arrival.row)) this.recount(arrival.row);
+    this.lists.delete(slot);
+    const hardware = records.read(slot, readHardware);
+    this.count(this.lists.rowOf(slot), records.read(slot, readSize), hardware, group, details, GIVE_BACK);
   }
 
-  private count({ row, spec, seat, group, details }: Claim, direction: Direction): void {
-    const { table } = this.hosts;
-    if (!charge(table, row, spec, seat, direction)) this.suspects.add(row);
+  private count(
+    row: number,
+    spec: GuestSpec,
+    hardware: HardwareAssignment | undefined,
+    group: string | undefined,
+    details: ClaimDetails | undefined,
+    direction: Direction,
+  ): void {
+    const { hosts } = this;
+    // An adopted or stored guest may hold a class that no host offers.
+    if (direction === TAKE) hosts.memory.addClasses(spec.resources);
+    if (!charge(hosts.table, row, spec, hardware, direction)) this.suspects.add(row);
     if (details?.expiresAt !== undefined) {
-      table.usage.builds[row]! += direction;
+      hosts.table.usage.builds[row]! += direction;
       this.held += direction;
     }
     if (group !== undefined) this.countMember(group, row, direction);
-    if (this.found.size > 0 && this.found.has(row)) this.suspects.add(row);
-    this.hosts.changed.touch(row);
+    if (this.violations.size > 0 && this.violations.has(row)) this.suspects.add(row);
+    hosts.changed.touch(row);
+    // Where claims clash, another guest may hold a CPU or device that was just marked free.
+    if (direction === GIVE_BACK && hardware && this.suspects.has(row)) this.recount(row);
   }
 
   private countMember(group: string, row: number, direction: Direction): void {

@@ -1,9 +1,10 @@
-import { putBit, WORD_BITS } from './bitmap.js';
+import { WORD_BITS } from './bitmap.js';
 import { ABSENT, DictionaryWriter } from './dictionary.js';
 import { HostTable } from './host-table.js';
 import {
   DOCUMENT_COLUMNS,
   initialLayout,
+  isStandardClass,
   resourceBuffers,
   stretched,
   withTwiceTheRows,
@@ -15,20 +16,52 @@ const SMALLEST_DICTIONARY = 1 << 16;
 /** A new dictionary is this many times the size of its live documents, so that it is seldom rewritten. */
 const DICTIONARY_HEADROOM = 4;
 
+/** Unused traits and classes are looked for whenever the names have doubled, and grown by this many. */
+const SPARE_NAMES = 32;
+
+/** A copy of the hosts' descriptions, with no usage. Plain data. */
+export interface HostsImage {
+  readonly layout: Layout;
+  readonly end: number;
+  readonly blocksEnd: number;
+  readonly dictionaryEnd: number;
+}
+
 /** Owns the shared buffers and makes room in them. Any of its methods may replace `table`. */
 export class SharedMemory {
-  private dictionary = new DictionaryWriter(SMALLEST_DICTIONARY);
-  table = new HostTable(initialLayout(this.dictionary.buffer));
+  private dictionary: DictionaryWriter;
+  table: HostTable;
   /** One past the highest row ever used. */
   end = 0;
   private readonly freeRows: number[] = [];
-  private readonly traitBits = new Map<string, number>();
+  private traitBits = new Map<string, number>();
+  private sweepAtNames = SPARE_NAMES;
   private blocksEnd = 0;
   private readonly freeBlocks = new Map<number, number[]>();
 
+  constructor(image?: HostsImage) {
+    if (image === undefined) {
+      this.dictionary = new DictionaryWriter(SMALLEST_DICTIONARY);
+      this.table = new HostTable(initialLayout(this.dictionary.buffer));
+      return;
+    }
+    const { layout, end, blocksEnd, dictionaryEnd } = image;
+    // The thread that made the image goes on appending to its dictionary.
+    const documents = new Uint8Array(layout.dictionary, 0, dictionaryEnd);
+    this.dictionary = new DictionaryWriter(layout.dictionary.byteLength, documents);
+    this.table = new HostTable({ ...layout, dictionary: this.dictionary.buffer });
+    [this.end, this.blocksEnd] = [end, blocksEnd];
+    this.indexTraits();
+  }
+
+  /** `layout` must hold a copy of the descriptions as they are now. */
+  imageWith(layout: Layout): HostsImage {
+    return { layout, end: this.end, blocksEnd: this.blocksEnd, dictionaryEnd: this.dictionary.end };
+  }
+
   takeRow(): number {
     const row = this.freeRows.pop() ?? this.end++;
-    if (row === this.table.layout.rows) this.relay(withTwiceTheRows(this.table.layout));
+    if (row === this.table.layout.rows) this.replaceLayout(withTwiceTheRows(this.table.layout));
     return row;
   }
 
@@ -47,16 +80,24 @@ export class SharedMemory {
     if (reused !== undefined) return reused;
     this.blocksEnd += newSize;
     while (this.blocksEnd > this.table.counters.length) {
-      this.relay({ blocks: stretched(this.table.layout.blocks, 1, 2) });
+      this.replaceLayout({ blocks: stretched(this.table.layout.blocks, 1, 2) });
     }
     return this.blocksEnd - newSize;
   }
 
-  addClasses(names: readonly string[]): void {
+  /** Makes sure that each key is a class with columns. The caller must then use them, or they may be freed. */
+  addClasses(amounts: Readonly<Record<string, unknown>>): void {
+    let isKnown = true;
+    for (const name in amounts) isKnown &&= this.table.columnsOf(name) !== undefined;
+    if (isKnown) return;
+    this.sweepIfDue();
     const { resources, rows } = this.table.layout;
-    const added = names.filter((name) => !this.table.resources.has(name));
-    if (added.length === 0) return;
-    this.relay({ resources: [...resources, ...added.map((name) => resourceBuffers(name, rows))] });
+    const added = Object.keys(amounts).filter((name) => !this.table.resources.has(name));
+    this.rename({ resources: [...resources, ...added.map((name) => resourceBuffers(name, rows))] });
+  }
+
+  get traitCount(): number {
+    return this.traitBits.size;
   }
 
   knowsTrait(name: string): boolean {
@@ -64,18 +105,58 @@ export class SharedMemory {
   }
 
   putTraits(row: number, names: readonly string[]): void {
-    const added = names.filter((name) => !this.knowsTrait(name));
-    if (added.length > 0) {
-      for (const name of added) this.traitBits.set(name, this.traitBits.size);
-      const { rows, traitNames } = this.table.layout;
-      this.relay({ traitNames: traitNames.concat(added) });
-      while (this.traitBits.size > this.table.traitWords * WORD_BITS) {
-        this.relay({ traitBits: stretched(this.table.layout.traitBits, rows, 2) });
-      }
+    if (!names.every((name) => this.knowsTrait(name))) this.addTraits(names);
+    const { traitBits } = this.table;
+    for (const column of traitBits) column[row] = 0;
+    for (const name of names) {
+      const bit = this.traitBits.get(name)!;
+      traitBits[bit >>> 5]![row]! |= 1 << bit;
     }
-    const { traitBits, traitWords } = this.table;
-    traitBits.fill(0, row * traitWords, (row + 1) * traitWords);
-    for (const name of names) putBit(traitBits, this.traitBits.get(name)!, true, row * traitWords);
+  }
+
+  /** Frees the traits that no host has, and the classes that none offers or is charged for. */
+  sweepNames(): void {
+    const { table, end } = this;
+    const isUsed = (column: Float64Array) => column.subarray(0, end).some((value) => value !== 0);
+    const resources = table.layout.resources.filter(({ name }) => {
+      const { stepSize, used } = table.resources.get(name)!;
+      return isStandardClass(name) || isUsed(stepSize) || isUsed(used);
+    });
+    const had = table.traitBits.map((column) => column.subarray(0, end).reduce((all, word) => all | word, 0));
+    const traitNames = table.layout.traitNames.map((name, bit) => (had[bit >>> 5]! & (1 << bit) ? name : ''));
+    this.rename({ resources, traitNames });
+    this.indexTraits();
+    this.sweepAtNames = 2 * (resources.length + this.traitCount) + SPARE_NAMES;
+  }
+
+  private sweepIfDue(): void {
+    if (this.table.resources.size + this.traitCount >= this.sweepAtNames) this.sweepNames();
+  }
+
+  private addTraits(names: readonly string[]): void {
+    this.sweepIfDue();
+    const { layout } = this.table;
+    const [traitNames, traitBits] = [[...layout.traitNames], [...layout.traitBits]];
+    let free = 0;
+    for (const name of names) {
+      if (this.knowsTrait(name)) continue;
+      while (traitNames[free]) free++;
+      this.traitBits.set((traitNames[free] = name), free);
+    }
+    while (traitBits.length * WORD_BITS < traitNames.length)
+      traitBits.push(new SharedArrayBuffer(layout.rows * 4));
+    this.rename({ traitNames, traitBits });
+  }
+
+  private indexTraits(): void {
+    this.traitBits = new Map(
+      this.table.layout.traitNames.flatMap((name, bit) => (name ? [[name, bit]] : [])),
+    );
+  }
+
+  private rename(changes: Partial<Layout>): void {
+    const { layout } = this.table;
+    this.table.rename({ ...layout, ...changes, namesVersion: layout.namesVersion + 1 });
   }
 
   /** Returns whether the host's document changed. */
@@ -105,10 +186,10 @@ export class SharedMemory {
     this.dictionary = new DictionaryWriter(Math.max(SMALLEST_DICTIONARY, neededBytes * DICTIONARY_HEADROOM));
     const newIds = new Map([...live].map(([id, text]) => [id, this.dictionary.intern(text)!]));
     for (const ids of columns) ids.forEach((id, row) => (ids[row] = newIds.get(id) ?? ABSENT));
-    this.relay({ dictionary: this.dictionary.buffer });
+    this.replaceLayout({ dictionary: this.dictionary.buffer });
   }
 
-  private relay(changes: Partial<Layout>): void {
+  private replaceLayout(changes: Partial<Layout>): void {
     const { layout } = this.table;
     this.table = new HostTable({ ...layout, ...changes, epoch: layout.epoch + 1 }, this.table);
   }

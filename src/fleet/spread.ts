@@ -1,10 +1,9 @@
 import type { ServerGroup } from '../model/fleet.js';
 import type { Claim } from '../model/records.js';
 import type { Domains } from './domains.js';
-import type { Members } from './ledger.js';
 import type { FleetState } from './state.js';
 
-/** How a server group's members lie over its domains, at one moment. */
+/** How a server group's members lie over its domains. */
 export interface Spread {
   /** Members in this host's domain. */
   countAt(row: number): number;
@@ -13,16 +12,16 @@ export interface Spread {
   /** Every host whose domain has a member, and how many those are. */
   occupied(): Iterable<number>;
   readonly occupiedCount: number;
-  /** No domain has more members than this. */
-  readonly most: number;
+  /** The hosts in one domain with this one. */
+  neighboursOf(row: number): Iterable<number>;
+  /** Takes note of a member that the ledger has just been given. */
+  add(row: number): void;
 }
-
-const NOBODY: Members = { count: 0, byRow: new Map(), moving: undefined };
 
 /** Both claims of each member that is moving, and whether they are in one domain. */
 export function movesIn({ ledger }: FleetState, group: string, domainOf: (row: number) => unknown) {
   return [...(ledger.groups.get(group)?.moving ?? [])].map((id) => {
-    const [claim, arrival] = [ledger.claims.get(id)!, ledger.arrivals.get(id)!];
+    const [claim, arrival] = [ledger.get(id)!, ledger.arrivals.get(id)!];
     return { claim, arrival, isLocal: domainOf(claim.row) === domainOf(arrival.row) };
   });
 }
@@ -33,9 +32,10 @@ export function membersByRow(
   group: string,
   domainOf: (row: number) => unknown,
   absent: readonly Claim[],
-): Pick<Members, 'byRow' | 'count'> {
-  const members = state.ledger.groups.get(group) ?? NOBODY;
-  if (absent.length === 0 && !members.moving?.size) return members;
+): Map<number, number> {
+  const members = state.ledger.groups.get(group);
+  if (members === undefined) return new Map();
+  if (absent.length === 0 && !members.moving?.size) return members.byRow;
   const doubles = movesIn(state, group, domainOf).flatMap(({ arrival, isLocal }) =>
     isLocal ? [arrival] : [],
   );
@@ -45,26 +45,26 @@ export function membersByRow(
     if (left > 0) byRow.set(row, left);
     else byRow.delete(row);
   }
-  return { byRow, count: members.count - absent.length - doubles.length };
+  return byRow;
 }
 
 /** `absent` are claims to leave out: a guest neither draws nor repels itself. */
 export function spreadOf(state: FleetState, group: ServerGroup, absent: readonly Claim[]): Spread {
   const domains = state.domainsOf(group);
-  const { byRow, count } = membersByRow(state, group.name, (row) => domains?.of(row) ?? row, absent);
-  return domains ? new SpreadOverDomains(byRow, domains) : new SpreadOverHosts(byRow, count);
+  const byRow = membersByRow(state, group.name, (row) => domains?.of(row) ?? row, absent);
+  if (domains) return new SpreadOverDomains(byRow, domains);
+  return new SpreadOverHosts(byRow, byRow === state.ledger.groups.get(group.name)?.byRow);
 }
 
 class SpreadOverHosts implements Spread {
-  readonly occupiedCount: number;
-  readonly most: number;
-
+  /** The ledger's own map follows its changes. Any other is this object's to keep up. */
   constructor(
-    private readonly byRow: ReadonlyMap<number, number>,
-    members: number,
-  ) {
-    this.occupiedCount = byRow.size;
-    this.most = members === 0 ? 0 : members - byRow.size + 1;
+    private readonly byRow: Map<number, number>,
+    private readonly isLedgers: boolean,
+  ) {}
+
+  get occupiedCount(): number {
+    return this.byRow.size;
   }
 
   countAt(row: number): number {
@@ -78,25 +78,25 @@ class SpreadOverHosts implements Spread {
   occupied(): Iterable<number> {
     return this.byRow.keys();
   }
+
+  neighboursOf(row: number): Iterable<number> {
+    return [row];
+  }
+
+  add(row: number): void {
+    if (!this.isLedgers) this.byRow.set(row, this.countAt(row) + 1);
+  }
 }
 
 class SpreadOverDomains implements Spread {
   occupiedCount = 0;
-  most = 0;
   private readonly counts = new Map<string | undefined, number>();
 
   constructor(
     byRow: ReadonlyMap<number, number>,
     private readonly domains: Domains,
   ) {
-    for (const [row, members] of byRow) {
-      const domain = domains.of(row);
-      if (domain === undefined) continue;
-      const before = this.counts.get(domain) ?? 0;
-      if (before === 0) this.occupiedCount += domains.rowsIn(domain).size;
-      this.counts.set(domain, before + members);
-      this.most = Math.max(this.most, before + members);
-    }
+    for (const [row, members] of byRow) this.add(row, members);
   }
 
   countAt(row: number): number {
@@ -109,5 +109,17 @@ class SpreadOverDomains implements Spread {
 
   *occupied(): Iterable<number> {
     for (const domain of this.counts.keys()) yield* this.domains.rowsIn(domain!);
+  }
+
+  neighboursOf(row: number): Iterable<number> {
+    return this.covers(row) ? this.domains.rowsIn(this.domains.of(row)!) : [row];
+  }
+
+  add(row: number, members = 1): void {
+    const domain = this.domains.of(row);
+    if (domain === undefined) return;
+    const before = this.counts.get(domain) ?? 0;
+    if (before === 0) this.occupiedCount += this.domains.rowsIn(domain).size;
+    this.counts.set(domain, before + members);
   }
 }

@@ -1,7 +1,8 @@
-import { KINDS, type FleetObject, type Kind } from '../model/fleet.js';
-import type { ObjectRecord, Records } from '../model/records.js';
+import { hostsNamedBy, KINDS, type FleetObject, type Kind } from '../model/fleet.js';
+import type { ObjectRecord } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { cacheLabelsOf, membershipOf } from './annotations.js';
+import { ClaimTable } from './claims/claim-table.js';
 import { deepFreeze } from './dictionary.js';
 import { Domains } from './domains.js';
 import { Hosts, type HostDefaults } from './hosts.js';
@@ -15,7 +16,6 @@ type Catalog = { [K in CatalogKind]: Map<string, ObjectRecord<K>> };
 
 /** The whole fleet and every claim on it. It takes records as they are: checking them comes before. */
 export class FleetState {
-  readonly hosts: Hosts;
   readonly ledger: Ledger;
   readonly catalog: Catalog = {
     aggregates: new Map(),
@@ -31,10 +31,24 @@ export class FleetState {
   private readonly domains = new Map<string | undefined, Domains>();
   private readonly sortedKeys = new Map<CatalogKind, string[]>();
 
-  constructor(defaults: HostDefaults, saved?: SavedState<ClaimsById>) {
-    this.hosts = new Hosts(defaults);
-    this.ledger = new Ledger(this.hosts);
-    if (saved) this.restore(saved);
+  /** `objects` come on top of what `hosts` has. */
+  constructor(
+    readonly hosts: Hosts,
+    objects: Iterable<ObjectRecord>,
+    claims: ClaimTable,
+  ) {
+    this.ledger = new Ledger(hosts, claims);
+    this.put(objects);
+    this.ledger.chargeAll();
+  }
+
+  /** A `ClaimTable` in `saved` is taken over as it is. */
+  static restore(defaults: HostDefaults, { objects, claims }: SavedState<ClaimsById>): FleetState {
+    const table = claims instanceof ClaimTable ? claims : new ClaimTable();
+    if (table !== claims) for (const claim of claims.values()) table.set(claim.instance, claim);
+    const [hosts, ...others] = KINDS.map((kind) => [...objects.get(kind)!.values()]);
+    hosts!.sort((a, b) => a.rank! - b.rank!);
+    return new FleetState(new Hosts(defaults), hosts!.concat(...others), table);
   }
 
   get<K extends CatalogKind>(kind: K, key: string): FleetObject<K> | undefined {
@@ -72,21 +86,6 @@ export class FleetState {
     }
   }
 
-  /** Makes changes that were decided elsewhere. */
-  replay({ objects, released, lapsed, claims }: Records): void {
-    const { ledger } = this;
-    if (objects.length > 0) this.put(objects);
-    for (const id of released.concat(lapsed)) ledger.remove(ledger.claims.get(id)!);
-    for (const claim of claims) {
-      ledger.addClassesOf(claim);
-      const old = ledger.claims.get(claim.instance);
-      if (old) ledger.replace(old, claim);
-      else ledger.add(claim);
-      // Only adoption can put a guest at odds with its host, and it sets this.
-      if (claim.details?.hasRun) ledger.suspect(claim.row);
-    }
-  }
-
   private putHost(record: ObjectRecord<'hosts'>, affected: Set<string>): void {
     if (record.value === undefined) return this.hosts.remove(record.key);
     const { row, recount } = this.hosts.put(record.value, record);
@@ -101,7 +100,7 @@ export class FleetState {
     const old = records.get(key);
     if (kind === 'aggregates' || kind === 'datasets') {
       for (const [each, change] of [[old, 'delete'] as const, [record, 'add'] as const]) {
-        for (const name of hostsNamedBy(each)) {
+        for (const name of hostsNamedBy(kind, each?.value)) {
           this.naming[kind][change](name, key);
           for (const host of [name, ...this.hosts.services.get(name)]) affected.add(host);
         }
@@ -110,6 +109,9 @@ export class FleetState {
     if (record.value) records.set(key, deepFreeze(record));
     else records.delete(key);
     if (kind === 'aggregates') this.aggregateEdits++;
+    // Those of scopes still in use are made again when next needed.
+    if (old?.kind === 'server_groups' && old.value!.scope !== undefined)
+      this.domains.delete(old.value!.scope);
     if (!old || !record.value) this.sortedKeys.delete(kind);
   }
 
@@ -132,15 +134,4 @@ export class FleetState {
       cacheLabelsOf(naming('datasets').map((key) => this.get('datasets', key)!)),
     );
   }
-
-  private restore({ objects, claims }: SavedState<ClaimsById>): void {
-    const hosts = [...objects.get('hosts')!.values()].sort((a, b) => a.rank! - b.rank!);
-    this.put([hosts, ...KINDS.slice(1).map((kind) => [...objects.get(kind)!.values()])].flat());
-    this.ledger.restore(claims);
-  }
-}
-
-function hostsNamedBy(record: ObjectRecord | undefined): readonly string[] {
-  if (record?.kind === 'aggregates') return record.value?.hosts ?? [];
-  return (record?.kind === 'datasets' && record.value?.cached_on) || [];
 }

@@ -1,8 +1,8 @@
 // Files that hold the arguments of one op, in YAML or JSON.
 import { Type, type Static, type TSchema } from '@sinclair/typebox';
-import { ENGINE_CALLS, PlannedMove } from '../model/calls.js';
+import { ENGINE_OPS } from '../model/ops.js';
+import { PlannedMove, Adoption } from '../model/placement.js';
 import { HostReport } from '../model/host.js';
-import { Adoption } from '../model/placement.js';
 import { Strict } from '../model/primitives.js';
 import { documentReader, parseDocuments } from './document.js';
 import { badFile, readSource } from './source.js';
@@ -28,7 +28,7 @@ export async function readReports(path: string): Promise<HostReport[]> {
 }
 
 const SavedPlan = Strict({
-  hosts: ENGINE_CALLS.start_plan.properties.hosts,
+  hosts: ENGINE_OPS.start_plan.args.properties.hosts,
   moves: Type.Array(PlannedMove),
   stranded: Type.Optional(Type.Unknown()),
 });

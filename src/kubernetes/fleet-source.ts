@@ -3,7 +3,8 @@ import { cacheLabel } from '../model/data-affinity.js';
 import { BilletError } from '../model/errors.js';
 import { datasetKey } from '../model/fleet.js';
 import { textMap } from '../model/primitives.js';
-import type { Listed, ListKind, Reply } from '../model/results.js';
+import type { Listed, ListKind } from '../model/results.js';
+import type { Reply } from '../model/ops.js';
 import type { Service } from '../service/index.js';
 import type { DatasetSource, Finding } from './source.js';
 

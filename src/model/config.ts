@@ -9,7 +9,7 @@ export interface Config {
   plugin_timeout_ms: number;
   /** A scan of fewer hosts than this, summed over its filters, stays on the main thread. */
   pool_min_hosts: number;
-  /** A snapshot is due once the journal has grown by this much, and by the size of the last snapshot. */
+  /** A snapshot is due once the journal has grown by this much, and by half the size of the last snapshot. */
   snapshot_after_bytes: number;
   /** The metrics say how many more guests of each of these flavors fit. */
   capacity_flavors: string[];

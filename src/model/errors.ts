@@ -65,6 +65,12 @@ export function within<T>(prefix: string, read: () => T): T {
   }
 }
 
+/** The error of one entry in a batch. Anything but a caller's error is thrown on. */
+export function failureOf(error: unknown, path: string): { error: ErrorBody } {
+  if (error instanceof BilletError) return { error: error.under(path).body };
+  throw error;
+}
+
 export function invalid(path: string, message: string, reason = 'bad_value'): BilletError {
   return new BilletError({ code: 'invalid', reason, message, path });
 }

@@ -1,4 +1,4 @@
-import { Type, type Static } from '@sinclair/typebox';
+import { Type, type Static, type TArray, type TObject } from '@sinclair/typebox';
 import { Host } from './host.js';
 import { Amount, Name, Names, OneOf, optional, PositiveAmount, Strict, TextMap } from './primitives.js';
 
@@ -54,32 +54,44 @@ export function datasetKey({ name, namespace = DEFAULT_NAMESPACE }: Dataset): st
   return `${namespace}/${name}`;
 }
 
+export interface KindDescriptor {
+  readonly schema: TObject;
+  /** One of them, in messages and in the reason `unknown_NOUN`. */
+  readonly noun: string;
+  /** The map that `list` matches a selector against. */
+  readonly selectedBy?: string;
+  /** The list that names its hosts, which `patch` can add to and which a removed host is taken off. */
+  readonly hostList?: string;
+}
+
+const DESCRIPTORS = {
+  hosts: { schema: Host, noun: 'host', selectedBy: 'labels' },
+  aggregates: { schema: Aggregate, noun: 'aggregate', selectedBy: 'metadata', hostList: 'hosts' },
+  flavors: { schema: Flavor, noun: 'flavor', selectedBy: 'extra_specs' },
+  images: { schema: Image, noun: 'image', selectedBy: 'properties' },
+  server_groups: { schema: ServerGroup, noun: 'group' },
+  datasets: { schema: Dataset, noun: 'dataset', hostList: 'cached_on' },
+} satisfies Record<string, KindDescriptor>;
+
+export type Kind = keyof typeof DESCRIPTORS;
+type SchemaOf<K extends Kind> = (typeof DESCRIPTORS)[K]['schema'];
+export type FleetObject<K extends Kind> = Static<SchemaOf<K>>;
+
 /** The kinds of object in a fleet. Each may refer only to kinds before it. */
-export const OBJECT_SCHEMAS = {
-  hosts: Host,
-  aggregates: Aggregate,
-  flavors: Flavor,
-  images: Image,
-  server_groups: ServerGroup,
-  datasets: Dataset,
-};
-export type Kind = keyof typeof OBJECT_SCHEMAS;
-export type FleetObject<K extends Kind> = Static<(typeof OBJECT_SCHEMAS)[K]>;
-export const KINDS = Object.keys(OBJECT_SCHEMAS) as Kind[];
+export const KIND_DESCRIPTORS: Readonly<Record<Kind, KindDescriptor>> = DESCRIPTORS;
+export const KINDS = Object.keys(DESCRIPTORS) as Kind[];
+
+/** The hosts and services that an object names. */
+export function hostsNamedBy(kind: Kind, object: object | undefined): readonly string[] {
+  const { hostList } = KIND_DESCRIPTORS[kind];
+  return (hostList && (object as Record<string, string[]> | undefined)?.[hostList]) || [];
+}
 
 /** The same schema under each kind's name. */
 export function byKind<T>(schema: T): Record<Kind, T> {
   return Object.fromEntries(KINDS.map((kind) => [kind, schema])) as Record<Kind, T>;
 }
 
-export const Fleet = Strict(
-  optional({
-    hosts: Type.Array(Host),
-    aggregates: Type.Array(Aggregate),
-    flavors: Type.Array(Flavor),
-    images: Type.Array(Image),
-    server_groups: Type.Array(ServerGroup),
-    datasets: Type.Array(Dataset),
-  }),
-);
+const lists = Object.fromEntries(KINDS.map((kind) => [kind, Type.Array(DESCRIPTORS[kind].schema)]));
+export const Fleet = Strict(optional(lists as { [K in Kind]: TArray<SchemaOf<K>> }));
 export type Fleet = Static<typeof Fleet>;

@@ -3,7 +3,7 @@ import { Cpuset } from './cpuset.js';
 import { InlineFlavor, InlineImage } from './fleet.js';
 import { LIMITS } from './limits.js';
 import { Amount, Count, MapOf, Name, Names, OneOf, optional, PositiveAmount, Strict } from './primitives.js';
-import { Terms } from './request.js';
+import { RequestSpec } from './request.js';
 
 const Cpu = Type.Integer({ minimum: 0, maximum: LIMITS.cpus_per_host - 1 });
 const Pinning = Type.Array(Type.Tuple([Cpu, Cpu]), { description: '[vCPU, host CPU] pairs' });
@@ -38,6 +38,9 @@ export type Placement = Static<typeof Placement>;
 
 export const MoveKind = OneOf(['migrate', 'resize', 'evacuate', 'rebuild']);
 export type MoveKind = Static<typeof MoveKind>;
+
+export const PlannedMove = Strict({ instance: Name, from: Name, to: Name });
+export type PlannedMove = Static<typeof PlannedMove>;
 
 export const ClaimState = OneOf(['active', 'held', 'moving']);
 export type ClaimState = Static<typeof ClaimState>;
@@ -90,6 +93,6 @@ export const Adoption = Strict({
     emulator_cpus: Cpuset,
     idle_cpus: Cpuset,
   }),
-  ...Terms.properties,
+  ...RequestSpec.properties,
 });
 export type Adoption = Static<typeof Adoption>;

@@ -71,3 +71,21 @@ export function compact<T extends object>(value: T): T {
   for (const key in value) if (value[key] !== undefined) kept[key] = value[key];
   return kept as T;
 }
+
+/** Those of the fields that the object has. */
+export function pick<T extends object, K extends keyof T>(value: T, fields: readonly K[]): Pick<T, K> {
+  const picked = {} as Pick<T, K>;
+  for (const field of fields) if (value[field] !== undefined) picked[field] = value[field];
+  return picked;
+}
+
+/** Takes no item from `items` before the chunk that has it is asked for. */
+export function* chunksOf<T>(items: Iterable<T>, size: number): Iterable<T[]> {
+  let chunk: T[] = [];
+  for (const item of items) {
+    if (chunk.push(item) < size) continue;
+    yield chunk;
+    chunk = [];
+  }
+  if (chunk.length > 0) yield chunk;
+}

@@ -14,7 +14,7 @@ export interface GuestSpec {
   readonly resources: Readonly<Record<string, number>>;
 }
 
-export interface SeatedCell {
+export interface AssignedCell {
   readonly hostNode: number;
   readonly vcpus: string;
   readonly memoryMb: number;
@@ -28,8 +28,8 @@ export interface SeatedCell {
 }
 
 /** The parts of a host that a guest holds by name. */
-export interface Seat {
-  readonly cells: readonly SeatedCell[];
+export interface HardwareAssignment {
+  readonly cells: readonly AssignedCell[];
   readonly emulatorCpus: readonly number[];
   readonly idleCpus: readonly number[];
   readonly devices: readonly string[];
@@ -40,7 +40,7 @@ export interface OpenMove {
   readonly kind: MoveKind;
   readonly host: string;
   readonly spec: GuestSpec;
-  readonly seat?: Seat;
+  readonly seat?: HardwareAssignment;
   readonly weight: number;
   readonly alternates?: readonly string[];
   readonly openedAt: number;
@@ -77,7 +77,8 @@ export class Claim {
     readonly project: string | undefined,
     readonly zone: string | undefined,
     readonly group: string | undefined,
-    readonly seat: Seat | undefined,
+    /** The hardware that it holds. Entries are public, so the field keeps its name. */
+    readonly seat: HardwareAssignment | undefined,
     readonly details: ClaimDetails | undefined,
   ) {}
 

@@ -1,14 +1,12 @@
-// The result of every op, and the messages that carry them.
+// The parts that ops' results are made of.
 import { Type, type Static, type TProperties } from '@sinclair/typebox';
-import { PlannedMove, type CallId, type Op } from './calls.js';
 import { ErrorBody, FilterCount } from './errors.js';
-import { Aggregate, byKind, Dataset, Flavor, Image, KINDS, ServerGroup } from './fleet.js';
+import { Aggregate, Dataset, Flavor, Image, KINDS, ServerGroup } from './fleet.js';
 import { Host } from './host.js';
-import { Allocation, Placement } from './placement.js';
-import { Policy } from './policy.js';
+import { Placement } from './placement.js';
 import { Count, MapOf, Name, Names, OneOf, optional, Strict } from './primitives.js';
 
-const Texts = Type.Array(Type.String());
+export const Texts = Type.Array(Type.String());
 const warnings = Type.Optional(Texts);
 
 export const Outcome = Type.Union([
@@ -56,7 +54,7 @@ export const LISTED = {
 };
 export type ListKind = keyof typeof LISTED;
 export type Listed<K extends ListKind = ListKind> = Static<(typeof LISTED)[K]>;
-const Item = Type.Union(Object.values(LISTED));
+export const ListedItem = Type.Union(Object.values(LISTED));
 
 export const WeigherScore = Strict({
   name: Type.String(),
@@ -91,58 +89,3 @@ export const WatchEvent = Strict({
   ...optional({ object: Type.Unknown(), lapsed: Type.Boolean() }),
 });
 export type WatchEvent = Static<typeof WatchEvent>;
-
-const Counts = Strict(byKind(Count));
-const next = Type.Optional(Type.String());
-const Moved = Strict({ placement: Placement, warnings });
-
-export const RESULTS = {
-  apply: Counts,
-  patch: Item,
-  remove: Counts,
-  list: Strict({ items: Type.Array(Item), next }),
-  heartbeat: Type.Array(Acknowledgement),
-  schedule: Type.Array(Outcome),
-  release: Strict({ released: Count }),
-  confirm: Type.Array(Acknowledgement),
-  revert: Type.Array(Acknowledgement),
-  allocations: Strict({ allocations: Type.Array(Allocation), next }),
-  explain: Explanation,
-  capacity: Strict({
-    fits: Count,
-    zones: Type.Array(Strict({ name: Name, fits: Count })),
-    aggregates: Type.Array(Strict({ name: Name, fits: Count })),
-    warnings,
-  }),
-  adopt: Type.Array(Outcome),
-  move: Moved,
-  retry: Moved,
-  plan: Strict({
-    hosts: Names,
-    moves: Type.Array(PlannedMove),
-    stranded: Type.Array(Strict({ instance: Name, host: Name, error: ErrorBody })),
-  }),
-  start_plan: Strict({ placements: Type.Array(Placement), remaining: Names }),
-  hello: Strict({
-    version: Type.String(),
-    protocol: Count,
-    role: OneOf(['leader', 'follower']),
-    leader: Type.Optional(Type.String()),
-    features: Texts,
-    limits: MapOf(Count),
-    policy: Type.Optional(
-      Type.Pick(Policy, ['default_schedule_zone', 'host_subset_size', 'shuffle_best_same_weighed_hosts']),
-    ),
-  }),
-  watch: Strict({ events: Type.Array(WatchEvent), next: Count }),
-  unwatch: Strict({}),
-} satisfies Record<Op, unknown>;
-
-export type Result<O extends Op> = Static<(typeof RESULTS)[O]>;
-
-/** A reply as HTTP carries it. Over WebSocket it also has the call's `id`. */
-export type Reply<O extends Op = Op> = { revision: number; result: Result<O> } | { error: ErrorBody };
-
-/** What a WebSocket `watch` sends after its reply. It has no `id`, so it is never taken for a reply. */
-export type Push =
-  { watch: CallId; revision: number; events: WatchEvent[] } | { watch: CallId; error: ErrorBody };

@@ -1,17 +1,12 @@
 import { KINDS, type Kind } from './fleet.js';
 import type { Claim, Entry, ObjectRecord, Records } from './records.js';
 
-/** The most ids that can be expected at once. */
-export const MOST_EXPECTED = 64;
-
 /** What folding needs of a Map. */
 export interface ClaimsById {
   readonly size: number;
   set(id: string, claim: Claim): unknown;
   delete(id: string): unknown;
   values(): Iterable<Claim>;
-  /** A hint that these ids come next, in this order. */
-  expect?(ids: readonly string[]): unknown;
 }
 
 /**
@@ -33,25 +28,20 @@ export class SavedState<Claims extends ClaimsById = Map<string, Claim>> {
       if (record.value) ofKind.set(record.key, record);
       else ofKind.delete(record.key);
     }
-    this.eachExpected(released.concat(lapsed), (id) => this.claims.delete(id));
-    this.eachExpected(
-      claims.map(({ instance }) => instance),
-      (id, at) => this.claims.set(id, claims[at]!),
-    );
+    for (const id of released.concat(lapsed)) this.claims.delete(id);
+    for (const claim of claims) this.claims.set(claim.instance, claim);
   }
 
   replay(entry: Entry): void {
-    if (entry.revision !== this.revision + 1) {
-      throw new Error(`the journal has a gap: revision ${entry.revision} follows ${this.revision}`);
-    }
+    this.advanceTo(entry.revision);
     this.add(entry);
-    this.revision = entry.revision;
   }
 
-  private eachExpected(ids: readonly string[], visit: (id: string, at: number) => unknown): void {
-    for (let at = 0; at < ids.length; at++) {
-      if (at % MOST_EXPECTED === 0) this.claims.expect?.(ids.slice(at, at + MOST_EXPECTED));
-      visit(ids[at]!, at);
+  /** Throws unless `revision` is the next. */
+  advanceTo(revision: number): void {
+    if (revision !== this.revision + 1) {
+      throw new Error(`the journal has a gap: revision ${revision} follows ${this.revision}`);
     }
+    this.revision = revision;
   }
 }

@@ -2,7 +2,7 @@
 import { formatCpuset } from './cpuset.js';
 import type { Allocation, ClaimState, PlacedCell, Placement } from './placement.js';
 import { compact } from './primitives.js';
-import type { Claim, Entry, GuestSpec, OpenMove, Seat, SeatedCell } from './records.js';
+import type { Claim, Entry, GuestSpec, OpenMove, HardwareAssignment, AssignedCell } from './records.js';
 import type { WatchEvent } from './results.js';
 
 export function placementOf(claim: Claim): Placement {
@@ -15,12 +15,15 @@ export function placementOf(claim: Claim): Placement {
 }
 
 /** What a guest is charged: its request, and the sibling threads that it keeps idle. */
-export function resourcesOf({ resources }: GuestSpec, seat: Seat | undefined): GuestSpec['resources'] {
+export function resourcesOf(
+  { resources }: GuestSpec,
+  seat: HardwareAssignment | undefined,
+): GuestSpec['resources'] {
   if (seat === undefined || seat.idleCpus.length === 0) return resources;
   return { ...resources, PCPU: (resources.PCPU ?? 0) + seat.idleCpus.length };
 }
 
-function addSeat(placement: Placement, { cells, devices, emulatorCpus, idleCpus }: Seat): void {
+function addSeat(placement: Placement, { cells, devices, emulatorCpus, idleCpus }: HardwareAssignment): void {
   if (cells.length > 0) placement.numa = cells.map(placedCell);
   if (devices.length > 0) placement.devices = devices.map((address) => ({ address }));
   if (emulatorCpus.length > 0) placement.emulator_cpus = formatCpuset(emulatorCpus);
@@ -28,7 +31,7 @@ function addSeat(placement: Placement, { cells, devices, emulatorCpus, idleCpus 
 }
 
 function placedCell(
-  { hostNode, vcpus, memoryMb, pageKb, pins, hostCpus }: SeatedCell,
+  { hostNode, vcpus, memoryMb, pageKb, pins, hostCpus }: AssignedCell,
   id: number,
 ): PlacedCell {
   const cell: PlacedCell = { id, host_node: hostNode, vcpus, memory_mb: memoryMb };

@@ -1,8 +1,8 @@
-// Seating a guest on one host: a different node for each cell, then pages, pins and devices.
+// Assigning one host's hardware to a guest: a different node for each cell, then pages, pins and devices.
 import type { HostTable } from '../fleet/host-table.js';
 import type { HostNode } from '../fleet/topology.js';
 import type { Device } from '../model/host.js';
-import type { Seat, SeatedCell } from '../model/records.js';
+import type { HardwareAssignment, AssignedCell } from '../model/records.js';
 import { chooseDevices, freeDevices, isNear, serves, type DeviceNeed } from './devices.js';
 import type { GuestTopology } from './guest-topology.js';
 import { HostNodes } from './host-nodes.js';
@@ -21,11 +21,11 @@ const MOST_NODE_SETS = 1 << 16;
 
 const NONE: readonly never[] = Object.freeze([]);
 
-/** The same answer as `seatOn`, without working out the seat where that can be avoided. */
+/** Whether `assignHardware` would succeed, without choosing CPUs where that can be avoided. */
 export function fitsOn(hosts: HostTable, row: number, hardware: Hardware): boolean {
   const { topology: guest, devices } = hardware;
   if (!guest || devices.length > 0 || guest.threads === 'isolate')
-    return seatOn(hosts, row, hardware) !== undefined;
+    return assignHardware(hosts, row, hardware) !== undefined;
   const topology = hosts.topology(row);
   if (!topology) return false;
   const state = new HostNodes(hosts, row, topology, guest);
@@ -36,7 +36,11 @@ export function fitsOn(hosts: HostTable, row: number, hardware: Hardware): boole
   );
 }
 
-export function seatOn(hosts: HostTable, row: number, hardware: Hardware): Seat | undefined {
+export function assignHardware(
+  hosts: HostTable,
+  row: number,
+  hardware: Hardware,
+): HardwareAssignment | undefined {
   const { topology: guest, devices: needs } = hardware;
   const free = hosts.facts.deviceCount[row] === 0 ? NONE : freeDevices(hosts, row);
   if (!guest) {
@@ -144,10 +148,10 @@ function furnish(
   guest: GuestTopology,
   nodes: readonly HostNode[],
   devices: readonly string[],
-): Seat {
+): HardwareAssignment {
   let emulatorCpus: readonly number[] = NONE;
   let idleCpus: readonly number[] = NONE;
-  const cells = guest.cells.map(({ vcpus, pinned, floating, memoryMb }, index): SeatedCell => {
+  const cells = guest.cells.map(({ vcpus, pinned, floating, memoryMb }, index): AssignedCell => {
     const node = nodes[index]!;
     const chosen = guest.pins ? state.pins(index, node) : undefined;
     if (chosen?.emulator.length) emulatorCpus = chosen.emulator;
@@ -170,8 +174,8 @@ function furnish(
   return { cells, emulatorCpus, idleCpus, devices };
 }
 
-/** Why a guest with a topology has no seat on a host. */
-export function whyNoSeat(hosts: HostTable, row: number, guest: GuestTopology, withDevices: boolean): string {
+/** Why a guest with a topology does not fit a host. */
+export function whyNoFit(hosts: HostTable, row: number, guest: GuestTopology, withDevices: boolean): string {
   const topology = hosts.topology(row);
   if (!topology) return 'reports no NUMA topology';
   const { nodes } = topology;

@@ -1,5 +1,5 @@
 import { createContext, Script } from 'node:vm';
-import { GuardTimeout, type Guard } from '../scheduler/scans/jobs.js';
+import { GuardTimeout, type Guard } from '../scheduler/feasibility/jobs.js';
 
 /** A script's timeout is the one way to stop synchronous code without losing its thread. */
 export function timeoutGuard(timeoutMs: number): Guard {

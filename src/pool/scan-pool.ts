@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Piscina } from 'piscina';
-import type { ScanFailure, ScanRunner, ScanTask } from '../scheduler/scans/task.js';
+import type { ScanFailure, ScanRunner, ScanTask } from '../scheduler/feasibility/task.js';
 
 export interface WorkerSettings {
   /** Absolute paths of the plug-ins' modules, which each worker loads for itself. */
@@ -30,7 +30,7 @@ export class ScanPool implements ScanRunner {
     const { workers, plugins, pluginTimeoutMs } = options;
     this.workers = workers;
     this.pool = new Piscina({
-      filename: createRequire(import.meta.url).resolve('#pool-worker'),
+      filename: createRequire(import.meta.url).resolve('#scan-worker'),
       workerData: { plugins, pluginTimeoutMs } satisfies WorkerSettings,
       minThreads: workers,
       maxThreads: workers,

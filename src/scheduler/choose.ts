@@ -1,44 +1,55 @@
 import type { Policy } from '../model/policy.js';
-import type { Seat } from '../model/records.js';
-import { seatOn } from '../numa/fit.js';
-import type { Core } from './core.js';
+import type { Claim, HardwareAssignment } from '../model/records.js';
+import { assignHardware } from '../numa/fit.js';
+import type { Scheduler } from './scheduler.js';
 import { NO_HOST, type Ranking } from './ranking/ranking.js';
-import type { Shortlist } from './shortlist.js';
+import type { Candidates } from './candidates.js';
 
 /** Where one instance goes. */
 export interface Choice {
   readonly row: number;
   readonly host: string;
   readonly weight: number;
-  readonly seat: Seat | undefined;
+  readonly seat: HardwareAssignment | undefined;
   readonly alternates: readonly string[] | undefined;
 }
 
 /** Said of a guest that is placed where its topology or devices do not fit, because no filter checked them. */
-export const UNSEATED = 'the host has no room for the NUMA topology or devices, so none are claimed';
+const NO_HARDWARE = 'the host has no room for the NUMA topology or devices, so none are claimed';
 
-/** Picks a host and a seat on it, and claims nothing. */
-export function choose(core: Core, shortlist: Shortlist, alternates: number): Choice | undefined {
-  const { policy, random, stats } = core;
-  const { names, table } = core.state.hosts;
-  shortlist.plan.catchUp();
-  stats.filterMs += core.lap();
+/** Picks a host and hardware on it, and claims nothing. */
+export function choose(scheduler: Scheduler, candidates: Candidates, alternates: number): Choice | undefined {
+  const { policy, random, stats } = scheduler;
+  const { names, table } = scheduler.state.hosts;
+  candidates.compiled.catchUp();
+  stats.filterMs += scheduler.lap();
 
-  const ranking = shortlist.rank();
+  const ranking = candidates.rank();
   const isPlain = policy.host_subset_size === 1 && alternates === 0;
   const picked = isPlain ? undefined : pickSeveral(ranking, policy, random, alternates);
   const row = picked ? (picked[0] ?? NO_HOST) : take(ranking, policy, random);
-  stats.weighMs += core.lap();
+  stats.weighMs += scheduler.lap();
   if (row === NO_HOST) return undefined;
 
-  const { hardware } = shortlist.plan.guest;
+  const { hardware } = candidates.compiled.guest;
   return {
     row,
     host: names[row]!,
     weight: ranking.weightOf(row),
-    seat: hardware && seatOn(table, row, hardware),
+    seat: hardware && assignHardware(table, row, hardware),
     alternates: alternates > 0 ? picked!.slice(1).map((each) => names[each]!) : undefined,
   };
+}
+
+/** What to tell the caller about the claims that were made from these candidates. */
+export function warningsFor(
+  claims: readonly Claim[],
+  { compiled, warnings }: Candidates,
+): { warnings: string[] } | undefined {
+  const lacksHardware =
+    compiled.guest.hardware !== undefined && claims.some(({ seat }) => seat === undefined);
+  if (lacksHardware) return { warnings: [...warnings, NO_HARDWARE] };
+  return warnings.length > 0 ? { warnings: [...warnings] } : undefined;
 }
 
 function take(ranking: Ranking, policy: Policy, random: () => number): number {

@@ -10,6 +10,8 @@ export class EngineStats {
   /** Scans of every host by one filter or weigher, by where they ran. */
   poolScans = 0;
   mainScans = 0;
+  /** Rankings made without the kernel, because WebAssembly could not get its memory. */
+  plainRankings = 0;
   filterMs = 0;
   weighMs = 0;
   claimMs = 0;

@@ -5,7 +5,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { BlockList, isIP } from 'node:net';
 import { BilletError, invalid, quote } from '../model/errors.js';
-import type { Caller } from './caller.js';
+import type { Principal } from './principal.js';
 import type { Tokens } from './tokens.js';
 
 export interface AccessOptions {
@@ -48,7 +48,7 @@ export class Access {
   }
 
   /** Who calls, unless the daemon has no tokens. Throws if the caller may not come in. */
-  callerOf(headers: IncomingHttpHeaders): Caller | undefined {
+  callerOf(headers: IncomingHttpHeaders): Principal | undefined {
     checkOrigin(headers);
     if (!this.#tokens) return void this.#checkHost(headers);
     const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];

@@ -4,7 +4,7 @@ import { collectDefaultMetrics, Registry } from 'prom-client';
 import { STANDARD_CLASSES } from '../fleet/layout.js';
 import type { Config } from '../model/config.js';
 import { ErrorCode } from '../model/errors.js';
-import type { Census } from '../scheduler/index.js';
+import type { Census } from '../engine/index.js';
 import type { Service } from '../service/index.js';
 import { observeCalls } from './metrics/calls.js';
 import { Headroom } from './metrics/headroom.js';

@@ -1,17 +1,17 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Logger } from 'pino';
-import type { Op } from '../model/calls.js';
+import type { Op } from '../model/ops.js';
 import { BilletError, invalid, quote } from '../model/errors.js';
 import { didYouMean } from '../model/suggest.js';
 import type { Access } from './access.js';
-import type { Caller } from './caller.js';
+import type { Principal } from './principal.js';
 import { errorResponse, jsonResponse } from './json.js';
 import type { HttpHead, HttpResponse } from './transport.js';
 
 export interface HttpRequest extends HttpHead {
   body: Buffer;
   /** None on a public route, or if the daemon has no tokens. */
-  caller: Caller | undefined;
+  caller: Principal | undefined;
 }
 
 export interface Route {
@@ -58,7 +58,7 @@ export class Router {
     });
   }
 
-  admitSocket(headers: IncomingHttpHeaders): { caller: Caller | undefined } | Refused {
+  admitSocket(headers: IncomingHttpHeaders): { caller: Principal | undefined } | Refused {
     return orRefused(() => ({ caller: this.access.callerOf(headers) }));
   }
 

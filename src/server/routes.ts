@@ -1,6 +1,6 @@
 // The routes that every daemon has.
 import type { Webhook } from '../kubernetes/webhook.js';
-import { CALLS, type Op } from '../model/calls.js';
+import { OP_NAMES } from '../model/ops.js';
 import { invalid } from '../model/errors.js';
 import type { Service } from '../service/index.js';
 import { errorResponse, jsonResponse, readJson } from './json.js';
@@ -9,7 +9,7 @@ import type { Route } from './router.js';
 import { SOCKET_PATH } from './transport.js';
 
 export function opRoutes(service: Service): Route[] {
-  const routes = (Object.keys(CALLS) as Op[]).map((op): Route => ({
+  const routes = OP_NAMES.map((op): Route => ({
     method: 'POST',
     path: `${SOCKET_PATH}/${op}`,
     op,

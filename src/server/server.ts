@@ -5,7 +5,7 @@ import { getSystemErrorMap } from 'node:util';
 import { BilletError } from '../model/errors.js';
 import type { SocketLimits } from '../model/limits.js';
 import type { Service } from '../service/index.js';
-import { Connection } from './connection.js';
+import { SocketPeer } from './socket-peer.js';
 import { Exchange } from './exchange.js';
 import { errorResponse } from './json.js';
 import type { Router } from './router.js';
@@ -41,7 +41,7 @@ const GOING_AWAY = 1001;
 
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { service, router, limits } = options;
-  const connections = new Set<Connection>();
+  const connections = new Set<SocketPeer>();
   const exchanges = new Set<Exchange>();
   const budget = new TransferBudget(limits.http_bytes, limits.transfer_ms);
   const publicBudget = new TransferBudget(limits.public_http_bytes, limits.transfer_ms);
@@ -52,7 +52,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       if ('refusal' in admission) return admission.refusal;
       if (connections.size >= limits.connections) return tooManyConnections(limits.connections);
       return (socket) => {
-        const connection = new Connection(socket, service, limits, admission.caller);
+        const connection = new SocketPeer(socket, service, limits, admission.caller);
         connections.add(connection);
         void connection.ended.then(() => connections.delete(connection));
         return connection;

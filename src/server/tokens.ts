@@ -3,20 +3,20 @@ import { timingSafeEqual } from 'node:crypto';
 import type { Logger } from 'pino';
 import { digestOf, readTokens, type TokenEntry } from '../formats/tokens-file.js';
 import { MultiMap } from '../fleet/multi-map.js';
-import { Caller } from './caller.js';
+import { Principal } from './principal.js';
 
 interface Known {
   readonly digest: Buffer;
-  readonly caller: Caller;
+  readonly caller: Principal;
 }
 
 /** It spares a comparison with every token. Its timing could betray two bytes of a hash, and none of a token. */
-const shelfOf = (digest: Buffer) => digest.readUInt16BE();
+const bucketOf = (digest: Buffer) => digest.readUInt16BE();
 
 export class Tokens {
   /** By all that their entries say, so that a changed entry is a new one. */
   #known = new Map<string, Known>();
-  #shelves = new MultiMap<number, Known>();
+  #buckets = new MultiMap<number, Known>();
   #reloading = Promise.resolve();
 
   static async open(path: string, log: Logger): Promise<Tokens> {
@@ -30,9 +30,9 @@ export class Tokens {
     private readonly log: Logger,
   ) {}
 
-  find(token: string): Caller | undefined {
+  find(token: string): Principal | undefined {
     const digest = digestOf(token);
-    for (const known of this.#shelves.get(shelfOf(digest))) {
+    for (const known of this.#buckets.get(bucketOf(digest))) {
       if (timingSafeEqual(known.digest, digest)) return known.caller;
     }
     return undefined;
@@ -57,13 +57,16 @@ export class Tokens {
   #replace(entries: readonly TokenEntry[]): string[] {
     const old = this.#known;
     this.#known = new Map();
-    this.#shelves = new MultiMap();
+    this.#buckets = new MultiMap();
     for (const { name, roles, sha256 } of entries) {
       const key = JSON.stringify([name, roles, sha256]);
-      const known = old.get(key) ?? { digest: Buffer.from(sha256, 'hex'), caller: new Caller(name, roles) };
+      const known = old.get(key) ?? {
+        digest: Buffer.from(sha256, 'hex'),
+        caller: new Principal(name, roles),
+      };
       old.delete(key);
       this.#known.set(key, known);
-      this.#shelves.add(shelfOf(known.digest), known);
+      this.#buckets.add(bucketOf(known.digest), known);
     }
     for (const { caller } of old.values()) caller.revoke();
     return Array.from(old.values(), ({ caller }) => caller.identity);

@@ -1,4 +1,4 @@
-import type { Job } from './job.js';
+import type { PendingCall } from './pending-call.js';
 
 const MIB = 1024 * 1024;
 
@@ -15,7 +15,7 @@ export type QueueLimits = typeof QUEUE_LIMITS;
 /** A queue this short is small however its calls decode, so they need not be weighed. */
 const UNWEIGHED_BYTES = 2 * MIB;
 
-const weights = new WeakMap<Job, number>();
+const weights = new WeakMap<PendingCall, number>();
 
 /** About half of the memory that a decoded value takes, apart from the characters of its texts. */
 function weigh(value: unknown): number {
@@ -26,7 +26,7 @@ function weigh(value: unknown): number {
   return weight;
 }
 
-const sizeOf = (job: Job) => weights.get(job) ?? job.bytes;
+const sizeOf = (call: PendingCall) => weights.get(call) ?? call.bytes;
 
 /** The unanswered calls of one connection, or of all. */
 export class Backlog {
@@ -48,19 +48,20 @@ export class Backlog {
     return this.refusals >= this.maxCalls;
   }
 
-  /** To be asked before the job is counted anywhere, since it may settle the job's size. */
-  hasRoomFor(job: Job): boolean {
-    const bytes = this.bytes + job.bytes;
+  /** To be asked before the call is counted anywhere, since it may settle the call's size. */
+  hasRoomFor(call: PendingCall): boolean {
+    const bytes = this.bytes + call.bytes;
     if (this.calls >= this.maxCalls || bytes > this.maxBytes) return false;
-    if (bytes > UNWEIGHED_BYTES && !weights.has(job)) weights.set(job, Math.max(job.bytes, weigh(job.args)));
+    if (bytes > UNWEIGHED_BYTES && !weights.has(call))
+      weights.set(call, Math.max(call.bytes, weigh(call.args)));
     // A call that an empty queue refused could never be made.
-    return this.calls === 0 || this.bytes + sizeOf(job) <= this.maxBytes;
+    return this.calls === 0 || this.bytes + sizeOf(call) <= this.maxBytes;
   }
 
-  count(job: Job, change: 1 | -1): void {
-    if (job.admitted) {
+  count(call: PendingCall, change: 1 | -1): void {
+    if (call.admitted) {
       this.calls += change;
-      this.bytes += change * sizeOf(job);
+      this.bytes += change * sizeOf(call);
     } else {
       this.refusals += change;
     }

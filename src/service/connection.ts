@@ -9,13 +9,14 @@
 //
 // Closing drops the whole list at once, and abandons `current` at a yield, where the state is consistent.
 // Nothing of a closed connection can therefore land after a call from the one that replaces it.
-import type { Op } from '../model/calls.js';
+import { OPS, type EngineOp, type Op } from '../model/ops.js';
 import { BilletError, type ErrorBody } from '../model/errors.js';
 import { Backlog } from './backlog.js';
-import type { Hub } from './hub.js';
-import { Job } from './job.js';
+import type { Hub, OpenConnection } from './hub.js';
+import { PendingCall } from './pending-call.js';
 import { CLOSE_CODES, type Peer, type Session } from './peer.js';
 import { budgetSpent, QUEUE_FULL } from './refusals.js';
+import { isSessionOp, startSessionOp } from './session-ops.js';
 import type { Runner } from './turns.js';
 import type { Watch } from './watch.js';
 
@@ -25,21 +26,18 @@ const MAX_FINISHED = 4096;
 /** A connection with nothing queued may always bring this much, so that others cannot shut it out. */
 const SMALL_CALL_BYTES = 64 * 1024;
 
-const SCANS = new Set<Job['op'] | undefined>(['explain', 'capacity', 'plan']);
-
-export class Connection implements Session, Runner {
+export class Connection implements OpenConnection, Session, Runner {
   name: string | undefined;
   readonly watches = new Map<string, Watch>();
 
-  private first: Job | undefined;
-  private current: Job | undefined;
-  private last: Job | undefined;
+  private first: PendingCall | undefined;
+  private current: PendingCall | undefined;
+  private last: PendingCall | undefined;
   private finished = 0;
   private suspended = false;
   private isClosed = false;
   private readonly backlog: Backlog;
 
-  /** A connection that does not persist carries one call, as HTTP does. */
   constructor(
     private readonly hub: Hub,
     readonly peer: Peer,
@@ -52,33 +50,33 @@ export class Connection implements Session, Runner {
   }
 
   receive(frame: unknown, bytes: number): void {
-    this.accept(new Job(bytes, this.hub.runtime.now()).readFrame(frame));
+    this.accept(new PendingCall(bytes, this.hub.runtime.now()).readFrame(frame));
   }
 
   reject(error: BilletError): void {
-    this.accept(new Job(0, this.hub.runtime.now()).fault(error));
+    this.accept(new PendingCall(0, this.hub.runtime.now()).fault(error));
   }
 
-  accept(job: Job): void {
+  accept(call: PendingCall): void {
     if (this.isClosed) return;
     const { hub, backlog } = this;
-    const forbidden = job.op === 'unknown' ? undefined : this.peer.gate?.refusal(job.op, job.args);
-    if (forbidden) job.refuse(forbidden);
-    const isModest = this.persists && backlog.isEmpty && job.bytes <= SMALL_CALL_BYTES;
-    const hasRoom = backlog.hasRoomFor(job) && (isModest || hub.backlog.hasRoomFor(job));
-    job.admitted = hasRoom && !hub.refusal;
-    if (!job.admitted) {
+    const forbidden = call.op === 'unknown' ? undefined : this.peer.gate?.refusal(call.op, call.args);
+    if (forbidden) call.refuse(forbidden);
+    const isModest = this.persists && backlog.isEmpty && call.bytes <= SMALL_CALL_BYTES;
+    const hasRoom = backlog.hasRoomFor(call) && (isModest || hub.backlog.hasRoomFor(call));
+    call.admitted = hasRoom && !hub.refusal;
+    if (!call.admitted) {
       if (backlog.isFlooded || (hub.backlog.isFlooded && backlog.refusals > 0)) {
         return this.close(CLOSE_CODES.flooded, 'too many calls were sent without waiting for replies');
       }
-      job.refuse(hub.refusal ?? QUEUE_FULL);
+      call.refuse(hub.refusal ?? QUEUE_FULL);
     }
-    backlog.count(job, 1);
-    hub.backlog.count(job, 1);
-    if (this.last) this.last.next = job;
-    this.last = job;
-    this.first ??= job;
-    this.current ??= job;
+    backlog.count(call, 1);
+    hub.backlog.count(call, 1);
+    if (this.last) this.last.next = call;
+    this.last = call;
+    this.first ??= call;
+    this.current ??= call;
     hub.turns.offer(this);
   }
 
@@ -103,19 +101,17 @@ export class Connection implements Session, Runner {
     this.peer.close(code, reason);
   }
 
-  /** Sends the replies that are due, and goes on with any work that they held up. */
   resume(): void {
     this.deliver();
     this.hub.turns.offer(this);
   }
 
-  /** Answers every call now, from what is known without the engine. */
   interrupt(unstarted: ErrorBody, midway: ErrorBody): void {
-    for (let job = this.first, isFinished = true; job; job = job.next) {
-      isFinished &&= job !== this.current;
-      if (!isFinished || !this.hub.mayAnswer(job)) job.refuse(job.started ? midway : unstarted);
-      job.isDue = true;
-      job.work = undefined;
+    for (let call = this.first, isFinished = true; call; call = call.next) {
+      isFinished &&= call !== this.current;
+      if (!isFinished || !this.hub.mayAnswer(call)) call.refuse(call.started ? midway : unstarted);
+      call.isDue = true;
+      call.work = undefined;
       if (!isFinished) this.finished++;
     }
     this.current = undefined;
@@ -133,14 +129,15 @@ export class Connection implements Session, Runner {
   }
 
   get runnable(): boolean {
-    const job = this.current;
-    if (job === undefined || this.suspended) return false;
-    return job.started || (this.finished < MAX_FINISHED && !this.isBackedUp);
+    const call = this.current;
+    if (call === undefined || this.suspended) return false;
+    return call.started || (this.finished < MAX_FINISHED && !this.isBackedUp);
   }
 
   get isInTheWay(): boolean {
     const { revision, durableRevision } = this.hub.journal;
-    return revision > durableRevision && SCANS.has(this.current?.op);
+    const op = this.current?.op ?? 'unknown';
+    return revision > durableRevision && op !== 'unknown' && OPS[op].scans === true;
   }
 
   /** A service that is ending cannot wait for a peer that may never read. */
@@ -149,83 +146,86 @@ export class Connection implements Session, Runner {
   }
 
   step(): void {
-    const job = this.current!;
+    const call = this.current!;
     try {
-      if (!job.started) job.error ??= this.start(job);
-      if (job.work && !this.advance(job)) return;
+      if (!call.started) call.error ??= this.start(call);
+      if (call.work && !this.advance(call)) return;
     } catch (error) {
       if (!(error instanceof BilletError)) throw error;
-      job.error = error.body;
+      call.error = error.body;
     }
-    if (job.started) this.finish(job);
-    this.current = job.next;
+    if (call.started) this.finish(call);
+    this.current = call.next;
     this.finished++;
     this.deliver();
   }
 
-  private start(job: Job): ErrorBody | undefined {
-    const waitedMs = this.hub.runtime.now() - job.receivedAt;
+  private start(call: PendingCall): ErrorBody | undefined {
+    const waitedMs = this.hub.runtime.now() - call.receivedAt;
     this.hub.observer?.stage('queue', waitedMs);
-    if (waitedMs >= job.budgetMs) return budgetSpent(job.budgetMs);
-    const redirection = this.hub.redirection(job);
+    if (waitedMs >= call.budgetMs) return budgetSpent(call.budgetMs);
+    const redirection = this.hub.redirection(call);
     if (redirection) return redirection;
-    job.started = true;
-    job.work = this.hub.start(job, this);
+    call.started = true;
+    const { op, args } = call;
+    call.work = isSessionOp(op)
+      ? startSessionOp(op, call, this, this.hub)
+      : this.hub.engine.start(op as EngineOp, args);
     return undefined;
   }
 
   /** Runs one step of the work, and says whether that was its last. */
-  private advance(job: Job): boolean {
+  private advance(call: PendingCall): boolean {
     const { engine, journal } = this.hub;
     const { stats } = engine;
     journal.patient = true;
     const { filterMs, weighMs, claimMs } = stats;
     try {
-      const { done, value } = job.work!.next();
-      if (done) job.result = value;
-      else if (value) this.suspend(job, value);
+      const { done, value } = call.work!.next();
+      if (done) call.result = value;
+      else if (value) this.suspend(call, value);
       return done === true;
     } finally {
       journal.patient = false;
-      job.filterMs += stats.filterMs - filterMs;
-      job.weighMs += stats.weighMs - weighMs;
-      job.claimMs += stats.claimMs - claimMs;
+      call.filterMs += stats.filterMs - filterMs;
+      call.weighMs += stats.weighMs - weighMs;
+      call.claimMs += stats.claimMs - claimMs;
     }
   }
 
-  private suspend(job: Job, until: Promise<void>): void {
+  private suspend(call: PendingCall, until: Promise<void>): void {
     this.suspended = true;
     void until.then(() => {
-      if (this.current !== job) return;
+      if (this.current !== call) return;
       this.suspended = false;
       this.hub.turns.offer(this);
     });
   }
 
-  private finish(job: Job): void {
+  private finish(call: PendingCall): void {
     const { observer } = this.hub;
-    this.hub.stamp(job);
-    job.work = job.args = undefined;
-    if (job.filterMs > 0) observer?.stage('filter', job.filterMs);
-    if (job.weighMs > 0) observer?.stage('weigh', job.weighMs);
-    if (job.claimMs > 0) observer?.stage('claim', job.claimMs);
-    if (job.op === 'schedule' && Array.isArray(job.result)) observer?.batch(job.result.length);
+    this.hub.stamp(call);
+    call.work = call.args = undefined;
+    if (call.filterMs > 0) observer?.stage('filter', call.filterMs);
+    if (call.weighMs > 0) observer?.stage('weigh', call.weighMs);
+    if (call.claimMs > 0) observer?.stage('claim', call.claimMs);
+    if (call.op === 'schedule' && Array.isArray(call.result)) observer?.batch(call.result.length);
   }
 
   private deliver(): void {
     const { hub } = this;
-    for (let job; (job = this.first) && job !== this.current && !this.isBackedUp;) {
-      if (!hub.mayAnswer(job)) return void hub.awaitingCommit.add(this);
-      const { error } = job;
-      this.remove(job);
+    for (let call; (call = this.first) && call !== this.current && !this.isBackedUp;) {
+      if (!hub.mayAnswer(call)) return void hub.awaitingCommit.add(this);
+      const { error } = call;
+      this.remove(call);
       this.finished--;
-      this.send(this.replyTo(job));
-      hub.observer?.call(job.op, error?.code ?? 'ok', hub.runtime.now() - job.receivedAt);
-      job.afterReply?.();
+      this.send(this.replyTo(call));
+      hub.observer?.call(call.op, error?.code ?? 'ok', hub.runtime.now() - call.receivedAt);
+      call.afterReply?.();
     }
   }
 
-  private replyTo({ id, op, revision, result, error }: Job): object {
+  private replyTo({ id, op, revision, result, error }: PendingCall): object {
     const { gate } = this.peer;
     if (gate && error) error = gate.screenError(error);
     else if (gate) result = gate.screenResult(op as Op, result);
@@ -233,9 +233,9 @@ export class Connection implements Session, Runner {
     return error ? { error } : { revision, result };
   }
 
-  private remove(first: Job): void {
+  private remove(first: PendingCall): void {
     this.first = first.next;
-    // Otherwise one dead job in the old generation would keep all later ones alive through young collections.
+    // Otherwise one dead call in the old generation would keep all later ones alive through young collections.
     first.next = undefined;
     if (!this.first) this.last = undefined;
     this.backlog.count(first, -1);

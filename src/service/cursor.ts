@@ -2,7 +2,7 @@ import { BilletError, invalid } from '../model/errors.js';
 import type { Entry } from '../model/records.js';
 import type { WatchEvent } from '../model/results.js';
 import { eventsOf } from '../model/views.js';
-import { changeCount, type Journal } from '../store/index.js';
+import type { Journal } from '../store/index.js';
 
 /** A page takes no further revision once it has gone through this many changes. */
 const PAGE_CHANGES = 1000;
@@ -47,7 +47,7 @@ export class Cursor {
     const taken: Entry[] = [];
     for (let entry; this.passed < enough && (entry = this.unread.pop());) {
       taken.push(entry);
-      this.passed += changeCount(entry);
+      this.passed += entry.objects.length + entry.released.length + entry.lapsed.length + entry.claims.length;
       this.revision = entry.revision;
     }
     return taken.flatMap((entry) => eventsOf(this.narrowed(entry)));

@@ -1,17 +1,29 @@
 // What all connections share, and the ways in which they end together.
 import type { Logger } from 'pino';
-import type { EngineOp } from '../model/calls.js';
 import type { ErrorBody } from '../model/errors.js';
 import { Backlog, type QueueLimits } from './backlog.js';
-import type { Connection } from './connection.js';
 import type { Election } from './election.js';
-import type { Job, Work } from './job.js';
-import type { Observer } from './peer.js';
+import type { PendingCall } from './pending-call.js';
+import type { Observer, Peer } from './peer.js';
 import { notLeader, SHUTTING_DOWN } from './refusals.js';
 import type { Replica } from './replica.js';
 import type { Runtime } from './runtime.js';
-import { isSessionOp, startSessionOp } from './session-ops.js';
 import { Turns } from './turns.js';
+
+/** What the hub and the session ops need of a connection. */
+export interface OpenConnection {
+  readonly peer: Peer;
+  /** False for one that carries a single call, as HTTP does. */
+  readonly persists: boolean;
+  name: string | undefined;
+  readonly watches: Map<string, { wake(): void; end(): void }>;
+  send(message: object): void;
+  close(code: number, reason: string): void;
+  /** Sends the replies that are due, and goes on with any work that they held up. */
+  resume(): void;
+  /** Answers every call now, from what is known without the engine. */
+  interrupt(unstarted: ErrorBody, midway: ErrorBody): void;
+}
 
 export class Hub {
   observer: Observer | undefined;
@@ -21,10 +33,10 @@ export class Hub {
   /** Only if the store is shared. */
   election: Election | undefined;
 
-  readonly connections = new Set<Connection>();
-  readonly named = new Map<string, Connection>();
+  readonly connections = new Set<OpenConnection>();
+  readonly named = new Map<string, OpenConnection>();
   /** Connections whose next reply is held for a commit. */
-  awaitingCommit = new Set<Connection>();
+  awaitingCommit = new Set<OpenConnection>();
   /** Watches and long polls: told of each commit, and of a `refusal`. */
   readonly listeners = new Set<() => void>();
   readonly backlog: Backlog;
@@ -52,28 +64,21 @@ export class Hub {
   }
 
   /** Why a follower may not start this call. */
-  redirection({ op, stale }: Job): ErrorBody | undefined {
+  redirection({ op, stale }: PendingCall): ErrorBody | undefined {
     if (this.leads || stale || op === 'hello' || op === 'unwatch') return undefined;
     return notLeader(this.election?.leader);
   }
 
   /** Notes what must be so before a call that has just finished is answered. */
-  stamp(job: Job): void {
-    job.revision = this.engine.revision;
-    if (this.election && this.leads && !job.stale) job.fence = this.journal.fence();
+  stamp(call: PendingCall): void {
+    call.revision = this.engine.revision;
+    if (this.election && this.leads && !call.stale) call.fence = this.journal.fence();
     this.journal.hasten();
   }
 
-  mayAnswer({ isDue, revision, fence }: Job): boolean {
+  mayAnswer({ isDue, revision, fence }: PendingCall): boolean {
     const { journal } = this;
     return isDue || (revision <= journal.durableRevision && fence <= journal.writesDone);
-  }
-
-  start(job: Job, connection: Connection): Work {
-    const { op, args } = job;
-    return isSessionOp(op)
-      ? startSessionOp(op, job, connection, this)
-      : this.engine.start(op as EngineOp, args);
   }
 
   committed(): void {
@@ -84,12 +89,12 @@ export class Hub {
   }
 
   /** A call has been answered or dropped. */
-  settle(job: Job): void {
-    this.backlog.count(job, -1);
+  settle(call: PendingCall): void {
+    this.backlog.count(call, -1);
     if (this.backlog.calls === 0) this.onIdle?.();
   }
 
-  forget(connection: Connection): void {
+  forget(connection: OpenConnection): void {
     this.connections.delete(connection);
     this.awaitingCommit.delete(connection);
     if (connection.name !== undefined) this.named.delete(connection.name);

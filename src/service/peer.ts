@@ -1,5 +1,5 @@
 // What the service and a transport know of each other.
-import type { Op } from '../model/calls.js';
+import type { Op } from '../model/ops.js';
 import type { BilletError, ErrorBody, ErrorCode } from '../model/errors.js';
 
 /** What one caller may do and see. */

@@ -3,9 +3,19 @@
 import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
 import type { Plugin } from '../model/plugin.js';
-import { ScanPool, timeoutGuard } from '../pool/index.js';
-import { Engine, type ScanRunner } from '../scheduler/index.js';
-import { formatChanges, Journal, Snapshots, Tail, type Loaded, type Store } from '../store/index.js';
+import { ForkPool, ScanPool, timeoutGuard, type ForkRunner } from '../pool/index.js';
+import { Engine, type ScanRunner } from '../engine/index.js';
+import { QUESTION_SLICE_MS } from '../scheduler/work.js';
+import {
+  FORMAT_VERSION,
+  formatChanges,
+  Journal,
+  Snapshots,
+  Tail,
+  type Loaded,
+  type Store,
+} from '../store/index.js';
+import type { SnapshotOptions } from '../store/snapshots.js';
 import type { Runtime } from './runtime.js';
 
 export interface ReplicaOptions {
@@ -16,6 +26,7 @@ export interface ReplicaOptions {
   log: Logger;
   runtime: Runtime;
   runner?: ScanRunner;
+  forkRunner?: ForkRunner;
 }
 
 /** None is called once the replica has been stopped. */
@@ -30,6 +41,8 @@ export class Replica {
   readonly engine: Engine;
   readonly journal: Journal;
   readonly pool: ScanPool | undefined;
+  private readonly forkPool: ForkPool | undefined;
+  private readonly forkRunner: ForkRunner;
   private readonly tail: Tail;
   private snapshots: Snapshots | undefined;
   private isStopped = false;
@@ -49,21 +62,23 @@ export class Replica {
       checked: () => this.advanced(),
       failed: this.fail,
     });
-    const onError = (error: unknown) => log.error({ err: error }, 'a filter worker failed');
+    const onError = (error: unknown) => log.error({ err: error }, 'a worker failed');
     const pluginTimeoutMs = config.plugin_timeout_ms;
-    if (!runner && workers > 0) {
-      this.pool = new ScanPool({ workers, plugins: config.plugins, pluginTimeoutMs, onError });
-    }
+    const settings = { plugins: config.plugins, pluginTimeoutMs };
+    if (!runner && workers > 0) this.pool = new ScanPool({ ...settings, workers, onError });
+    this.forkRunner = options.forkRunner ?? (this.forkPool = new ForkPool(settings, onError));
     try {
       this.engine = new Engine({
         policy: config.policy,
         plugins,
         saved,
         following: true,
-        onEntry: (entry) => this.journal.append(entry),
+        onCommit: (commit) => this.journal.append(commit),
         now: () => runtime.wallClock(),
+        elapsedMs: () => runtime.now(),
         random: () => runtime.random(),
         runner: runner ?? this.pool,
+        planRunner: this.forkRunner,
         guard: timeoutGuard(pluginTimeoutMs),
         poolMinHosts: config.pool_min_hosts,
       });
@@ -89,11 +104,13 @@ export class Replica {
   async lead(): Promise<void> {
     const { store, config, log } = this.options;
     const { position } = this.tail;
-    if (position.blank) await store.write(formatChanges());
+    if (position.format !== FORMAT_VERSION) await store.write(formatChanges(position.manifest));
+    if ((position.format ?? FORMAT_VERSION) < FORMAT_VERSION)
+      log.info({ format: FORMAT_VERSION }, 'converted the store');
     this.engine.lead();
     this.snapshots = new Snapshots(this.journal, position, {
       afterBytes: config.snapshot_after_bytes,
-      records: () => this.engine.snapshot(),
+      take: (firstKey) => this.takeSnapshot(firstKey),
       published: ({ began }, bytes) => log.info({ revision: began, bytes }, 'wrote a snapshot'),
       failed: this.fail,
     });
@@ -114,9 +131,29 @@ export class Replica {
 
   private async settle(): Promise<void> {
     this.snapshots?.stop();
+    await this.forkPool?.close();
     await this.snapshots?.settled();
     await this.journal.settled();
     await this.pool?.close();
+  }
+
+  private async takeSnapshot(firstKey: number): ReturnType<SnapshotOptions['take']> {
+    const { runtime } = this.options;
+    const forking = this.engine.fork();
+    let step;
+    do {
+      await new Promise<void>((resolve) => runtime.defer(resolve));
+      if (this.isStopped || this.closing) return void forking.return(undefined as never);
+      const pauseAt = runtime.now() + QUESTION_SLICE_MS;
+      do step = forking.next();
+      while (!step.done && runtime.now() < pauseAt);
+    } while (!step.done);
+    const { image, transferable, release } = step.value;
+    const taking = this.forkRunner.snapshot({ image, firstKey }, transferable).finally(release);
+    return taking.then(
+      (pieces) => ({ revision: image.revision, pieces }),
+      () => undefined,
+    );
   }
 
   private advanced(commitMs?: number): void {

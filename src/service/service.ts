@@ -6,15 +6,15 @@ import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
 import type { ErrorBody } from '../model/errors.js';
 import type { Fleet } from '../model/fleet.js';
-import type { Reply } from '../model/results.js';
-import { loadPlugins } from '../pool/index.js';
-import type { Engine, ScanRunner } from '../scheduler/index.js';
+import type { Reply } from '../model/ops.js';
+import { loadPlugins, type ForkRunner } from '../pool/index.js';
+import type { Engine, ScanRunner } from '../engine/index.js';
 import { load, RENEW_MS, type Loaded, type Store } from '../store/index.js';
 import { QUEUE_LIMITS, type QueueLimits } from './backlog.js';
 import { Connection } from './connection.js';
 import { Election, type Candidate } from './election.js';
 import { Hub } from './hub.js';
-import { Job } from './job.js';
+import { PendingCall } from './pending-call.js';
 import { CLOSE_CODES, type Gate, type Observer, type Peer, type Session } from './peer.js';
 import { DEPOSED_MIDWAY, FAILED, FAILED_MIDWAY, RELOADING } from './refusals.js';
 import { Replica, type ReplicaOptions } from './replica.js';
@@ -42,6 +42,8 @@ export interface ServiceOptions {
   runtime?: Runtime;
   /** Runs scans in place of a pool of `workers`. */
   runner?: ScanRunner;
+  /** Runs plans and snapshots in place of their threads. */
+  forkRunner?: ForkRunner;
 }
 
 export class Service {
@@ -180,7 +182,7 @@ export class Service {
       gone?.addEventListener('abort', drop);
       const connection = new Connection(this.hub, { send, close() {}, congested: false, gate }, false);
       this.hub.connections.add(connection);
-      connection.accept(new Job(bytes, this.runtime.now()).readBody(op, args));
+      connection.accept(new PendingCall(bytes, this.runtime.now()).readBody(op, args));
     });
   }
 

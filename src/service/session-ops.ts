@@ -1,42 +1,45 @@
 // The ops that are about a connection rather than the fleet.
-import { CALLS, PROTOCOL_VERSION, SESSION_CALLS, type CallId } from '../model/calls.js';
+import { OP_NAMES, PROTOCOL_VERSION, SESSION_OPS, type CallId, type Result } from '../model/ops.js';
 import { conflict, invalid, notFound, tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { compact } from '../model/primitives.js';
-import type { Result } from '../model/results.js';
 import { validator } from '../model/validate.js';
-import type { Connection } from './connection.js';
 import { Cursor } from './cursor.js';
-import type { Hub } from './hub.js';
-import type { Job, Work } from './job.js';
+import type { Hub, OpenConnection } from './hub.js';
+import type { PendingCall, Work } from './pending-call.js';
 import { CLOSE_CODES } from './peer.js';
 import { poll, Watch } from './watch.js';
 
-type SessionOp = keyof typeof SESSION_CALLS;
+type SessionOp = keyof typeof SESSION_OPS;
 
-const validHello = validator(SESSION_CALLS.hello);
-const validWatch = validator(SESSION_CALLS.watch);
-const validUnwatch = validator(SESSION_CALLS.unwatch);
+const validHello = validator(SESSION_OPS.hello.args);
+const validWatch = validator(SESSION_OPS.watch.args);
+const validUnwatch = validator(SESSION_OPS.unwatch.args);
 
 export function isSessionOp(op: string): op is SessionOp {
-  return Object.hasOwn(SESSION_CALLS, op);
+  return Object.hasOwn(SESSION_OPS, op);
 }
 
-export function* startSessionOp(op: SessionOp, job: Job, connection: Connection, hub: Hub): Work {
+export function* startSessionOp(
+  op: SessionOp,
+  call: PendingCall,
+  connection: OpenConnection,
+  hub: Hub,
+): Work {
   switch (op) {
     case 'hello':
-      return hello(job, connection, hub);
+      return hello(call, connection, hub);
     case 'unwatch':
-      return unwatch(job, connection);
+      return unwatch(call, connection);
     case 'watch': {
-      const { after = hub.engine.revision, kinds, wait_ms = 0 } = validWatch(job.args);
+      const { after = hub.engine.revision, kinds, wait_ms = 0 } = validWatch(call.args);
       const cursor = new Cursor(hub, after, kinds);
-      return connection.persists ? watch(job, connection, hub, cursor) : yield* poll(hub, cursor, wait_ms);
+      return connection.persists ? watch(call, connection, hub, cursor) : yield* poll(hub, cursor, wait_ms);
     }
   }
 }
 
-function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'> {
+function hello({ args }: PendingCall, connection: OpenConnection, hub: Hub): Result<'hello'> {
   const { client } = validHello(args);
   const name = JSON.stringify([connection.peer.gate?.identity, client]);
   if (client !== undefined && name !== connection.name) {
@@ -53,26 +56,26 @@ function hello({ args }: Job, connection: Connection, hub: Hub): Result<'hello'>
     protocol: PROTOCOL_VERSION,
     role: hub.leads ? 'leader' : 'follower',
     ...(leader !== undefined && { leader }),
-    features: Object.keys(CALLS),
+    features: OP_NAMES,
     limits: { ...LIMITS, ...hub.limits },
     policy: compact({ default_schedule_zone, host_subset_size, shuffle_best_same_weighed_hosts }),
   };
 }
 
-function watch(job: Job, connection: Connection, hub: Hub, cursor: Cursor): Result<'watch'> {
+function watch(call: PendingCall, connection: OpenConnection, hub: Hub, cursor: Cursor): Result<'watch'> {
   const { watches } = connection;
-  const id = job.id!;
+  const id = call.id!;
   const key = keyOf(id);
   const most = hub.limits.watches_per_connection;
   if (watches.has(key)) throw conflict('watch_exists', `there is already a watch ${key}`, 'id');
   if (watches.size >= most) throw tooLarge('', `a connection may have at most ${most} watches`);
   const created = new Watch(id, cursor, connection, hub, () => watches.delete(key));
   watches.set(key, created);
-  job.afterReply = () => (job.error ? created.end() : created.start());
+  call.afterReply = () => (call.error ? created.end() : created.start());
   return { events: [], next: cursor.revision };
 }
 
-function unwatch({ args }: Job, connection: Connection): Result<'unwatch'> {
+function unwatch({ args }: PendingCall, connection: OpenConnection): Result<'unwatch'> {
   if (!connection.persists) throw needsConnection('op', 'unwatch');
   const { watch: id } = validUnwatch(args);
   const found = connection.watches.get(keyOf(id));

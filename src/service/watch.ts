@@ -2,12 +2,11 @@
 // gives the event loop a turn, for as long as it is behind what is durable and its peer has room. So history
 // and live changes are one sequence with no seam, no event shows what a crash could undo, and a slow peer
 // costs no memory: it lags, until what it needs has been trimmed and it is told so.
-import type { CallId } from '../model/calls.js';
+import type { CallId, Push, Result } from '../model/ops.js';
 import { BilletError, type ErrorBody } from '../model/errors.js';
-import type { Push, Result, WatchEvent } from '../model/results.js';
-import type { Connection } from './connection.js';
+import type { WatchEvent } from '../model/results.js';
 import type { Cursor } from './cursor.js';
-import type { Hub } from './hub.js';
+import type { Hub, OpenConnection } from './hub.js';
 
 /** After this many unwanted changes a watcher gets an empty page, so that it can resume from a recent one. */
 const QUIET_CHANGES = 10_000;
@@ -19,7 +18,7 @@ export class Watch {
   constructor(
     private readonly id: CallId,
     private readonly cursor: Cursor,
-    private readonly connection: Connection,
+    private readonly connection: OpenConnection,
     private readonly hub: Hub,
     private readonly onEnd: () => void,
   ) {}

@@ -5,7 +5,8 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { syncDirectories } from './lmdb-store.js';
-import { checkFormat, FORMAT_VERSION } from './manifest.js';
+import { checkFormat } from './manifest.js';
+import { FORMAT_VERSION } from './record.js';
 import { messageOf, StoreError, type Row } from './store.js';
 
 export interface Backup {

@@ -1,12 +1,12 @@
+import { ClaimTable } from '../fleet/claims/claim-table.js';
 import { KINDS, type Kind } from '../model/fleet.js';
 import { SavedState, type ClaimsById } from '../model/saved-state.js';
 import type { Backup } from './backup-file.js';
-import { seal, verify } from './checksum.js';
-import { Decoder } from './decode.js';
-import { encodeRecord } from './encode.js';
+import { verify } from './checksum.js';
 import { load } from './load.js';
 import { formatChanges, readManifest } from './manifest.js';
-import { piecesOf } from './snapshots.js';
+import { piecesOf } from './pieces.js';
+import { fold } from './record-reader.js';
 import { damaged, noStore, StoreError, type Change, type Store, type StoreReader } from './store.js';
 
 /** More than any daemon makes. */
@@ -20,13 +20,11 @@ export async function takeBackup(
   now: number,
 ): Promise<{ backup: Backup; contents: Contents }> {
   const { saved, position } = await load(store);
-  if (position.blank) throw noStore(store.name);
+  if (position.format === undefined) throw noStore(store.name);
   const { revision } = saved;
   const objects = [...saved.objects.values()].flatMap((records) => [...records.values()]);
-  const whole = { objects, released: [], lapsed: [], claims: [...saved.claims.values()] };
-  const pieces = [...piecesOf(whole)].map((piece, key) =>
-    seal({ key, bytes: encodeRecord([{ ...piece, revision }]) }),
-  );
+  const written = piecesOf(revision, objects, saved.claims.records, saved.claims.pin().live, 0);
+  const pieces = written.map((piece, key) => ({ key, bytes: Buffer.from(piece.buffer) }));
   return { backup: { revision, takenAt: now, pieces }, contents: contentsOf(saved) };
 }
 
@@ -38,10 +36,8 @@ export async function takeBackup(
  */
 export async function restoreBackup(store: Store, backup: Backup, now: number): Promise<Contents> {
   const revision = backup.revision + Math.max(0, now - backup.takenAt) * REVISIONS_PER_MS;
-  const saved = new SavedState(revision);
-  const decoder = new Decoder();
-  for (const piece of backup.pieces)
-    for (const records of decoder.decode(verify('snapshot', piece))) saved.add(records);
+  const saved = new SavedState(revision, new ClaimTable());
+  for (const piece of backup.pieces) fold(saved, verify('snapshot', piece), () => true);
 
   // Before the claim, so that a refusal leaves the store untouched; after it, since only then is it certain.
   await checkIsUnused(store);
@@ -56,7 +52,7 @@ export async function restoreBackup(store: Store, backup: Backup, now: number): 
     ended: revision,
     floor: revision,
   };
-  const pieces = backup.pieces.map((piece): Change => ({ shelf: 'snapshot', ...piece }));
+  const pieces = backup.pieces.map((piece): Change => ({ table: 'snapshot', ...piece }));
   await store.write([...formatChanges(manifest), ...pieces]);
   return contentsOf(saved);
 }

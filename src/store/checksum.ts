@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
-import type { Row, Shelf } from './store.js';
-import { CHECKSUM_BYTES } from './tuples.js';
+import type { Row, Table } from './store.js';
+import { CHECKSUM_BYTES } from './record.js';
 
 // Starting from the key exposes a sound value that sits under the wrong one.
 const checksumOf = ({ key, bytes }: Row) => crc32(bytes.subarray(CHECKSUM_BYTES), key % 2 ** 32);
@@ -11,9 +11,9 @@ export function seal(row: Row): Row {
   return row;
 }
 
-export function verify(shelf: Shelf, row: Row): Buffer {
+export function verify(table: Table, row: Row): Buffer {
   if (row.bytes.length < CHECKSUM_BYTES || row.bytes.readUInt32LE() !== checksumOf(row)) {
-    throw new Error(`${shelf} record ${row.key} fails its checksum`);
+    throw new Error(`${table} record ${row.key} fails its checksum`);
   }
   return row.bytes;
 }

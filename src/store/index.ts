@@ -1,11 +1,12 @@
 export { readBackup, writeBackup } from './backup-file.js';
 export { restoreBackup, takeBackup } from './backup.js';
-export { changeCount, Journal } from './journal.js';
+export { Journal } from './journal.js';
 export { openLmdbStore } from './lmdb-store.js';
 export { load, type Loaded, type Position } from './load.js';
-export { FORMAT_VERSION, formatChanges } from './manifest.js';
+export { formatChanges } from './manifest.js';
 export { openStore, readStore } from './open.js';
+export { FORMAT_VERSION } from './record.js';
 export { Snapshots } from './snapshots.js';
 export { LEASE_MS, RENEW_MS, StoreError, StoreOutage } from './store.js';
-export type { Change, Lease, Row, Shelf, Standing, Store, StoreReader } from './store.js';
+export type { Change, Lease, Row, Table, Standing, Store, StoreReader } from './store.js';
 export { Tail } from './tail.js';

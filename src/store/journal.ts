@@ -1,5 +1,5 @@
-// Group commit. Entries queue in revision order, and one write is in flight at a time; each takes the oldest
-// entries as one record. So the store always holds a prefix of the revisions, and `durableRevision`, which
+// Group commit. Revisions are gathered into records in order, and one write is in flight at a time; each takes the
+// oldest record. So the store always holds a prefix of the revisions, and `durableRevision`, which
 // moves only after a write has resolved, never runs ahead of it. A failed write may or may not have landed,
 // so nothing is written after it: a later record could leave a gap.
 //
@@ -8,14 +8,15 @@
 //
 // Housekeeping (a snapshot's piece, a few deletes) rides in the same write as the entries instead of taking
 // turns with them, so a commit waits for no more syncs while a snapshot is made than at any other time.
-import type { Entry, Records } from '../model/records.js';
+import type { Commit } from '../fleet/transaction.js';
+import type { Entry } from '../model/records.js';
 import { seal, verify } from './checksum.js';
-import { Decoder } from './decode.js';
-import { encodeRecord } from './encode.js';
 import type { Position } from './load.js';
+import { entriesOf } from './record-reader.js';
+import { RecordWriter } from './record-writer.js';
 import { damaged, type Change, type Store } from './store.js';
 
-/** A commit takes no further entry once it has this many changes, which bounds the pause to encode it. */
+/** A record takes no further revision once it has this many changes, which bounds the pause to encode it. */
 const COMMIT_CHANGES = 8192;
 const READ_BYTES = 64 * 1024;
 
@@ -38,10 +39,6 @@ interface Rider {
   readonly settle: (written: boolean) => void;
 }
 
-export function changeCount({ objects, released, lapsed, claims }: Records): number {
-  return objects.length + released.length + lapsed.length + claims.length;
-}
-
 export class Journal {
   /** The last revision appended, and the last that is on disk. */
   revision: number;
@@ -54,9 +51,10 @@ export class Journal {
   /** While this is set, what is appended starts no commit of its own. A call to `hasten` must follow. */
   patient = false;
 
-  private readonly queued: Entry[] = [];
+  private readonly queued: RecordWriter[] = [];
   private readonly riders: Rider[] = [];
-  private lastCommit: readonly Entry[] = [];
+  /** What watchers that keep up will ask for. It is decoded once, when the first does. */
+  private latest: { readonly after: number; content: Buffer | readonly Entry[] } | undefined;
   private writing: Promise<void> | undefined;
   private stopped = false;
   /** Someone may be waiting for the revisions up to this one. */
@@ -73,12 +71,14 @@ export class Journal {
     this.floor = position.manifest.floor;
   }
 
-  append(entry: Entry): void {
-    if (entry.revision !== this.revision + 1) {
-      throw new Error(`revision ${entry.revision} was appended after ${this.revision}`);
-    }
-    this.revision = entry.revision;
-    this.queued.push(entry);
+  append(commit: Commit): void {
+    const { revision } = commit;
+    if (revision !== this.revision + 1)
+      throw new Error(`revision ${revision} was appended after ${this.revision}`);
+    this.revision = revision;
+    if ((this.queued.at(-1)?.changes ?? Infinity) >= COMMIT_CHANGES)
+      this.queued.push(new RecordWriter(revision));
+    this.queued.at(-1)!.add(commit);
     if (!this.patient) this.hasten();
   }
 
@@ -99,8 +99,8 @@ export class Journal {
   follow(entries: readonly Entry[], floor: number): void {
     this.floor = floor;
     if (entries.length === 0) return;
+    this.latest = { after: this.durableRevision, content: entries };
     this.revision = this.durableRevision = entries.at(-1)!.revision;
-    this.lastCommit = entries;
   }
 
   /** Writes other changes, no sooner than all that has been appended. False if the journal stopped first. */
@@ -117,15 +117,17 @@ export class Journal {
    * Undefined if it has been trimmed.
    */
   async read(after: number): Promise<readonly Entry[] | undefined> {
-    const { lastCommit, durableRevision, store } = this;
+    const { latest, durableRevision, store } = this;
     const wanted = ({ revision }: Entry) => revision > after && revision <= durableRevision;
-    if (lastCommit.length > 0 && lastCommit[0]!.revision <= after + 1) return lastCommit.filter(wanted);
+    if (latest && latest.after <= after) {
+      if (Buffer.isBuffer(latest.content)) latest.content = entriesOf(latest.content);
+      return latest.content.filter(wanted);
+    }
 
     const rows = await store.read('journal', after + 1, READ_BYTES);
     if (after < this.floor) return undefined;
     try {
-      const decoder = new Decoder();
-      const entries = rows.flatMap((row) => decoder.decode(verify('journal', row))).filter(wanted);
+      const entries = rows.flatMap((row) => entriesOf(verify('journal', row))).filter(wanted);
       if (entries.at(-1)?.revision === after + entries.length) return entries;
       throw new Error(`the journal has a gap after revision ${after}`);
     } catch (error) {
@@ -173,7 +175,7 @@ export class Journal {
   }
 
   private startWrite(): Promise<() => void> | undefined {
-    const hasEntries = (this.queued[0]?.revision ?? Infinity) <= this.wanted;
+    const hasEntries = (this.queued[0]?.firstRevision ?? Infinity) <= this.wanted;
     const hasWork = hasEntries || this.riders.length > 0 || this.writesBegun < this.writesWanted;
     return hasWork && !this.stopped ? this.write() : undefined;
   }
@@ -182,19 +184,19 @@ export class Journal {
   private async write(): Promise<() => void> {
     const began = this.hooks.now();
     this.writesBegun++;
-    const entries = this.takeEntries();
-    const last = entries.at(-1)?.revision ?? this.durableRevision;
-    const record = entries.length > 0 ? seal({ key: last, bytes: encodeRecord(entries) }) : undefined;
+    const writer = this.queued.shift();
+    const last = writer?.lastRevision ?? this.durableRevision;
+    const record = writer && seal({ key: last, bytes: writer.finish() });
     const rider = this.riders[0] && this.riders[0].revision <= last ? this.riders[0] : undefined;
-    const changes: Change[] = record ? [{ shelf: 'journal', ...record }] : [];
+    const changes: Change[] = record ? [{ table: 'journal', ...record }] : [];
     await this.store.write(rider ? changes.concat(rider.changes) : changes);
 
     const ms = this.hooks.now() - began;
     this.writesDone++;
     if (rider) this.riders.shift();
     if (record) {
+      this.latest = { after: this.durableRevision, content: record.bytes };
       this.durableRevision = last;
-      this.lastCommit = entries;
       this.bytesWritten += record.bytes.length;
     }
     return () => {
@@ -202,13 +204,5 @@ export class Journal {
       if (record) this.hooks.committed(ms);
       else this.hooks.checked?.();
     };
-  }
-
-  private takeEntries(): Entry[] {
-    let count = 0;
-    for (let changes = 0; count < this.queued.length && changes < COMMIT_CHANGES; count++) {
-      changes += changeCount(this.queued[count]!);
-    }
-    return this.queued.splice(0, count);
   }
 }

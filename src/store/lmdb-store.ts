@@ -5,8 +5,8 @@ import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { open, type RootDatabase } from 'lmdb';
-import { damaged, messageOf, noStore, shelfNumber, StoreError } from './store.js';
-import type { Change, Row, Shelf, Store, StoreReader } from './store.js';
+import { damaged, messageOf, noStore, tableNumber, StoreError } from './store.js';
+import type { Change, Row, Table, Store, StoreReader } from './store.js';
 
 const FILE_NAME = 'billet.mdb';
 
@@ -105,16 +105,16 @@ function checkLength(database: Database, path: string): void {
   if (signal !== null) throw damaged(path, `the file is cut short, at ${bytes} of ${expected} bytes`);
 }
 
-function keyOf(shelf: Shelf, key: number): Buffer {
+function keyOf(table: Table, key: number): Buffer {
   const bytes = Buffer.allocUnsafe(9);
-  bytes[0] = shelfNumber(shelf);
+  bytes[0] = tableNumber(table);
   bytes.writeBigUInt64BE(BigInt(key), 1);
   return bytes;
 }
 
 const numberOf = (key: Buffer) => Number(key.readBigUInt64BE(1));
 
-const rangeOf = (shelf: Shelf, from: number) => ({ start: keyOf(shelf, from), end: keyOf(shelf, 2 ** 53) });
+const rangeOf = (table: Table, from: number) => ({ start: keyOf(table, from), end: keyOf(table, 2 ** 53) });
 
 class LmdbStore implements Store {
   private failure: StoreError | undefined;
@@ -126,10 +126,10 @@ class LmdbStore implements Store {
     private readonly lock?: number,
   ) {}
 
-  async read(shelf: Shelf, from: number, enoughBytes: number): Promise<Row[]> {
+  async read(table: Table, from: number, enoughBytes: number): Promise<Row[]> {
     const rows: Row[] = [];
     let total = 0;
-    for (const { key, value } of this.database.getRange(rangeOf(shelf, from))) {
+    for (const { key, value } of this.database.getRange(rangeOf(table, from))) {
       rows.push({ key: numberOf(key), bytes: value });
       total += value.length;
       if (total >= enoughBytes) break;
@@ -137,8 +137,8 @@ class LmdbStore implements Store {
     return rows;
   }
 
-  async keys(shelf: Shelf, from: number, limit: number): Promise<number[]> {
-    return [...this.database.getKeys({ ...rangeOf(shelf, from), limit }).map(numberOf)];
+  async keys(table: Table, from: number, limit: number): Promise<number[]> {
+    return [...this.database.getKeys({ ...rangeOf(table, from), limit }).map(numberOf)];
   }
 
   async write(changes: readonly Change[]): Promise<void> {
@@ -146,9 +146,9 @@ class LmdbStore implements Store {
     if (this.failure) throw this.failure;
     try {
       await this.database.batch(() => {
-        for (const { shelf, key, bytes } of changes) {
-          if (bytes) void this.database.put(keyOf(shelf, key), bytes);
-          else void this.database.remove(keyOf(shelf, key));
+        for (const { table, key, bytes } of changes) {
+          if (bytes) void this.database.put(keyOf(table, key), bytes);
+          else void this.database.remove(keyOf(table, key));
         }
       });
     } catch (error) {

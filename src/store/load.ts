@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ClaimTable } from '../fleet/claim-table.js';
+import { ClaimTable } from '../fleet/claims/claim-table.js';
 import { SavedState } from '../model/saved-state.js';
 import { verify } from './checksum.js';
-import { Decoder } from './decode.js';
 import { NO_SNAPSHOT, readManifest, type Manifest } from './manifest.js';
-import { damaged, type Row, type Shelf, type StoreReader } from './store.js';
+import { fold } from './record-reader.js';
+import { damaged, type Row, type Table, type StoreReader } from './store.js';
 
 export const PAGE_BYTES = 1024 * 1024;
 
 /** Where a store stands. */
 export interface Position {
-  /** True if nothing, not even the format, has been written. */
-  readonly blank: boolean;
+  /** Undefined if nothing, not even the format, has been written. */
+  readonly format: number | undefined;
   readonly manifest: Manifest;
   readonly revision: number;
   readonly snapshotBytes: number;
@@ -51,36 +51,40 @@ export async function load(store: StoreReader): Promise<Loaded> {
   }
 }
 
-async function loadFrom(store: StoreReader, found: Manifest | undefined): Promise<Loaded> {
+async function loadFrom(
+  store: StoreReader,
+  found: Awaited<ReturnType<typeof readManifest>>,
+): Promise<Loaded> {
   const manifest = found ?? NO_SNAPSHOT;
   const saved = new SavedState(manifest.began, new ClaimTable());
-  const decoder = new Decoder();
-  const snapshotBytes = await loadSnapshot(store, manifest, decoder, saved);
-  const journalBytes = await replay(store, manifest, decoder, saved);
+  const snapshotBytes = await loadSnapshot(store, manifest, saved);
+  const journalBytes = await replay(store, manifest, saved);
   // A journal that was trimmed to nothing meanwhile shows no gap.
   const { floor } = (await readManifest(store)) ?? NO_SNAPSHOT;
   if (saved.revision < floor) throw new Error(`the journal has a gap after revision ${saved.revision}`);
-  const position = { blank: !found, manifest, revision: saved.revision, snapshotBytes, journalBytes };
+  const position = { format: found?.format, manifest, revision: saved.revision, snapshotBytes, journalBytes };
   return { saved, position };
 }
 
-async function loadSnapshot(store: StoreReader, manifest: Manifest, decoder: Decoder, saved: Saved) {
+async function loadSnapshot(store: StoreReader, manifest: Manifest, saved: Saved) {
   let expected = manifest.firstPiece;
   const bytes = await eachRow(store, 'snapshot', expected, manifest.endPiece, (row) => {
     if (row.key !== expected) throw new Error(`snapshot record ${expected} is missing`);
-    for (const records of decoder.decode(verify('snapshot', row))) saved.add(records);
+    fold(saved, verify('snapshot', row), () => true);
     expected++;
   });
   if (expected < manifest.endPiece) throw new Error(`snapshot record ${expected} is missing`);
   return bytes;
 }
 
-async function replay(store: StoreReader, { began, ended }: Manifest, decoder: Decoder, saved: Saved) {
-  const bytes = await eachRow(store, 'journal', began + 1, Infinity, (row) => {
-    for (const entry of decoder.decode(verify('journal', row))) {
-      if (entry.revision > began) saved.replay(entry);
-    }
-  });
+async function replay(store: StoreReader, { began, ended }: Manifest, saved: Saved) {
+  const isNext = (revision: number) => {
+    if (revision > began) saved.advanceTo(revision);
+    return revision > began;
+  };
+  const bytes = await eachRow(store, 'journal', began + 1, Infinity, (row) =>
+    fold(saved, verify('journal', row), isNext),
+  );
   if (saved.revision < ended) {
     throw new Error(
       `the journal ends at revision ${saved.revision}, but the snapshot needs it up to ${ended}`,
@@ -92,14 +96,14 @@ async function replay(store: StoreReader, { began, ended }: Manifest, decoder: D
 /** Visits the rows with keys from `from` up to, but not including, `end`, and returns their size. */
 async function eachRow(
   store: StoreReader,
-  shelf: Shelf,
+  table: Table,
   from: number,
   end: number,
   visit: (row: Row) => void,
 ) {
   let bytes = 0;
   while (from < end) {
-    const rows = (await store.read(shelf, from, PAGE_BYTES)).filter(({ key }) => key < end);
+    const rows = (await store.read(table, from, PAGE_BYTES)).filter(({ key }) => key < end);
     rows.forEach(visit);
     bytes += sizeOf(rows);
     // Waiting for an empty page could mean chasing a busy writer for ever.

@@ -1,9 +1,7 @@
-// The `meta` shelf: which format the store has, and which snapshot is the current one.
+// The `meta` table: which format the store has, and which snapshot is the current one.
 import { seal, verify } from './checksum.js';
-import { SHELVES, StoreError, type Change, type StoreReader } from './store.js';
-import { CHECKSUM_BYTES } from './tuples.js';
-
-export const FORMAT_VERSION = 1;
+import { TABLES, StoreError, type Change, type StoreReader } from './store.js';
+import { CHECKSUM_BYTES, FORMAT_VERSION } from './record.js';
 
 const FORMAT_KEY = 0;
 const MANIFEST_KEY = 1;
@@ -12,7 +10,7 @@ export interface Manifest {
   /** The snapshot is the pieces with keys from `firstPiece` up to, but not including, `endPiece`. */
   readonly firstPiece: number;
   readonly endPiece: number;
-  /** The revisions at which the snapshot was begun and finished. */
+  /** The snapshot's revision. One of format 1 was read while the state changed, and needs the journal up to `ended`. */
   readonly began: number;
   readonly ended: number;
   /** Every revision after this one is in the journal. */
@@ -24,13 +22,16 @@ export const NO_SNAPSHOT: Manifest = { firstPiece: 0, endPiece: 0, began: 0, end
 export function manifestChange({ firstPiece, endPiece, began, ended, floor }: Manifest): Change {
   const text = JSON.stringify([firstPiece, endPiece, began, ended, floor]);
   const bytes = Buffer.concat([Buffer.alloc(CHECKSUM_BYTES), Buffer.from(text)]);
-  return { shelf: 'meta', ...seal({ key: MANIFEST_KEY, bytes }) };
+  return { table: 'meta', ...seal({ key: MANIFEST_KEY, bytes }) };
 }
 
-/** The first write to a store. The format is plain text, so that every version can read every other's. */
+/**
+ * The first write to a store, and all that it takes to convert one: each record says its own format, so the old ones
+ * stay until a snapshot replaces them. The format is plain text, so that every version can read every other's.
+ */
 export function formatChanges(manifest = NO_SNAPSHOT): Change[] {
   const bytes = Buffer.from(`billet store ${FORMAT_VERSION}`);
-  return [{ shelf: 'meta', key: FORMAT_KEY, bytes }, manifestChange(manifest)];
+  return [{ table: 'meta', key: FORMAT_KEY, bytes }, manifestChange(manifest)];
 }
 
 export function checkFormat(what: string, version: number): void {
@@ -40,10 +41,10 @@ export function checkFormat(what: string, version: number): void {
 }
 
 /** Undefined for a store that has never been written to. */
-export async function readManifest(store: StoreReader): Promise<Manifest | undefined> {
+export async function readManifest(store: StoreReader): Promise<(Manifest & { format: number }) | undefined> {
   let meta = await store.read('meta', 0, Infinity);
   if (meta.length === 0) {
-    const firstKeys = await Promise.all(SHELVES.map((shelf) => store.keys(shelf, 0, 1)));
+    const firstKeys = await Promise.all(TABLES.map((table) => store.keys(table, 0, 1)));
     if (firstKeys.flat().length === 0) return undefined;
     meta = await store.read('meta', 0, Infinity); // Another process may have just begun the store.
   }
@@ -62,5 +63,5 @@ export async function readManifest(store: StoreReader): Promise<Manifest | undef
     number,
     number,
   ];
-  return { firstPiece, endPiece, began, ended, floor };
+  return { firstPiece, endPiece, began, ended, floor, format: Number(version) };
 }

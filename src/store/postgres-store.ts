@@ -2,8 +2,8 @@ import { randomInt } from 'node:crypto';
 import type pg from 'pg';
 import { PostgresSession } from './postgres-session.js';
 import * as sql from './postgres-sql.js';
-import { noStore, RENEW_MS, shelfNumber, StoreOutage } from './store.js';
-import type { Change, Lease, Row, Shelf, Standing, Store, StoreReader } from './store.js';
+import { noStore, RENEW_MS, tableNumber, StoreOutage } from './store.js';
+import type { Change, Lease, Row, Table, Standing, Store, StoreReader } from './store.js';
 
 /** A large write, such as a restore, gets a millisecond more for each this many bytes. */
 const SLOWEST_BYTES_PER_MS = 1000;
@@ -38,14 +38,14 @@ class PostgresReader implements StoreReader {
     this.name = reads.name;
   }
 
-  async read(shelf: Shelf, from: number, enoughBytes: number): Promise<Row[]> {
-    const values = [shelfNumber(shelf), from, enoughBytes];
+  async read(table: Table, from: number, enoughBytes: number): Promise<Row[]> {
+    const values = [tableNumber(table), from, enoughBytes];
     const rows = await this.reads.query<{ key: string; bytes: Buffer }>({ text: sql.READ, values });
     return rows.map(({ key, bytes }) => ({ key: Number(key), bytes }));
   }
 
-  async keys(shelf: Shelf, from: number, limit: number): Promise<number[]> {
-    const values = [shelfNumber(shelf), from, limit];
+  async keys(table: Table, from: number, limit: number): Promise<number[]> {
+    const values = [tableNumber(table), from, limit];
     const rows = await this.reads.query<{ key: string }>({ text: sql.KEYS, values });
     return rows.map(({ key }) => Number(key));
   }
@@ -119,7 +119,7 @@ class PostgresStore extends PostgresReader implements Store, Lease {
     let total = 0;
     const values = [
       epoch,
-      changes.map(({ shelf }) => shelfNumber(shelf)),
+      changes.map(({ table }) => tableNumber(table)),
       changes.map(({ key }) => key),
       changes.map(({ bytes }) => bytes && (total += bytes.length) - bytes.length),
       changes.map(({ bytes }) => bytes?.length),

@@ -1,9 +1,9 @@
 /** `meta` has the format and the manifest, `snapshot` is keyed by piece, and `journal` by revision. */
-export const SHELVES = ['meta', 'snapshot', 'journal'] as const;
-export type Shelf = (typeof SHELVES)[number];
+export const TABLES = ['meta', 'snapshot', 'journal'] as const;
+export type Table = (typeof TABLES)[number];
 
-/** How a shelf is known on disk. */
-export const shelfNumber = (shelf: Shelf) => SHELVES.indexOf(shelf) + 1;
+/** How a table is known on disk. */
+export const tableNumber = (table: Table) => TABLES.indexOf(table) + 1;
 
 export interface Row {
   readonly key: number;
@@ -12,7 +12,7 @@ export interface Row {
 
 /** A put or, without `bytes`, a delete. */
 export interface Change {
-  readonly shelf: Shelf;
+  readonly table: Table;
   readonly key: number;
   readonly bytes?: Buffer;
 }
@@ -22,9 +22,9 @@ export interface StoreReader {
   /** Where it is, for messages and logs; so never with a password. */
   readonly name: string;
   /** Rows from key `from` upwards, until they hold `enoughBytes` or there are no more. */
-  read(shelf: Shelf, from: number, enoughBytes: number): Promise<Row[]>;
+  read(table: Table, from: number, enoughBytes: number): Promise<Row[]>;
   /** The first `limit` keys from `from` upwards. */
-  keys(shelf: Shelf, from: number, limit: number): Promise<number[]>;
+  keys(table: Table, from: number, limit: number): Promise<number[]>;
   /** May be called more than once. */
   close(): Promise<void>;
 }

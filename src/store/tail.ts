@@ -1,12 +1,9 @@
 import type { Entry } from '../model/records.js';
 import { verify } from './checksum.js';
-import { Decoder } from './decode.js';
 import { PAGE_BYTES, sizeOf, type Position } from './load.js';
 import { NO_SNAPSHOT, readManifest } from './manifest.js';
+import { entriesOf } from './record-reader.js';
 import { damaged, type Row, type StoreReader } from './store.js';
-
-/** A decoder remembers every text that it has met, so it is replaced after this much. */
-const DECODER_BYTES = 16 * 1024 * 1024;
 
 export interface TailPage {
   readonly entries: readonly Entry[];
@@ -16,9 +13,6 @@ export interface TailPage {
 
 /** Reads on from where `load` stopped, while another process writes. */
 export class Tail {
-  private decoder = new Decoder();
-  private decodedBytes = 0;
-
   constructor(
     private readonly store: StoreReader,
     public position: Position,
@@ -39,15 +33,13 @@ export class Tail {
     const bytes = sizeOf(rows);
     const journalBytes = bytes + (manifest.began === position.manifest.began ? position.journalBytes : 0);
     const revision = position.revision + entries.length;
-    this.position = { ...position, blank: !found, manifest, revision, journalBytes };
+    this.position = { ...position, format: found?.format, manifest, revision, journalBytes };
     return { entries, isLast: bytes < PAGE_BYTES };
   }
 
   private decode(rows: readonly Row[]): Entry[] | undefined {
-    this.decodedBytes += sizeOf(rows);
-    if (this.decodedBytes > DECODER_BYTES) [this.decoder, this.decodedBytes] = [new Decoder(), 0];
     try {
-      return rows.flatMap((row) => this.decoder.decode(verify('journal', row)));
+      return rows.flatMap((row) => entriesOf(verify('journal', row)));
     } catch {
       return undefined; // Loading meets the same record, and names the damage.
     }

@@ -1,6 +1,6 @@
-import type { ColumnWeigher } from './weigher.js';
+import type { HostWeigher } from './weigher.js';
 
-export const buildFailure: ColumnWeigher = {
+export const buildFailure: HostWeigher = {
   name: 'BuildFailureWeigher',
   of: 'host',
   multiplier: 'build_failure_weight_multiplier',

@@ -1,12 +1,12 @@
-import type { ProfileWeigher } from './weigher.js';
+import type { ClassWeigher } from './weigher.js';
 
 /** Keeps a moving guest in its cell while the cell has room. */
-export const crossCell: ProfileWeigher<string> = {
+export const crossCell: ClassWeigher<string> = {
   name: 'CrossCellWeigher',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   multiplier: 'cross_cell_move_weight_multiplier',
   scale: 'range',
-  ask: ({ preferredCell }) => preferredCell,
+  preScore: ({ preferredCell }) => preferredCell,
   compile: (cell, hosts) => (row) => (hosts.identity(row).cell === cell ? 1 : -1),
 };

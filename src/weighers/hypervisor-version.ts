@@ -1,6 +1,6 @@
-import type { ColumnWeigher } from './weigher.js';
+import type { HostWeigher } from './weigher.js';
 
-export const hypervisorVersion: ColumnWeigher = {
+export const hypervisorVersion: HostWeigher = {
   name: 'HypervisorVersionWeigher',
   of: 'host',
   multiplier: 'hypervisor_version_weight_multiplier',

@@ -1,11 +1,11 @@
 import type { InlineImage } from '../model/fleet.js';
 import { own } from '../model/primitives.js';
-import type { LocalWeigher } from './weigher.js';
+import type { CycleWeigher } from './weigher.js';
 
 /** Counts, over a host's guests, the image properties that they share with this one. */
-export const imageProperties: LocalWeigher = {
+export const imageProperties: CycleWeigher = {
   name: 'ImagePropertiesWeigher',
-  of: 'situation',
+  of: 'cycle',
   multiplier: 'image_props_weight_multiplier',
   scale: 'range',
   compile({ state: { ledger }, guest, policy: { image_props_weight_setting: weights } }) {
@@ -26,6 +26,7 @@ export const imageProperties: LocalWeigher = {
       }
       return known.get(image)!;
     };
-    return { raw: (row) => ledger.specsOn(row).reduce((sum, spec) => sum + likeness(spec.image), 0) };
+    const raw = (row: number) => ledger.imagesOn(row).reduce((sum, image) => sum + likeness(image), 0);
+    return { weigher: imageProperties, raw, reads: 'usage' };
   },
 };

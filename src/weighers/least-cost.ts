@@ -3,14 +3,14 @@
 import { invalid, quote } from '../model/errors.js';
 import { nearest } from '../model/suggest.js';
 import { freeRam } from './free-resources.js';
-import { usageWeigher, type ColumnWeigher, type Weighing } from './weigher.js';
+import { usageWeigher, type HostWeigher, type Weighing } from './weigher.js';
 
-const COSTS = new Map<string, (weighing: Weighing) => ColumnWeigher>([
+const COSTS = new Map<string, (weighing: Weighing) => HostWeigher>([
   ['compute_fill_first_cost_fn', (weighing) => usageWeigher(weighing, (hosts) => freeRam(hosts, -Infinity))],
   ['noop_cost_fn', (weighing) => ({ ...weighing, of: 'host', compile: () => () => 1 })],
 ]);
 
-export function costFunction(name: string, weight: number): ColumnWeigher {
+export function costFunction(name: string, weight: number): HostWeigher {
   const cost = COSTS.get(name);
   if (cost) return cost({ name, multiplier: 0 - weight, scale: 'raw' });
   const closest = nearest(name, COSTS.keys());

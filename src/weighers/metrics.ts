@@ -1,7 +1,7 @@
 import { own } from '../model/primitives.js';
-import { multiplierOf, type ColumnWeigher } from './weigher.js';
+import { multiplierOf, type HostWeigher } from './weigher.js';
 
-export const metrics: ColumnWeigher = {
+export const metrics: HostWeigher = {
   name: 'MetricsWeigher',
   of: 'host',
   multiplier: 'metrics_weight_multiplier',

@@ -4,7 +4,7 @@ import { checkTerm, parseInt64, termMatcher } from '../filters/selector-terms.js
 import { dataAffinity } from '../model/data-affinity.js';
 import { invalid } from '../model/errors.js';
 import type { PreferredTerm } from '../model/selectors.js';
-import type { ProfileWeigher, RawValue } from './weigher.js';
+import type { ClassWeigher, RawValue } from './weigher.js';
 
 function sumOfMatching(terms: PreferredTerm[], hosts: HostTable): RawValue {
   const tests = terms.map(({ weight, preference }) => ({ weight, matches: termMatcher(preference, hosts) }));
@@ -13,13 +13,13 @@ function sumOfMatching(terms: PreferredTerm[], hosts: HostTable): RawValue {
 
 const TERMS_PATH = 'affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution';
 
-export const nodeAffinity: ProfileWeigher<PreferredTerm[]> = {
+export const nodeAffinity: ClassWeigher<PreferredTerm[]> = {
   name: 'NodeAffinityWeigher',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   multiplier: 'node_affinity_weight_multiplier',
   scale: 'fromZero',
-  ask({ affinity }) {
+  preScore({ affinity }) {
     const terms = affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
     for (const [at, { preference }] of terms.entries()) {
       const path = `${TERMS_PATH}[${at}].preference`;
@@ -36,13 +36,13 @@ export const nodeAffinity: ProfileWeigher<PreferredTerm[]> = {
 };
 
 /** Scaled over its range, so that it adds nothing where no host differs, as in a fleet with no caches. */
-export const dataLocality: ProfileWeigher<PreferredTerm[]> = {
+export const dataLocality: ClassWeigher<PreferredTerm[]> = {
   name: 'DataLocalityWeigher',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   multiplier: 'data_locality_weight_multiplier',
   scale: 'range',
-  ask({ data = dataAffinity([], []) }) {
+  preScore({ data = dataAffinity([], []) }) {
     return data.preferred.length > 0 ? data.preferred : undefined;
   },
   compile: sumOfMatching,

@@ -1,39 +1,25 @@
-import { spreadOf } from '../fleet/spread.js';
 import type { GroupPolicy } from '../model/fleet.js';
-import { MOST_IN_FRINGE, type Fringe, type LocalWeigher, type MultiplierOption } from './weigher.js';
-
-const NO_MEMBERS: Fringe = { rows: [], rest: 0 };
+import type { CycleWeigher, MultiplierOption } from './weigher.js';
 
 function byMembers(
   name: string,
   policy: GroupPolicy,
   multiplier: MultiplierOption,
   sign: 1 | -1,
-): LocalWeigher {
-  return {
+): CycleWeigher {
+  const weigher: CycleWeigher = {
     name,
-    of: 'situation',
+    of: 'cycle',
     multiplier,
     scale: 'range',
-    compile({ state, group, own }) {
-      if (group?.policy !== policy) return undefined;
-      const spread = spreadOf(state, group, own);
-      const furthest = sign * spread.most;
-      const isFew = spread.occupiedCount <= MOST_IN_FRINGE;
-      const members = isFew ? { rows: [...spread.occupied()], rest: 0 } : { rows: [], rest: furthest };
-      return {
-        raw: (row) => sign * spread.countAt(row) || 0,
-        sparse: {
-          usual: 0,
-          exceptions: () => spread.occupied(),
-          least: Math.min(0, furthest),
-          most: Math.max(0, furthest),
-          bottom: sign < 0 ? members : NO_MEMBERS,
-          top: sign > 0 ? members : NO_MEMBERS,
-        },
-      };
+    compile({ group, spread, own }) {
+      if (group?.policy !== policy || !spread) return undefined;
+      const raw = (row: number) => sign * spread.countAt(row) || 0;
+      // A guest that is placed again does not count itself, so its values are its own.
+      return { weigher, raw, key: own.length === 0 ? group : undefined, reads: 'usage', sparse: spread };
     },
   };
+  return weigher;
 }
 
 export const softAffinity = byMembers(

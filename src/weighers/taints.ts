@@ -1,14 +1,14 @@
 import { isTolerated } from '../filters/taints.js';
 import type { Toleration } from '../model/selectors.js';
-import type { ProfileWeigher } from './weigher.js';
+import type { ClassWeigher } from './weigher.js';
 
-export const taints: ProfileWeigher<readonly Toleration[]> = {
+export const taints: ClassWeigher<readonly Toleration[]> = {
   name: 'TaintTolerationWeigher',
-  of: 'profile',
+  of: 'class',
   reads: 'description',
   multiplier: 'taint_toleration_weight_multiplier',
   scale: 'range',
-  ask: ({ tolerations = [] }) => tolerations,
+  preScore: ({ tolerations = [] }) => tolerations,
   compile: (tolerations, hosts) =>
     hosts.oncePer('taints', (all = []) => {
       const discouraging = all.filter(

@@ -1,9 +1,10 @@
 // A weigher gives each host a raw value. Over the hosts that passed, that becomes (raw - low) / (high - low),
-// times the host's multiplier. The three forms differ in what the ranking index can know ahead of a request.
+// times the host's multiplier. The three forms differ in how much of the request they read.
 import type { HostTable } from '../fleet/host-table.js';
 import type { Membership } from '../fleet/layout.js';
 import { smallestValue } from '../fleet/metadata.js';
-import type { Particulars, Profile, Situation } from '../filters/demand.js';
+import type { Spread } from '../fleet/spread.js';
+import type { OptionalFields, ClassFields, CycleState } from '../filters/request.js';
 import type { Reads } from '../filters/filter.js';
 import type { Policy } from '../model/policy.js';
 
@@ -31,15 +32,15 @@ export interface Balance {
   readonly least: number;
 }
 
-/** The same for every request, so the index keeps it as a dimension. */
-export interface ColumnWeigher extends Weighing {
+/** The same for every request, so the ranking always has a column of its values. */
+export interface HostWeigher extends Weighing {
   readonly of: 'host';
   compile(hosts: HostTable, policy: Policy): RawValue | undefined;
   /** Without it, the raw value reads only the host's description. */
   balance?(hosts: HostTable): Balance;
 }
 
-export function usageWeigher(weighing: Weighing, balance: (hosts: HostTable) => Balance): ColumnWeigher {
+export function usageWeigher(weighing: Weighing, balance: (hosts: HostTable) => Balance): HostWeigher {
   const compile = (hosts: HostTable): RawValue => {
     const { start, sign, used, least } = balance(hosts);
     return (row) => Math.max(least, start(row) + sign * used[row]!);
@@ -48,51 +49,33 @@ export function usageWeigher(weighing: Weighing, balance: (hosts: HostTable) => 
 }
 
 /** Written like a filter's two steps, so its values are cached and can come from the pool. */
-export interface ProfileWeigher<Ask = unknown> extends Weighing {
-  readonly of: 'profile';
+export interface ClassWeigher<Args = unknown> extends Weighing {
+  readonly of: 'class';
   readonly reads: Reads;
   readonly plugin?: boolean;
-  readonly needs?: readonly (keyof Particulars)[];
-  ask(profile: Profile, policy: Policy): Ask | undefined;
-  compile(ask: Ask, hosts: HostTable): RawValue;
+  readonly needs?: readonly (keyof OptionalFields)[];
+  preScore(profile: ClassFields, policy: Policy): Args | undefined;
+  compile(args: Args, hosts: HostTable): RawValue;
 }
 
-/** A ranking scores up to this many hosts one by one, to keep their values out of its bounds. */
-export const MOST_IN_FRINGE = 128;
-
-/** The few hosts whose values lie furthest in one direction, and the furthest value of any other. */
-export interface Fringe {
-  readonly rows: readonly number[];
-  readonly rest: number;
-}
-
-/** Values that are the same on most hosts. */
-export interface Sparse {
-  readonly usual: number;
-  /** Every host that may differ from the usual. */
-  exceptions(): Iterable<number>;
-  /** By row, if many requests share them and only a host's description can change one. */
-  readonly values?: Float64Array;
-  /** No eligible host's value lies outside these. */
-  readonly least: number;
-  readonly most: number;
-  readonly bottom: Fringe;
-  readonly top: Fringe;
-}
-
-/** One request's raw values. Without `sparse`, every host must be looked at. */
+/** One request's raw values of one weigher. */
 export interface Preference {
   readonly weigher: Weigher;
   readonly raw: RawValue;
-  readonly sparse?: Sparse;
+  /** Requests with one key have the same values, so the ranking keeps them and follows what `reads` says. */
+  readonly key?: object;
+  readonly reads: Reads;
+  /** If only the hosts in a server group's domains have a value other than 0: those. */
+  readonly sparse?: Pick<Spread, 'occupied' | 'occupiedCount' | 'neighboursOf'>;
 }
 
-export interface LocalWeigher extends Weighing {
-  readonly of: 'situation';
-  compile(situation: Situation): Omit<Preference, 'weigher'> | undefined;
+/** Reads other claims, so it runs on the main thread for each instance. */
+export interface CycleWeigher extends Weighing {
+  readonly of: 'cycle';
+  compile(cycle: CycleState): Preference | undefined;
 }
 
-export type Weigher = ColumnWeigher | ProfileWeigher | LocalWeigher;
+export type Weigher = HostWeigher | ClassWeigher | CycleWeigher;
 
 export function multiplierOf(
   { multiplier, negated }: Weighing,

@@ -5,7 +5,7 @@ import { describe, test } from 'node:test';
 import { promisify } from 'node:util';
 import { split } from 'shlex';
 import { createProgram } from '../../src/cli/program.js';
-import { CALLS } from '../../src/model/calls.js';
+import { OPS } from '../../src/model/ops.js';
 import { BILLET, scratchFile } from '../support/daemon.js';
 import { commandsUnder, interrupt, runInProcess } from './in-process.js';
 import { daemonWith, host, jsonFile, words } from './support.js';
@@ -50,7 +50,7 @@ describe('every op has a command', () => {
   };
 
   test('the cases cover the table of ops', () => {
-    assert.deepEqual([...Object.keys(COMMANDS), 'watch', 'unwatch'].sort(), Object.keys(CALLS).sort());
+    assert.deepEqual([...Object.keys(COMMANDS), 'watch', 'unwatch'].sort(), Object.keys(OPS).sort());
   });
 
   for (const [op, line] of Object.entries(COMMANDS)) {

@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { pack, unpack } from 'msgpackr';
 import { WebSocketServer } from 'ws';
 import { BilletError, Client } from '../../src/client/index.js';
-import { CALLS } from '../../src/model/calls.js';
+import { OPS } from '../../src/model/ops.js';
 import { LIMITS } from '../../src/model/limits.js';
 import { daemonFor } from '../server/in-process.js';
 import { certificate, guests } from '../server/support.js';
@@ -27,7 +27,7 @@ const echo = ({ id, ...call }, socket) => socket.send(pack({ id, revision: 1, re
 
 test('every op has a method that sends it', async (t) => {
   const client = await Client.connect(await scripted(t, echo));
-  for (const op of Object.keys(CALLS).filter((op) => op !== 'watch')) {
+  for (const op of Object.keys(OPS).filter((op) => op !== 'watch')) {
     assert.deepEqual(await client[op]({ some: 'field' }), { op, some: 'field' });
   }
   await client.close();

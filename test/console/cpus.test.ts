@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { coresOf, cpusIn, guestsOn, holdersOf } from '../../src/console/host/cpus.js';
 import { parseCpuset } from '../../src/model/cpuset.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 
 test('a cpuset is read as the daemon reads it', () => {
   const part = fc

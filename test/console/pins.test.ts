@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { guestsOn } from '../../src/console/host/cpus.js';
 import { cpuPhrases } from '../../src/console/host/pins.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 
 const HOST = {
   name: 'h',

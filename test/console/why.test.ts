@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { MEASURES } from '../../src/console/explain/weighers.js';
 import { whyBest } from '../../src/console/explain/why.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 import { BUILT_IN_WEIGHERS } from '../../src/weighers/index.js';
 
 const host = (name, { vcpus = 8, ram = 8192, ...fields } = {}) => ({

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { BilletError, Engine } from '../../src/scheduler/index.js';
+import { BilletError, Engine } from '../../src/engine/index.js';
 import { required } from '../kubernetes/support.js';
 import { decisionOn, eventually, startControlPlane } from './control-plane.js';
 

@@ -37,7 +37,7 @@ async function pair(t, options = {}) {
   return { url, first: await join('ws://first'), second: await join('ws://second') };
 }
 
-const put = (key, text = 'x', shelf = 'journal') => ({ shelf, key, bytes: Buffer.from(text) });
+const put = (key, text = 'x', table = 'journal') => ({ table, key, bytes: Buffer.from(text) });
 const expire = (url) => query(url, `UPDATE billet_lease SET expires = '-infinity'`);
 const wins = (store) => eventually(async () => (await store.lease.claim('ws://second')).won);
 
@@ -78,7 +78,7 @@ describe('postgres', { concurrency: 4 }, () => {
     const store = await leading(t, await postgres.database());
     const big = Buffer.alloc(3_000_000, 'ab\0\xff', 'latin1');
     await store.write([put(1, 'one'), put(2, ''), put(3), put(2 ** 53 - 1, big), put(3, 'other', 'meta')]);
-    await store.write([put(1, 'uno'), { shelf: 'journal', key: 3 }, { shelf: 'journal', key: 4 }]);
+    await store.write([put(1, 'uno'), { table: 'journal', key: 3 }, { table: 'journal', key: 4 }]);
     const rows = [
       [1, 'uno'],
       [2, ''],
@@ -94,7 +94,7 @@ describe('postgres', { concurrency: 4 }, () => {
     const url = await postgres.database();
     const store = await leading(t, url);
     await query(url, 'VACUUM ANALYZE billet_records');
-    for (let key = 1; key <= 50; key++) await store.write([put(key), { shelf: 'snapshot', key }]);
+    for (let key = 1; key <= 50; key++) await store.write([put(key), { table: 'snapshot', key }]);
     await store.close();
     const counts = `SELECT seq_tup_read + idx_tup_fetch AS fetched FROM pg_stat_user_tables WHERE n_tup_ins = 50`;
     await eventually(async () => (await query(url, counts)).length === 1);

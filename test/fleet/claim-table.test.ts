@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ClaimTable } from '../../src/fleet/claim-table.js';
+import { ClaimTable } from '../../src/fleet/claims/claim-table.js';
 import { forSeeds } from '../properties/dice.js';
 import { claimOf } from '../store/fixtures.js';
 
@@ -24,7 +24,7 @@ const NEAR_TWINS = [
 for (const ids of NEAR_TWINS) {
   test(`${JSON.stringify(ids)} are two ids, and come back as they went in`, () => {
     const table = new ClaimTable();
-    for (const id of ids) table.set(id, claimOf(id), 0);
+    for (const id of ids) table.set(id, claimOf(id));
     assert.deepEqual(
       [...table.values()].map(({ instance }) => instance),
       ids,
@@ -43,14 +43,6 @@ test('a claim table does what a Map of claims does', () =>
     const inOrder = (claims) => [...claims].sort((a, b) => (a.instance < b.instance ? -1 : 1));
     for (let step = 0; step < 12_000; step++) {
       const id = idOf(dice.between(0, idCount));
-      if (dice.chance(0.1))
-        table.expect(
-          dice.pick([
-            [idOf(step), id],
-            [id, id],
-            [id, idOf(step)],
-          ]),
-        );
       assert.deepEqual(table.get(id), plain.get(id));
       // It fills and then drains, so that slots are reused and runs of the index are closed up.
       if (dice.chance(step < 6000 ? 0.25 : 0.7)) {
@@ -68,21 +60,41 @@ test('a claim table does what a Map of claims does', () =>
           seat: dice.pick([undefined, { cells: [] }]),
           details: dice.pick([undefined, { owner: id }]),
         });
-        claim.row = row;
-        table.set(id, claim, row);
+        table.set(id, claim);
         plain.set(id, claim);
       }
       if (step % 3000 !== 2999) continue;
       assert.equal(table.size, plain.size);
       assert.deepEqual(inOrder(table.values()), inOrder(plain.values()));
-      for (let row = 0; row <= 7; row++) {
-        const here = inOrder(plain.values()).filter((claim) => claim.row === row);
-        assert.deepEqual(inOrder(table.on(row)), here);
-        assert.deepEqual(
-          inOrder(table.on(row, true)),
-          here.filter(({ seat }) => seat),
-        );
-        assert.equal(table.specsOn(row).length, here.length);
-      }
     }
+    for (const id of plain.keys()) table.delete(id);
+    assert.equal(table.records.texts.size, 0, 'a text that no claim uses is freed');
+  }));
+
+test('pinned claims stay as they were, whatever becomes of the table, and are freed afterwards', () =>
+  forSeeds(3, (dice) => {
+    const table = new ClaimTable();
+    const churn = (steps) => {
+      for (let step = 0; step < steps; step++) {
+        const id = `guest-${dice.between(0, 300)}`.repeat(dice.pick([1, 6]));
+        if (dice.chance(0.4)) table.delete(id);
+        else table.set(id, claimOf(id, { project: `p${dice.between(0, 1e6)}`, weight: dice.random() }));
+      }
+    };
+    churn(2000);
+    const before = [...table.values()];
+    const pinned = table.pin();
+    churn(6000);
+    const fork = new ClaimTable({ ...pinned, texts: [...table.records.texts.texts] });
+    assert.deepEqual([...fork.values()], before);
+
+    const own = [...table.values()];
+    for (const { instance } of before) fork.set(instance, claimOf(instance, { project: 'only in the fork' }));
+    assert.deepEqual([...table.values()], own);
+
+    table.unpin();
+    const { length: pages } = table.records.pages;
+    churn(8000);
+    assert.equal(table.records.pages.length, pages);
+    assert.ok(table.records.texts.size <= 2 * table.size + 2);
   }));

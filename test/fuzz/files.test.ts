@@ -11,9 +11,9 @@ import { readRequests } from '../../src/formats/request-file.js';
 import { readTokens } from '../../src/formats/tokens-file.js';
 import { parseColumns } from '../../src/formats/trace-columns.js';
 import { readTrace } from '../../src/formats/trace.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 import { seal } from '../../src/store/checksum.js';
-import { encodeRecord } from '../../src/store/encode.js';
+import { encodeRecord } from '../store/fixtures.js';
 import { formatChanges, load, StoreError } from '../../src/store/index.js';
 import { runs } from '../properties/dice.js';
 import { MemoryStore } from '../store/memory-store.js';
@@ -104,7 +104,7 @@ const { key, bytes: RECORD } = seal({ key: entries.at(-1).revision, bytes: encod
 /** Whether a store with this one record loads. If not, it must be refused as damaged and left alone. */
 async function loads(bytes) {
   const store = new MemoryStore();
-  await store.write([...formatChanges(), { shelf: 'journal', key, bytes }]);
+  await store.write([...formatChanges(), { table: 'journal', key, bytes }]);
   const failure = await load(store).then(
     () => undefined,
     (error) => error,

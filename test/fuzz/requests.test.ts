@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { CALLS as SCHEMAS, ENGINE_CALLS } from '../../src/model/calls.js';
+import { OPS as SCHEMAS, ENGINE_OPS } from '../../src/model/ops.js';
 import { formatCpuset, parseCpuset } from '../../src/model/cpuset.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 import { runs } from '../properties/dice.js';
 import { assertClear, damagedText, damagedValue, fuzz, outcomeOf } from './damage.js';
 import { CALLS, FLEET, POLICY, SELECTORS } from './samples.js';
@@ -96,7 +96,7 @@ function withoutGenerations(value) {
 
 test('fuzz: every op has a good sample', async () => {
   assert.deepEqual(Object.keys(CALLS).sort(), Object.keys(SCHEMAS).sort());
-  for (const op of Object.keys(ENGINE_CALLS)) {
+  for (const op of Object.keys(ENGINE_OPS)) {
     const { error } = await outcomeOf(() => freshEngine().call(op, CALLS[op]));
     assert.notEqual(error?.code, 'invalid', op);
   }
@@ -104,7 +104,7 @@ test('fuzz: every op has a good sample', async () => {
 
 test('fuzz: the arguments of every op', async () => {
   const calls = fc.oneof(
-    ...Object.keys(ENGINE_CALLS).map((op) => fc.tuple(fc.constant(op), damagedValue(CALLS[op]))),
+    ...Object.keys(ENGINE_OPS).map((op) => fc.tuple(fc.constant(op), damagedValue(CALLS[op]))),
   );
   await fuzz(runs(100), calls, async ([op, args]) => {
     const engine = freshEngine();

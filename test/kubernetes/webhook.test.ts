@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 import { daemonFor } from '../server/in-process.js';
 import {
   cacheOf,

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { readFleet } from '../../src/formats/fleet-file.js';
-import { CALLS } from '../../src/model/calls.js';
+import { OPS } from '../../src/model/ops.js';
 import { jsonSchema } from '../../src/model/published/json-schema.js';
 import { titled } from '../../src/model/published/names.js';
 import { openApi } from '../../src/model/published/openapi.js';
@@ -73,7 +73,7 @@ async function tour(call) {
   await call('retry', { instance: 'a', attempt: 2 });
   await call('move', { instance: 'old', kind: 'migrate' });
   await call('allocations', { limit: 3 });
-  for (const { const: kind } of CALLS.list.properties.kind.anyOf) await call('list', { kind, limit: 7 });
+  for (const { const: kind } of OPS.list.args.properties.kind.anyOf) await call('list', { kind, limit: 7 });
   await call('revert', { instances: ['old', 'none'] });
   await call('confirm', { instances: ['pinned', 'none'] });
   for (const request of [small, impossible]) await call('explain', { request });
@@ -121,7 +121,7 @@ test('real frames of every op conform to the JSON Schema', async (t) => {
   await tour(call);
   conforms('frames#/$defs/Push', await client.next());
   await call('unwatch', { watch: 'watch' });
-  assert.deepEqual(called, new Set(Object.keys(CALLS)));
+  assert.deepEqual(called, new Set(Object.keys(OPS)));
   client.send([]);
   conforms('frames#/$defs/Reply', await client.next());
 });

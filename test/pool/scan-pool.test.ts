@@ -4,7 +4,7 @@ import { attempt, hostsIn } from '../properties/calls.js';
 import { forSeeds } from '../properties/dice.js';
 import { randomRequest } from '../properties/requests.js';
 import { World } from '../properties/world.js';
-import { finish } from '../scheduler/scans/runners.js';
+import { finish } from '../scheduler/feasibility/runners.js';
 import { engineOf, flavorOf, hostOf } from '../support/fixtures.js';
 import { pooledEngine, UNRULY } from './support.js';
 

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { loadPlugins, ScanPool, timeoutGuard } from '../../src/pool/index.js';
-import { finish } from '../scheduler/scans/runners.js';
+import { finish } from '../scheduler/feasibility/runners.js';
 import { engineOf, requestOf } from '../support/fixtures.js';
 
 export const UNRULY = fileURLToPath(new URL('unruly-plugin.js', import.meta.url));

@@ -1,4 +1,4 @@
-import { BilletError } from '../../src/scheduler/index.js';
+import { BilletError } from '../../src/engine/index.js';
 
 /** `{ result }`, or `{ error }` if the call as a whole is refused. */
 export function attempt(engine, op, args) {

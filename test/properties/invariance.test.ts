@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { firstMatching } from '../../src/numa/matching.js';
-import { finish, HeldRunner, promptRunner } from '../scheduler/scans/runners.js';
+import { finish, HeldRunner, promptRunner } from '../scheduler/feasibility/runners.js';
 import { engineOf, fits, hostOf, outcomeOf } from '../support/fixtures.js';
 import { permutations } from '../support/reference/numa.js';
 import { attempt, hostsIn } from './calls.js';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
-import { Engine, SavedState } from '../../src/scheduler/index.js';
+import { Engine, SavedState } from '../../src/engine/index.js';
 import { engineOf } from '../support/fixtures.js';
 import { assertAddsUp, assertWasFree, placementsOn } from './audit.js';
 import { allocationsIn, attempt, hostsIn } from './calls.js';
@@ -11,9 +11,6 @@ import { randomCall } from './life.js';
 import { World } from './world.js';
 
 const KINDS = ['hosts', 'aggregates', 'zones', 'server_groups', 'datasets'];
-
-/** As a store would give them back: an engine takes its claims for its own. */
-const stored = (records) => ({ ...records, claims: records.claims.map((claim) => claim.with({})) });
 
 /** Where a batch pauses, and so how many revisions it makes, depends on how fast the machine is. */
 const timeless = (value) =>
@@ -107,7 +104,7 @@ class Cloud {
   takeSnapshot() {
     const saved = new SavedState(this.engine.revision);
     for (const part of this.engine.snapshot()) {
-      saved.add(stored(part));
+      saved.add(structuredClone(part));
       for (let calls = 0; calls < 3; calls++) this.step();
     }
     return saved;
@@ -117,7 +114,7 @@ class Cloud {
     // A restart gives every host a whole timeout, so the steady engine must have just heard them too.
     const heard = this.hosts.filter(({ name, up }) => up && this.reporting.has(name));
     if (heard.length > 0) this.call('heartbeat', { hosts: heard.map(({ name }) => ({ name })) });
-    for (const entry of this.journal.slice(saved.revision)) saved.replay(stored(entry));
+    for (const entry of this.journal.slice(saved.revision)) saved.replay(structuredClone(entry));
     const stopped = this.engine;
     this.engine = new Engine({ ...this.options, saved });
 
@@ -184,7 +181,7 @@ test('a snapshot of many parts, taken during churn, restores the same state', ()
     const saved = new SavedState(engine.revision);
     let parts = 0;
     for (const part of engine.snapshot()) {
-      saved.add(stored(part));
+      saved.add(structuredClone(part));
       parts += part.claims.length > 0 ? 1 : 0;
       const gone = dice.share(ids, 0.05);
       engine.call('release', { instances: gone });
@@ -192,7 +189,7 @@ test('a snapshot of many parts, taken during churn, restores the same state', ()
       for (const instance of dice.several(ids, 20)) attempt(engine, 'move', { instance, kind: 'migrate' });
       for (let edits = 0; edits < 10; edits++) attempt(engine, ...world.edit(world.names));
     }
-    for (const entry of journal.slice(saved.revision)) saved.replay(stored(entry));
+    for (const entry of journal.slice(saved.revision)) saved.replay(structuredClone(entry));
     const restarted = new Engine({ policy: world.policy, saved });
     assert.ok(parts > 1);
     assert.deepEqual(hostsIn(restarted), hostsIn(engine));

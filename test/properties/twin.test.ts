@@ -1,4 +1,4 @@
-// The engine, with its index and caches, against the plain scan.
+// The engine, with its kernel and caches, against the plain scan.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { engineOf } from '../support/fixtures.js';
@@ -8,11 +8,12 @@ import { forSeeds } from './dice.js';
 import { randomHost } from './hosts.js';
 import { World } from './world.js';
 
-const STEPS = 70;
+const STEPS = 80;
 
 class Pair {
   clock = 0;
   placed = 0;
+  moved = 0;
 
   constructor(readonly world) {
     const now = () => this.clock;
@@ -31,9 +32,35 @@ class Pair {
   }
 
   schedule(request) {
-    const [{ placements, error }] = this.engine.call('schedule', { requests: [request] });
+    const [outcome] = this.engine.call('schedule', { requests: [request] });
+    this.compare(request, outcome, this.twin.schedule(request, outcome.placements));
+  }
+
+  move() {
+    const { world, twin } = this;
+    const { dice } = world;
+    const settled = [...twin.claims].filter(([id, { isBuilding }]) => !isBuilding && !twin.arrivals.has(id));
+    if (settled.length === 0) return;
+    const { flavor, among, ignore_hosts, alternates, dry_run } = world.request();
+    const [[instance], kind] = [dice.pick(settled), dice.pick(['migrate', 'evacuate', 'resize'])];
+    const args = {
+      instance,
+      kind,
+      among,
+      ignore_hosts,
+      alternates,
+      dry_run,
+      ...(kind === 'resize' && { flavor }),
+    };
+    const { result, error } = attempt(this.engine, 'move', args);
+    if (error?.reason === 'same_flavor') return;
+    const placements = result && [result.placement];
+    this.compare(args, { placements, error }, twin.move(args, placements));
+    if (placements) this.moved++;
+  }
+
+  compare(request, { placements, error }, expected) {
     assert.equal(error?.code ?? 'no_valid_host', 'no_valid_host', error?.message);
-    const expected = this.twin.schedule(request, placements);
     const removed = error?.filters.flatMap(({ name, start, end }) =>
       end < start ? [[name, start - end]] : [],
     );
@@ -54,7 +81,12 @@ class Pair {
     const { dice } = world;
     const roll = dice.random();
     this.clock += dice.between(0, 100);
-    if (roll < 0.8 || twin.claims.size === 0) this.schedule(world.request());
+    if (roll < 0.6 || twin.claims.size === 0) this.schedule(world.request());
+    else if (roll < 0.75) this.move();
+    else if (roll < 0.8 && twin.arrivals.size > 0)
+      this.change(dice.pick(['confirm', 'revert']), {
+        instances: dice.several([...twin.arrivals.keys()], 2),
+      });
     else if (roll < 0.87) this.change('release', { instances: dice.several([...twin.claims.keys()], 6) });
     else if (roll < 0.89) this.change('confirm', { instances: dice.several(world.ids.slice(-20), 10) });
     else this.change(...world.edit([...twin.fleet.hosts.keys()]));
@@ -110,7 +142,9 @@ for (const { name, most = 600, ...kind } of cases) {
   test(`the engine equals the plain scan: ${name}`, () =>
     forSeeds(2, (dice) => {
       const hosts = dice.between(60, dice.chance(0.2) ? most : Math.min(most, 100));
-      new Pair(new World(dice, { hosts, ...kind })).play(STEPS);
+      const pair = new Pair(new World(dice, { hosts, ...kind }));
+      pair.play(STEPS);
+      assert.ok(pair.moved > 0);
     }));
 }
 
@@ -132,7 +166,7 @@ const preferring = (weight, key, operator, values) => ({
   weight,
   preference: { matchExpressions: [{ key, operator, values }] },
 });
-const LASTING_WISHES = {
+const LASTING_PREFERENCES = {
   'one dataset': { datasets: [{ name: 'logs' }], affinity: undefined },
   'the same labels': {
     datasets: undefined,
@@ -147,27 +181,18 @@ const LASTING_WISHES = {
   },
 };
 
-for (const [name, wish] of Object.entries(LASTING_WISHES)) {
+for (const [name, preference] of Object.entries(LASTING_PREFERENCES)) {
   test(`the engine equals the plain scan in a long run of requests that prefer ${name}`, () =>
     forSeeds(2, (dice) => {
-      const [multiplier, taken] = [dice.pick([-1, 0.3, 5]), new Set()];
+      const multiplier = dice.pick([-1, 0.3, 5]);
       const policy = {
         data_locality_weight_multiplier: multiplier,
         node_affinity_weight_multiplier: multiplier,
       };
       const world = new World(dice, { hosts: 90, always: ['datasets', 'selectors', 'groups'], policy });
       const request = world.request.bind(world);
-      world.request = () => ({ ...request(), ...wish });
-      const pair = new Pair(world);
-      const { core } = pair.engine;
-      for (let step = 0; step < 2 * STEPS; step++) {
-        // As if the search had been costly for long enough to earn another index.
-        const { indexes } = core.planner();
-        indexes.main.visits = Infinity;
-        pair.step();
-        for (const { index } of indexes.indexed) if (index?.visits > 0) taken.add(index);
-      }
-      assert.ok(taken.size > 0, 'no divided index was searched');
+      world.request = () => ({ ...request(), ...preference });
+      new Pair(world).play(2 * STEPS);
     }));
 }
 

@@ -1,6 +1,6 @@
 // A random fleet and policy, and the edits and requests that follow. A world has only some features, so that
 // no weigher always drowns the others or always breaks their ties.
-import { DEFAULT_POLICY } from '../../src/scheduler/index.js';
+import { DEFAULT_POLICY } from '../../src/engine/index.js';
 import { randomHost, randomModel } from './hosts.js';
 import { GROUPS, randomRequest } from './requests.js';
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { Client } from '../../src/client/index.js';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
-import { Engine } from '../../src/scheduler/index.js';
+import { Engine } from '../../src/engine/index.js';
 import { Metrics } from '../../src/server/metrics.js';
 import { daemonFor } from './in-process.js';
 import { FLEET, guests, rawSocket, until } from './support.js';

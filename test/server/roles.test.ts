@@ -1,9 +1,9 @@
 // What each role may do and see, by socket and by HTTP.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { CALLS } from '../../src/model/calls.js';
+import { OPS } from '../../src/model/ops.js';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
-import { Caller } from '../../src/server/caller.js';
+import { Principal } from '../../src/server/principal.js';
 import { scratchFile } from '../support/daemon.js';
 import { bearer, daemonWithTokens } from './in-process.js';
 import { ask, FLEET, guests, rawSocket, TRANSPORTS } from './support.js';
@@ -12,7 +12,7 @@ const MAY_CALL = {
   read: 'hello list explain capacity plan allocations watch unwatch'.split(' '),
   schedule: 'hello schedule release confirm revert move retry allocations watch unwatch'.split(' '),
   host: ['hello', 'heartbeat'],
-  admin: Object.keys(CALLS),
+  admin: Object.keys(OPS),
 };
 
 /** Each gives a function that makes a call under a role's token. */
@@ -72,7 +72,7 @@ for (const transport of TRANSPORTS) {
         for (const [role, expected] of Object.entries(MAY_CALL)) {
           const call = await callerOf(daemon, role);
           const allowed = [];
-          for (const op of Object.keys(CALLS)) {
+          for (const op of Object.keys(OPS)) {
             // The unknown field keeps a call that is let in from doing anything.
             const { error } = await call(op, { kinds: ['allocations'], unknown: 1 });
             if (error.code !== 'unauthorized') allowed.push(op);
@@ -152,7 +152,7 @@ test("one token cannot take another's client name", async (t) => {
 });
 
 test('roles add up, and a refusal names what is missing', () => {
-  const caller = new Caller('nova', ['read', 'schedule']);
+  const caller = new Principal('nova', ['read', 'schedule']);
   const error = { code: 'no_valid_host', reason: 'full', message: 'Of 2 hosts', filters: [] };
   assert.deepEqual([caller.refusal('watch', {}), caller.refusal('schedule', {})], [undefined, undefined]);
   assert.equal(caller.screenError(error), error);

@@ -215,7 +215,7 @@ describe('daemons that share a store', { concurrency: true }, () => {
     const stalled = stall(second.store, 'before', 'read');
     await eventually(() => stalled.isReached);
     const guests = [];
-    while (guests.length === 0 || database.rows.shelves.journal.has(2)) {
+    while (guests.length === 0 || database.rows.tables.journal.has(2)) {
       guests.push(`vm-${guests.length}`);
       await first.service.call('schedule', placing(guests.at(-1)));
     }
@@ -233,7 +233,7 @@ describe('daemons that share a store', { concurrency: true }, () => {
     await eventually(() => !second.service.hasLeader);
     assert.deepEqual(await staleIds(second.service), ['lost'], 'it serves stale reads meanwhile');
     await first.service.close();
-    database.rows.shelves.journal.delete(2);
+    database.rows.tables.journal.delete(2);
     second.store.before = () => {};
     await takeover();
     await second.service.call('schedule', placing('new'));
@@ -299,14 +299,14 @@ describe('daemons that share a store', { concurrency: true }, () => {
   }
 
   const unreadable = [
-    { name: 'a newer format', shelf: 'meta', key: 0, says: /has format 2/ },
-    { name: 'a damaged record', shelf: 'journal', key: 2, says: /journal record 2 fails its checksum/ },
+    { name: 'a newer format', table: 'meta', key: 0, says: /has format 3/ },
+    { name: 'a damaged record', table: 'journal', key: 2, says: /journal record 2 fails its checksum/ },
   ];
-  for (const { name, shelf, key, says } of unreadable) {
+  for (const { name, table, key, says } of unreadable) {
     test(`a follower that meets ${name} fails with the cause`, async (t) => {
       let fatal;
       const { database, second } = await pair(t, { onFatal: (error) => (fatal = error) });
-      database.rows.shelves[shelf].set(key, Buffer.from('billet store 2'));
+      database.rows.tables[table].set(key, Buffer.from('billet store 3'));
       await eventually(() => fatal);
       assert.match(fatal.message, says);
       assert.deepEqual([second.service.ready, database.epoch], [false, 1]);

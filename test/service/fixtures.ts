@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
+import { performPlan } from '../../src/planner/task.js';
 import { Service } from '../../src/service/index.js';
 import { NODE_RUNTIME } from '../../src/service/runtime.js';
+import { performSnapshot } from '../../src/store/pieces.js';
 import { until } from '../store/fixtures.js';
 import { MemoryStore } from '../store/memory-store.js';
 
@@ -12,6 +14,12 @@ const inventory = { VCPU: { total: 100_000 }, MEMORY_MB: { total: 100_000_000 } 
 export const FLEET = {
   hosts: ['h1', 'h2', 'h3'].map((name) => ({ name, inventory })),
   flavors: [{ name: 'small', vcpus: 1, ram: 512 }],
+};
+
+/** A thread takes long to start, which only the tests of the threads need wait for. */
+const FORKS_HERE = {
+  snapshot: async (task) => performSnapshot(task),
+  plan: async (task) => performPlan(task, { plugins: [] }),
 };
 
 /** A service on the real engine. Its seed is revision 1. */
@@ -26,6 +34,7 @@ export async function serve(
     version: '1.2.3',
     log: pino({ enabled: false }),
     onFatal: assert.ifError,
+    forkRunner: FORKS_HERE,
     ...options,
   });
   t.after(() => service.close());

@@ -1,9 +1,9 @@
 // An engine that is fed another's journal has the same state, and decides alike once it leads.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Engine } from '../../src/scheduler/index.js';
-import { Decoder } from '../../src/store/decode.js';
-import { encodeRecord } from '../../src/store/encode.js';
+import { Engine } from '../../src/engine/index.js';
+import { entriesOf } from '../../src/store/record-reader.js';
+import { encodeRecord } from '../store/fixtures.js';
 import { allocationsIn, attempt, hostsIn } from '../properties/calls.js';
 import { forSeeds } from '../properties/dice.js';
 import { randomCall } from '../properties/life.js';
@@ -27,7 +27,6 @@ for (const hosts of [6, 20]) {
       let clock = 1;
       const now = () => clock;
       const unread = [];
-      const decoder = new Decoder();
       const reporting = new Set();
       const leader = engineOf(world.fleet, policy, { now, onEntry: (entry) => unread.push(entry) });
       const follower = new Engine({ policy, now, following: true });
@@ -35,7 +34,7 @@ for (const hosts of [6, 20]) {
 
       const catchUp = () => {
         if (unread.length === 0) return;
-        for (const entry of decoder.decode(encodeRecord(unread.splice(0)))) follower.follow(entry);
+        for (const entry of entriesOf(encodeRecord(unread.splice(0)))) follower.follow(entry);
       };
       const step = (...engines) => {
         if (dice.chance(0.15)) {

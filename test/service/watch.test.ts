@@ -128,7 +128,7 @@ test('watch: a revision in the future, or trimmed before or during the watch, is
 test('watch: damaged history fails the watcher, not the daemon', async (t) => {
   const { service, store } = await serve(t);
   await service.call('schedule', placing('a'));
-  store.shelves.journal.get(1)[20] ^= 1;
+  store.tables.journal.get(1)[20] ^= 1;
   assert.equal((await service.call('watch', { after: 0 })).error.reason, 'journal_unreadable');
   assert.equal(service.ready, true);
 });

@@ -1,6 +1,6 @@
 // The two kinds of configuration, each read from a file that sets nothing, beside what that should mean.
 import { readConfig } from '../../src/formats/config-file.js';
-import { DEFAULT_POLICY } from '../../src/scheduler/index.js';
+import { DEFAULT_POLICY } from '../../src/engine/index.js';
 import { scratchFile } from '../support/daemon.js';
 
 const NOVA_FILTERS = [

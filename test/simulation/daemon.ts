@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import { Service } from '../../src/service/index.js';
 import { StoreOutage } from '../../src/store/index.js';
 import { Process } from './loop.js';
-import { Workers } from './workers.js';
+import { forkRunnerOf, Workers } from './workers.js';
 
 const log = pino({ enabled: false });
 
@@ -25,6 +25,7 @@ export class Daemon {
         config: sim.config,
         workers: 0,
         runner: sim.dice.chance(0.8) ? new Workers(sim, process) : undefined,
+        forkRunner: forkRunnerOf(sim, process),
         version: 'simulated',
         log,
         onFatal,

@@ -1,7 +1,7 @@
 // What survives a crash: one daemon's own disk, or a database that several share. Each operation takes a while to
 // get there and a while to come back, so a write may land after its writer has died or given it up.
 import { verify } from '../../src/store/checksum.js';
-import { Decoder } from '../../src/store/decode.js';
+import { entriesOf } from '../../src/store/record-reader.js';
 import { StoreOutage } from '../../src/store/index.js';
 import { SharedDatabase } from '../store/shared-store.js';
 import { delayMs } from './loop.js';
@@ -78,11 +78,10 @@ export class Disk {
 
   private landed(writer, changes) {
     const { sim } = this;
-    for (const { shelf, key, bytes } of changes) {
-      if (shelf === 'snapshot' && !bytes) sim.count('snapshot replaced');
-      if (shelf !== 'journal' || !bytes) continue;
-      for (const entry of new Decoder().decode(verify('journal', { key, bytes })))
-        sim.committed(entry, writer);
+    for (const { table, key, bytes } of changes) {
+      if (table === 'snapshot' && !bytes) sim.count('snapshot replaced');
+      if (table !== 'journal' || !bytes) continue;
+      for (const entry of entriesOf(verify('journal', { key, bytes }))) sim.committed(entry, writer);
     }
   }
 }

@@ -1,5 +1,7 @@
-import { JobCompiler } from '../../src/scheduler/scans/jobs.js';
-import { TaskPerformer } from '../../src/scheduler/scans/task.js';
+import { performPlan } from '../../src/planner/task.js';
+import { JobCompiler } from '../../src/scheduler/feasibility/jobs.js';
+import { TaskPerformer } from '../../src/scheduler/feasibility/task.js';
+import { performSnapshot } from '../../src/store/pieces.js';
 import { delayMs } from './loop.js';
 
 /** A pool whose tasks read the hosts late, report later still, or are lost. */
@@ -36,4 +38,17 @@ export class Workers {
       });
     });
   }
+}
+
+/** Threads that read a fork long after it was made, or die. */
+export function forkRunnerOf(sim, process) {
+  const late = (perform) => (task) =>
+    new Promise((resolve, reject) =>
+      process.after(delayMs(sim.dice, 30), () => {
+        if (sim.strikes('dead worker')) return reject(new Error('the worker died'));
+        if (sim.history.revision > task.image.revision) sim.count('fork read after later changes');
+        resolve(perform(task));
+      }),
+    );
+  return { snapshot: late(performSnapshot), plan: late((task) => performPlan(task, { plugins: [] })) };
 }

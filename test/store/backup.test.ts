@@ -23,23 +23,23 @@ async function backupOf(t, guests = ['a']) {
   return { service, store, ...(await takeBackup(store, 0)) };
 }
 
-for (const shelf of ['snapshot', 'journal']) {
-  test(`backup: is of one revision, though a sweep takes the ${shelf} that it was about to read`, async (t) => {
+for (const table of ['snapshot', 'journal']) {
+  test(`backup: is of one revision, though a sweep takes the ${table} that it was about to read`, async (t) => {
     const { service, store } = await serve(t, { config: { snapshot_after_bytes: 1 } });
     const revisions = [];
     const churn = async (isEnough) => {
       while (!isEnough())
         revisions.push((await service.call('schedule', placing(`vm-${revisions.length}`))).revision);
     };
-    await churn(() => store.shelves.snapshot.size > 0 && revisions.length > 3);
+    await churn(() => revisions.length > 3 && !store.tables.journal.has(revisions[0]));
     let sweeps = 0;
     const overtaken = Object.create(store);
     overtaken.read = async (from, key, bytes) => {
-      const { snapshot, journal } = store.shelves;
+      const { snapshot, journal } = store.tables;
       const last = service.durableRevision + 1;
       const isSwept = () =>
         service.durableRevision > last && !journal.has(last) && !(from === 'snapshot' && snapshot.has(key));
-      if (from === shelf && sweeps++ === 0) await churn(isSwept);
+      if (from === table && sweeps++ === 0) await churn(isSwept);
       return store.read(from, key, bytes);
     };
     const { backup, contents } = await takeBackup(overtaken, 0);
@@ -70,7 +70,7 @@ test('restore: begins above any revision that the old store can have reached, an
   assert.deepEqual([claim.revision, generation], [revision + 1, revision + 2]);
 });
 
-const meta = (text) => [{ shelf: 'meta', key: 0, bytes: Buffer.from(text) }];
+const meta = (text) => [{ table: 'meta', key: 0, bytes: Buffer.from(text) }];
 const targets = [
   { name: 'a used store', says: /has been used/, fill: (t, store) => serve(t, { store }) },
   {
@@ -78,7 +78,7 @@ const targets = [
     says: /has been used/,
     fill: (_, store, backup) => restoreBackup(store, backup, 0),
   },
-  { name: 'a newer store', says: /has format 2/, fill: (_, store) => store.write(meta('billet store 2')) },
+  { name: 'a newer store', says: /has format 3/, fill: (_, store) => store.write(meta('billet store 3')) },
   { name: 'a damaged store', says: /is damaged/, fill: (_, store) => store.write(meta('?')) },
 ];
 for (const { name, says, fill } of targets) {
@@ -114,7 +114,7 @@ const spoilt = [
     spoil: asText((text) => text.replaceAll('\n', '\r\n')),
     says: /is damaged/,
   },
-  { name: 'of a newer format', spoil: asText((text) => text.replace('1', '2')), says: /has format 2/ },
+  { name: 'of a newer format', spoil: asText((text) => text.replace('2', '3')), says: /has format 3/ },
   { name: 'that is empty', spoil: () => '', says: /is not a backup/ },
 ];
 for (const { name, spoil, says } of spoilt) {

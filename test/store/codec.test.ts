@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { seal } from '../../src/store/checksum.js';
-import { Decoder } from '../../src/store/decode.js';
-import { encodeRecord } from '../../src/store/encode.js';
-import { claimOf, entryOf, SPEC } from './fixtures.js';
+import { entriesOf } from '../../src/store/record-reader.js';
+import { claimOf, encodeRecord, entryOf, SPEC } from './fixtures.js';
 
 const seat = {
   cells: [
@@ -96,11 +96,11 @@ const cases = [
 
 for (const { name, entries } of cases) {
   test(`codec: ${name} comes back as it was`, () => {
-    assert.deepEqual(new Decoder().decode(encodeRecord(entries)), entries);
+    assert.deepEqual(entriesOf(encodeRecord(entries)), entries);
   });
 }
 
-test('codec: a shared spec or constraint is written once a record, and shared again across records', () => {
+test('codec: a shared spec or constraint is written once a record, and is one object when read', () => {
   const shared = { details: { constraints: { among: ['only-here'] } } };
   const claims = [claimOf('a', shared), claimOf('b', shared)];
   const bytes = encodeRecord([entryOf(1, { claims }), entryOf(2, { claims })]);
@@ -112,15 +112,25 @@ test('codec: a shared spec or constraint is written once a record, and shared ag
     ['only-here', 'small'],
   );
 
-  const decoder = new Decoder();
-  const loaded = [bytes, bytes].flatMap((each) => decoder.decode(each)).flatMap((entry) => entry.claims);
-  assert.equal(loaded.length, 8);
+  const loaded = entriesOf(bytes).flatMap((entry) => entry.claims);
+  assert.equal(loaded.length, 4);
   assert.equal(new Set(loaded.map((claim) => claim.spec)).size, 1);
   assert.equal(new Set(loaded.map((claim) => claim.details.constraints)).size, 1);
 });
 
+test('codec: a field that a later billet adds to the details needs no new format', () => {
+  const entries = withClaim({ details: { user: 'u', allocations: { ceph: { DISK_GB: 80 } } } });
+  assert.deepEqual(entriesOf(encodeRecord(entries)), entries);
+});
+
 // Stores hold these bytes for ever. If this fails, the format has changed and needs a new version.
-test('codec: format 1 is unchanged', () => {
+test('codec: format 2 is unchanged', () => {
+  const stored = readFileSync(new URL('format-2/record.bin', import.meta.url));
+  assert.deepEqual(entriesOf(stored), [everything]);
+  assert.deepEqual(seal({ key: 9, bytes: encodeRecord([everything]) }).bytes, stored);
+});
+
+test('codec: format 1 is still read', () => {
   const stored = Buffer.concat([
     Buffer.from('604fe88402000000000000000000f83f000000000000f83f', 'hex'),
     Buffer.from(
@@ -136,6 +146,5 @@ test('codec: format 1 is unchanged', () => {
       ].join('\n'),
     ),
   ]);
-  assert.deepEqual(new Decoder().decode(stored), [everything]);
-  assert.deepEqual(seal({ key: 9, bytes: encodeRecord([everything]) }).bytes, stored);
+  assert.deepEqual(entriesOf(stored), [everything]);
 });

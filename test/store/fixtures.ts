@@ -3,8 +3,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as turn } from 'node:timers/promises';
+import { ClaimTable } from '../../src/fleet/claims/claim-table.js';
 import { Claim } from '../../src/model/records.js';
 import { formatChanges, Journal, load } from '../../src/store/index.js';
+import { RecordWriter } from '../../src/store/record-writer.js';
 
 export const SPEC = {
   flavor: { name: 'small', vcpus: 1, ram: 512 },
@@ -41,9 +43,31 @@ export const entryOf = (revision, fields = {}) => ({
 
 export const placing = (revision) => entryOf(revision, { claims: [claimOf(`vm-${revision}`, { revision })] });
 
+/** An entry as an engine would give it to its journal. */
+export function commitOf({ revision, objects, released, lapsed, claims }) {
+  const table = new ClaimTable();
+  const slotsOf = (ids) => ids.map((id) => table.write(claimOf(id)));
+  const claimed = claims.map((claim) => table.write(claim));
+  return {
+    revision,
+    objects,
+    records: table.records,
+    released: slotsOf(released),
+    lapsed: slotsOf(lapsed),
+    claimed,
+  };
+}
+
+/** Consecutive entries as one record, without its checksum. */
+export function encodeRecord(entries) {
+  return entries
+    .reduce((writer, entry) => writer.add(commitOf(entry)), new RecordWriter(entries[0].revision))
+    .finish();
+}
+
 export async function openJournal(store, hooks = {}) {
   const { saved, position } = await load(store);
-  if (position.blank) await store.write(formatChanges());
+  if (position.format === undefined) await store.write(formatChanges());
   const defaults = { defer: setImmediate, now: () => 0, committed() {}, failed: assert.ifError };
   return { journal: new Journal(store, position, { ...defaults, ...hooks }), saved, position };
 }

@@ -2,14 +2,14 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from '../../src/store/index.js';
 import { manifestChange, NO_SNAPSHOT } from '../../src/store/manifest.js';
-import { entryOf, idsIn, openJournal, placing, turns } from './fixtures.js';
+import { commitOf, entryOf, idsIn, openJournal, placing, turns } from './fixtures.js';
 import { MemoryStore } from './memory-store.js';
 
 async function storeOf(commits) {
   const store = new MemoryStore();
   const { journal } = await openJournal(store);
   for (let revision = 1; revision <= commits; revision++) {
-    journal.append(placing(revision));
+    journal.append(commitOf(placing(revision)));
     await journal.settled();
   }
   return { store, journal };
@@ -18,11 +18,11 @@ async function storeOf(commits) {
 test('journal: one write is in flight, and what arrives meanwhile shares the next', async () => {
   const { store, journal } = await storeOf(0);
   const release = store.hold();
-  journal.append(placing(1));
-  journal.append(placing(2));
+  journal.append(commitOf(placing(1)));
+  journal.append(commitOf(placing(2)));
   await turns();
   for (const revision of [3, 4, 5]) {
-    journal.append(placing(revision));
+    journal.append(commitOf(placing(revision)));
     await turns();
   }
   assert.equal(store.writes.length, 2);
@@ -39,12 +39,12 @@ test('journal: nothing is written after a failed commit', async () => {
   const failures = [];
   const { journal } = await openJournal(store, { failed: (error) => failures.push(error.message) });
   const release = store.hold();
-  journal.append(placing(1));
+  journal.append(commitOf(placing(1)));
   await turns();
-  journal.append(placing(2));
+  journal.append(commitOf(placing(2)));
   release(new Error('disk full'));
   await turns();
-  journal.append(placing(3));
+  journal.append(commitOf(placing(3)));
   assert.equal(await journal.carry([manifestChange(NO_SNAPSHOT)]), false);
   await turns();
   assert.deepEqual(failures, ['disk full']);
@@ -54,15 +54,15 @@ test('journal: nothing is written after a failed commit', async () => {
 
 test('journal: an entry out of order is a bug', async () => {
   const { journal } = await storeOf(1);
-  assert.throws(() => journal.append(placing(3)), /revision 3 was appended after 1/);
+  assert.throws(() => journal.append(commitOf(placing(3))), /revision 3 was appended after 1/);
 });
 
 test('journal: what it carries rides with the last entry appended before it, never sooner', async () => {
   const { store, journal } = await storeOf(0);
   const released = Array.from({ length: 9000 }, (_, at) => `vm-${at}`);
-  for (const revision of [1, 2, 3]) journal.append(entryOf(revision, { released }));
+  for (const revision of [1, 2, 3]) journal.append(commitOf(entryOf(revision, { released })));
   await journal.carry([manifestChange(NO_SNAPSHOT)]);
-  const written = store.writes.slice(1).map((changes) => changes.map(({ shelf, key }) => `${shelf} ${key}`));
+  const written = store.writes.slice(1).map((changes) => changes.map(({ table, key }) => `${table} ${key}`));
   assert.deepEqual(written, [['journal 1'], ['journal 2'], ['journal 3', 'meta 1']]);
 });
 
@@ -70,7 +70,7 @@ test('journal: history is read back from any revision, and never across a gap', 
   const { store, journal } = await storeOf(4);
   assert.deepEqual(await journal.read(1), [2, 3, 4].map(placing));
   assert.deepEqual(await journal.read(3), [placing(4)]);
-  store.shelves.journal.delete(2);
+  store.tables.journal.delete(2);
   await assert.rejects(journal.read(0), /gap after revision 0/);
   journal.floor = 2;
   assert.equal(await journal.read(1), undefined);
@@ -101,8 +101,8 @@ const faults = [
   { name: 'no format', harm: ({ meta }) => meta.clear(), cause: /does not say which format/ },
   {
     name: 'a newer format',
-    harm: ({ meta }) => meta.set(0, Buffer.from('billet store 2')),
-    cause: /has format 2, .* only up to format 1: run a newer billet/,
+    harm: ({ meta }) => meta.set(0, Buffer.from('billet store 3')),
+    cause: /has format 3, .* only up to format 2: run a newer billet/,
   },
   {
     name: 'a lost piece',
@@ -119,7 +119,7 @@ const faults = [
 for (const { name, harm, cause } of faults) {
   test(`load: a store with ${name} is refused and left untouched`, async () => {
     const store = (await storeOf(3)).store.copy();
-    harm(store.shelves);
+    harm(store.tables);
     await assert.rejects(load(store), { name: 'StoreError', message: cause });
     assert.deepEqual(store.writes, []);
   });

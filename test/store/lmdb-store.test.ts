@@ -11,14 +11,14 @@ import { scratchDirectory, until } from './fixtures.js';
 const WRITER = ['--import', 'tsx', fileURLToPath(new URL('writer.ts', import.meta.url))];
 const row = (key, size = 3) => ({ key, bytes: Buffer.alloc(size, key) });
 
-test('lmdb: rows come back by shelf and in order, after reopening', async (t) => {
+test('lmdb: rows come back by table and in order, after reopening', async (t) => {
   const directory = join(scratchDirectory(t), 'new', 'data.d');
   const keys = [0, 2, 255, 256, 2 ** 32, 2 ** 53 - 1];
   const first = await openLmdbStore(directory);
-  await first.write(keys.toReversed().map((key) => ({ shelf: 'snapshot', ...row(key) })));
+  await first.write(keys.toReversed().map((key) => ({ table: 'snapshot', ...row(key) })));
   await first.write([
-    { shelf: 'journal', ...row(1) },
-    { shelf: 'snapshot', key: 2 },
+    { table: 'journal', ...row(1) },
+    { table: 'snapshot', key: 2 },
   ]);
   await Promise.all([first.close(), first.close()]);
 
@@ -82,7 +82,7 @@ for (const { name, harm, cause } of faults) {
   test(`lmdb: a file that ${name} is refused and left untouched`, async (t) => {
     const directory = scratchDirectory(t);
     const store = await openLmdbStore(directory);
-    for (let key = 1; key <= 20; key++) await store.write([{ shelf: 'journal', ...row(key, 20_000) }]);
+    for (let key = 1; key <= 20; key++) await store.write([{ table: 'journal', ...row(key, 20_000) }]);
     await store.close();
     harm(store.name);
     const before = readFileSync(store.name);

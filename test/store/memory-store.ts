@@ -1,10 +1,10 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import type { Change, Shelf, Store } from '../../src/store/index.js';
+import type { Change, Table, Store } from '../../src/store/index.js';
 
 /** A store whose writes can be held back, failed, and copied as a crash would leave them. */
 export class MemoryStore implements Store {
   readonly name = 'memory';
-  readonly shelves = { meta: new Map(), snapshot: new Map(), journal: new Map() };
+  readonly tables = { meta: new Map(), snapshot: new Map(), journal: new Map() };
   /** Every write that was begun. */
   readonly writes: (readonly Change[])[] = [];
   onWritten = () => {};
@@ -25,22 +25,22 @@ export class MemoryStore implements Store {
 
   copy() {
     const copy = new MemoryStore();
-    for (const [shelf, rows] of Object.entries(this.shelves)) {
-      for (const [key, bytes] of rows) copy.shelves[shelf].set(key, Buffer.from(bytes));
+    for (const [table, rows] of Object.entries(this.tables)) {
+      for (const [key, bytes] of rows) copy.tables[table].set(key, Buffer.from(bytes));
     }
     return copy;
   }
 
-  async keys(shelf: Shelf, from = 0, limit = Infinity) {
-    const keys = [...this.shelves[shelf].keys()].filter((key) => key >= from);
+  async keys(table: Table, from = 0, limit = Infinity) {
+    const keys = [...this.tables[table].keys()].filter((key) => key >= from);
     return keys.sort((a, b) => a - b).slice(0, limit);
   }
 
-  async read(shelf: Shelf, from: number, enoughBytes: number) {
+  async read(table: Table, from: number, enoughBytes: number) {
     const rows = [];
     let total = 0;
-    for (const key of await this.keys(shelf, from)) {
-      const bytes = this.shelves[shelf].get(key);
+    for (const key of await this.keys(table, from)) {
+      const bytes = this.tables[table].get(key);
       if (!bytes || total >= enoughBytes) continue;
       rows.push({ key, bytes });
       total += bytes.length;
@@ -51,9 +51,9 @@ export class MemoryStore implements Store {
   async write(changes: readonly Change[]) {
     this.writes.push(changes);
     await Promise.all([this.gate, turn()]);
-    for (const { shelf, key, bytes } of changes) {
-      if (bytes) this.shelves[shelf].set(key, bytes);
-      else this.shelves[shelf].delete(key);
+    for (const { table, key, bytes } of changes) {
+      if (bytes) this.tables[table].set(key, bytes);
+      else this.tables[table].delete(key);
     }
     this.onWritten();
   }

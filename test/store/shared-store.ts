@@ -27,12 +27,12 @@ export class SharedStore {
 
   constructor(private readonly database: SharedDatabase) {}
 
-  read(shelf, from, enoughBytes) {
-    return this.trip('read', shelf, () => this.database.rows.read(shelf, from, enoughBytes));
+  read(table, from, enoughBytes) {
+    return this.trip('read', table, () => this.database.rows.read(table, from, enoughBytes));
   }
 
-  keys(shelf, from, limit) {
-    return this.trip('keys', shelf, () => this.database.rows.keys(shelf, from, limit));
+  keys(table, from, limit) {
+    return this.trip('keys', table, () => this.database.rows.keys(table, from, limit));
   }
 
   write(changes) {
@@ -40,9 +40,9 @@ export class SharedStore {
     return this.trip('write', changes, () => {
       if (epoch !== database.epoch) throw new StoreOutage('the lease has been lost');
       database.expiresAt = database.now() + LEASE_MS;
-      for (const { shelf, key, bytes } of changes) {
-        if (bytes) database.rows.shelves[shelf].set(key, bytes);
-        else database.rows.shelves[shelf].delete(key);
+      for (const { table, key, bytes } of changes) {
+        if (bytes) database.rows.tables[table].set(key, bytes);
+        else database.rows.tables[table].delete(key);
       }
     });
   }

@@ -1,27 +1,42 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { putBit, setBits } from '../../src/fleet/bitmap.js';
+import { chunksOf } from '../../src/model/primitives.js';
 import { SavedState } from '../../src/model/saved-state.js';
 import { load, Snapshots } from '../../src/store/index.js';
-import { claimOf, claimsIn, idsIn, entryOf, openJournal, placing, turns, until } from './fixtures.js';
+import { piecesOf } from '../../src/store/pieces.js';
+import { claimOf, claimsIn, commitOf, entryOf, openJournal, placing, turns, until } from './fixtures.js';
 import { MemoryStore } from './memory-store.js';
 
-/** A journal with snapshots of a state that is read a few claims at a time, as it changes. */
-async function open(store, afterBytes, claimsPerChunk = 3) {
+/** A journal whose snapshots take a few turns to make, in pieces of a few claims or, with Infinity, of the usual size. */
+async function open(store, afterBytes, claimsPerPiece = 3) {
   const { journal, saved, position } = await openJournal(store, { committed: () => snapshots.check() });
   const published = [];
-  function* records() {
-    const ids = idsIn({ saved });
-    while (ids.length > 0) {
-      yield entryOf(0, { claims: ids.splice(0, claimsPerChunk).flatMap((id) => saved.claims.get(id) ?? []) });
+  async function take(firstKey) {
+    const { revision, claims } = saved;
+    const { live } = claims.pin();
+    await turns(3);
+    const pieces = [];
+    for (const slots of chunksOf(setBits(live), claimsPerPiece)) {
+      const some = new Int32Array(live.length);
+      for (const slot of slots) putBit(some, slot, true);
+      pieces.push(...piecesOf(revision, [], claims.records, some, firstKey + pieces.length));
     }
+    claims.unpin();
+    return { revision, pieces };
   }
-  const options = { afterBytes, records, published: (each) => published.push(each), failed: assert.ifError };
+  const options = {
+    afterBytes,
+    take,
+    published: (each) => published.push({ ...each, at: journal.revision }),
+    failed: assert.ifError,
+  };
   const snapshots = new Snapshots(journal, position, options);
   snapshots.start();
   const change = (entry) => {
     saved.replay(entry);
-    journal.append(entry);
+    journal.append(commitOf(entry));
   };
   const settled = () => journal.settled().then(() => snapshots.settled());
   return { journal, snapshots, published, change, settled };
@@ -33,7 +48,7 @@ const manyClaims = (revision, length) =>
 test('snapshots: under churn, a crash after any write leaves exactly the state of a revision', async () => {
   const ids = fc.uniqueArray(fc.nat(30).map(String), { maxLength: 4 });
   const steps = fc.array(fc.tuple(ids, ids, fc.nat(2)), { minLength: 120, maxLength: 120 });
-  let fuzzy = 0;
+  let overtaken = 0;
   const property = fc.asyncProperty(steps, async (steps) => {
     const store = new MemoryStore();
     const { journal, published, change, settled } = await open(store, 300);
@@ -55,10 +70,10 @@ test('snapshots: under churn, a crash after any write leaves exactly the state o
       assert.ok(saved.revision >= acknowledged);
       assert.deepEqual(claimsIn({ saved }), history[saved.revision]);
     }
-    fuzzy += published.filter(({ began, ended }) => ended > began).length;
+    overtaken += published.filter(({ began, at }) => at > began).length;
   });
   await fc.assert(property, { seed: 1, numRuns: 8 });
-  assert.ok(fuzzy > 8, 'the state changed under many snapshots');
+  assert.ok(overtaken > 8, 'the state changed under many snapshots');
 });
 
 test('snapshots: one is due after the bytes configured, counted across restarts', async () => {
@@ -84,7 +99,7 @@ test('snapshots: a big state is not written again for a small change', async () 
 
 test('snapshots: writes are small, and only the last snapshot and interval are kept', async () => {
   const store = new MemoryStore();
-  const { journal, change, settled, published } = await open(store, 100_000, Infinity);
+  const { journal, change, settled, published } = await open(store, 50_000, Infinity);
   for (let revision = 1; revision <= 200; revision++) {
     change(placing(revision));
     await settled();
@@ -100,28 +115,33 @@ test('snapshots: writes are small, and only the last snapshot and interval are k
   assert.equal(journal.floor, 201);
   assert.equal((await load(store)).saved.claims.size, 15_200);
   assert.ok(store.writes.every((changes) => changes.length <= 65));
-  assert.ok([...store.shelves.snapshot.values()].every((bytes) => bytes.length < 65_536));
+  assert.ok([...store.tables.snapshot.values()].every((bytes) => bytes.length < 65_536));
 });
 
-test('snapshots: chunks are joined into fewer pieces while commits are large', async () => {
-  const piecesBeside = async (idsPerCommit) => {
+test('snapshots: a commit carries more pieces when commits are large', async () => {
+  const writesBeside = async (idsPerCommit) => {
     const store = new MemoryStore();
     const { journal, change, settled, published } = await open(store, 1, 10);
     const released = Array.from({ length: idsPerCommit }, (_, at) => `gone-${at}`);
-    store.onWritten = () => published.length === 0 && change(entryOf(journal.revision + 1, { released }));
+    let writes = 0;
+    store.onWritten = () => {
+      if (published.length > 0) return;
+      if (store.writes.at(-1).some(({ table }) => table === 'snapshot')) writes++;
+      change(entryOf(journal.revision + 1, { released }));
+    };
     change(manyClaims(1, 200));
     await settled();
-    return published[0].endPiece;
+    return writes;
   };
-  assert.equal(await piecesBeside(1), 20);
-  assert.ok((await piecesBeside(10_000)) <= 6);
+  assert.equal(await writesBeside(1), 20);
+  assert.ok((await writesBeside(10_000)) <= 3);
 });
 
 test('snapshots: an unfinished one is ignored, and cleared away at the next start', async () => {
   const store = new MemoryStore();
   const first = await open(store, 1);
   first.change(manyClaims(1, 60));
-  await until(() => store.shelves.snapshot.size >= 3);
+  await until(() => store.tables.snapshot.size >= 3);
   first.snapshots.stop();
   await first.settled();
   assert.deepEqual(first.published, []);

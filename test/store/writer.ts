@@ -3,7 +3,7 @@ import { openLmdbStore } from '../../src/store/index.js';
 
 const store = await openLmdbStore(process.argv[2]);
 const write = (key, size) =>
-  store.write([{ shelf: 'journal', key, bytes: Buffer.alloc(size, key) }]).then(
+  store.write([{ table: 'journal', key, bytes: Buffer.alloc(size, key) }]).then(
     () => (console.log(key), true),
     (error) => (console.log(error.message), false),
   );

@@ -1,7 +1,7 @@
 // Small builders for hosts, flavors and an engine, and short ways to ask it.
 import assert from 'node:assert/strict';
 import { parseCpuset } from '../../src/model/cpuset.js';
-import { BilletError, Engine } from '../../src/scheduler/index.js';
+import { BilletError, Engine } from '../../src/engine/index.js';
 
 const AMPLE = { VCPU: 64, MEMORY_MB: 262_144, DISK_GB: 2000 };
 
@@ -98,4 +98,11 @@ export function verdictOn(engine, host, fields) {
     (each) => each.host === host,
   );
   return lacks.map(({ filter, message }) => `${filter}: ${message}`).join('; ');
+}
+
+/** Until the test ends, every slice of time is over at once. A mock would be slow: it keeps a stack for each call. */
+export function hurryClock(t) {
+  let clock = 0;
+  performance.now = () => clock++;
+  t.after(() => delete performance.now);
 }

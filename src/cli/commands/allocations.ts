@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { Arguments } from '../../model/calls.js';
+import type { Arguments } from '../../model/ops.js';
 import type { ClaimState } from '../../model/placement.js';
 import { reporting } from '../support/command.js';
 import { addReadCommand, withReader, type ReadFlags } from '../support/reading.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Patch } from '../../model/calls.js';
+import type { Patch } from '../../model/ops.js';
 import { addClientCommand, reporting, type ClientFlags } from '../support/command.js';
 import { pairs, several, wholeNumber } from '../support/flag-values.js';
 import { KIND_HELP } from './objects/nouns.js';

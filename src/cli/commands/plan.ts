@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { Result } from '../../model/results.js';
+import type { Result } from '../../model/ops.js';
 import type { Caller } from '../support/caller.js';
 import { reporting } from '../support/command.js';
 import { pairs } from '../support/flag-values.js';

@@ -11,7 +11,8 @@ import {
 } from '../support/command.js';
 import { several, workerCount } from '../support/flag-values.js';
 import { interruptible } from '../support/interrupt.js';
-import { addFleetFlags, type FleetFlags } from '../support/reading.js';
+import { addFleetFlags } from '../support/reading.js';
+import type { FleetFlags } from '../support/site.js';
 import { show } from '../support/terminal.js';
 
 interface Flags extends Partial<ClientFlags>, FleetFlags {

@@ -1,8 +1,8 @@
 // What answers a command's calls, whether a daemon or an engine in this process, and calls that take several pages.
-import type { Arguments, EngineOp } from '../../model/calls.js';
+import type { Arguments, EngineOp, Result } from '../../model/ops.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Allocation } from '../../model/placement.js';
-import type { Listed, ListKind, Result } from '../../model/results.js';
+import type { Listed, ListKind } from '../../model/results.js';
 
 export interface Caller {
   call<O extends EngineOp>(op: O, args: Arguments<O>): Promise<Result<O>>;

@@ -3,7 +3,7 @@ import { readFleet } from '../../formats/fleet-file.js';
 import { aggregateWarnings } from '../../model/aggregate-keys.js';
 import { BilletError, invalid, quote } from '../../model/errors.js';
 import { datasetKey, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
-import type { Result } from '../../model/results.js';
+import type { Result } from '../../model/ops.js';
 import type { Caller } from './caller.js';
 import { FRAME, inFrames } from './frames.js';
 import { nameOf, warn } from './terminal.js';

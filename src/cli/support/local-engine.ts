@@ -1,12 +1,11 @@
 import type { Config } from '../../model/config.js';
 import { timeoutGuard } from '../../pool/guard.js';
 import { loadPlugins } from '../../pool/plugins.js';
-import { Engine } from '../../scheduler/index.js';
+import { Engine } from '../../engine/index.js';
 import type { Caller } from './caller.js';
 import { suggesting } from './command.js';
 import { applyAtOnce } from './fleet-items.js';
-import type { FleetFlags } from './reading.js';
-import { loadConfig, readSite } from './site.js';
+import { type FleetFlags, loadConfig, readSite } from './site.js';
 
 /** As `withClient`, but for an engine that has been given the files of the flags. */
 export async function withLocalEngine<T>(flags: FleetFlags, use: (caller: Caller) => Promise<T>): Promise<T> {

@@ -3,12 +3,7 @@ import { Option, type Command } from 'commander';
 import type { Caller } from './caller.js';
 import { addClientCommand, staleOption, withClient, type ClientFlags, type Help } from './command.js';
 import { nonEmpty, several } from './flag-values.js';
-
-export interface FleetFlags {
-  fleet?: string[];
-  guests?: string;
-  config?: string[];
-}
+import type { FleetFlags } from './site.js';
 
 export type ReadFlags = ClientFlags & FleetFlags;
 

@@ -1,6 +1,6 @@
 // The flags that describe a guest, for every command that takes a request.
 import { Option, type Command } from 'commander';
-import type { Question, Terms } from '../../model/request.js';
+import type { Question, RequestSpec } from '../../model/request.js';
 import { nonEmpty, pairs, wholeNumber } from './flag-values.js';
 
 export interface RequestFlags {
@@ -39,7 +39,7 @@ export function addRequestFlags(command: Command): Command {
     );
 }
 
-export function termsOf(flags: RequestFlags, command: Command): Terms {
+export function termsOf(flags: RequestFlags, command: Command): RequestSpec {
   const { image, zone, group, project } = flags;
   return { flavor: flavorOf(flags, command), image, availability_zone: zone, group, project };
 }
@@ -54,7 +54,7 @@ export async function questionOf(flags: RequestFlags, command: Command): Promise
   return questions[0]!;
 }
 
-function flavorOf({ flavor, vcpus, ram, disk, spec }: RequestFlags, command: Command): Terms['flavor'] {
+function flavorOf({ flavor, vcpus, ram, disk, spec }: RequestFlags, command: Command): RequestSpec['flavor'] {
   if (flavor !== undefined) return flavor;
   if (vcpus === undefined || ram === undefined) {
     command.error('error: describe the guest with --flavor, with --vcpus and --ram, or with --file');

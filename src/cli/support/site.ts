@@ -6,8 +6,13 @@ import { BilletError } from '../../model/errors.js';
 import { adoptAll, warnOfAdoptions } from './adoption.js';
 import type { Caller } from './caller.js';
 import { readItems, type FleetItem } from './fleet-items.js';
-import type { FleetFlags } from './reading.js';
 import { nameOf, warn } from './terminal.js';
+
+export interface FleetFlags {
+  fleet?: string[];
+  guests?: string;
+  config?: string[];
+}
 
 export interface Site {
   items: FleetItem[];

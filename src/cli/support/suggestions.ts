@@ -2,7 +2,7 @@
 // they may read, and a daemon spends nothing on them for other clients.
 import { notFound, type BilletError, type ErrorBody } from '../../model/errors.js';
 import { datasetKey } from '../../model/fleet.js';
-import type { Terms } from '../../model/request.js';
+import type { RequestSpec } from '../../model/request.js';
 import type { Listed, ListKind } from '../../model/results.js';
 import { didYouMean } from '../../model/suggest.js';
 import { listAll, type Caller } from './caller.js';
@@ -82,7 +82,10 @@ export async function warnOfUnknown(caller: Caller, kind: ListKind, given: reado
 }
 
 /** A mistyped zone or host is no error in a request: it only leaves no host to choose. */
-export async function warnOfUnknownPlaces(caller: Caller, refused: readonly Partial<Terms>[]): Promise<void> {
+export async function warnOfUnknownPlaces(
+  caller: Caller,
+  refused: readonly Partial<RequestSpec>[],
+): Promise<void> {
   await warnOfUnknown(
     caller,
     'zones',

@@ -1,4 +1,4 @@
-import type { Result } from '../../model/results.js';
+import type { Result } from '../../model/ops.js';
 import { bar, paragraphs, table } from './table.js';
 import { figure } from './words.js';
 

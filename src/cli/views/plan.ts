@@ -1,4 +1,4 @@
-import type { Result } from '../../model/results.js';
+import type { Result } from '../../model/ops.js';
 import { describePlacements } from './placements.js';
 import { paragraphs, table } from './table.js';
 import { counted, describeIds, figure } from './words.js';

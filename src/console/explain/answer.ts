@@ -1,6 +1,7 @@
 // An explanation: the funnel of filters, then the best hosts' weighers, or else the nearest misses.
 import type { FilterCount } from '../../model/errors.js';
-import type { Explanation, Result, WeigherScore } from '../../model/results.js';
+import type { Explanation, WeigherScore } from '../../model/results.js';
+import type { Result } from '../../model/ops.js';
 import { bar, el, fill, named, table, type Child } from '../dom.js';
 import { hostLink } from '../host-link.js';
 import { counted, figure, spoken } from '../words.js';

@@ -1,5 +1,6 @@
 // Why the best host is the best, in words.
-import type { Explanation, Result, WeigherScore } from '../../model/results.js';
+import type { Explanation, WeigherScore } from '../../model/results.js';
+import type { Result } from '../../model/ops.js';
 import { figure, listed } from '../words.js';
 import { measureOf } from './weighers.js';
 

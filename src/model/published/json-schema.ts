@@ -1,4 +1,4 @@
-import { PROTOCOL_VERSION } from '../calls.js';
+import { PROTOCOL_VERSION } from '../ops.js';
 import { Definitions, type JsonSchema } from './definitions.js';
 import { FRAMES, PARTS } from './names.js';
 

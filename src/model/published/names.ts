@@ -1,12 +1,8 @@
 // What the published schemas call things. Generated clients take their type names from these, so they are public.
 import { Type, type TObject, type TProperties, type TSchema } from '@sinclair/typebox';
-import { CALLS, PatchControls, PlannedMove, type Op } from '../calls.js';
-import { Cpuset } from '../cpuset.js';
-import { ErrorBody, ErrorCode, FilterCount } from '../errors.js';
-import * as fleet from '../fleet.js';
-import { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../host.js';
-import { LIMITS } from '../limits.js';
+import { OP_NAMES, OPS, PatchControls, type Op } from '../ops.js';
 import {
+  PlannedMove,
   AdoptedCell,
   Adoption,
   Allocation,
@@ -15,16 +11,18 @@ import {
   PlacedCell,
   Placement,
 } from '../placement.js';
+import { Cpuset } from '../cpuset.js';
+import { ErrorBody, ErrorCode, FilterCount } from '../errors.js';
+import * as fleet from '../fleet.js';
+import { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../host.js';
+import { LIMITS } from '../limits.js';
 import { Amount, Count, MapOf, Name, optional, Strict, SYMBOL, TextMap } from '../primitives.js';
 import { DatasetUse, Destination, Hints, Question, Request } from '../request.js';
 import * as results from '../results.js';
 import { Affinity, PreferredTerm, Requirement, SelectorTerm, Taint, Toleration } from '../selectors.js';
 
 const { Aggregate, Dataset, Flavor, Fleet, Image, InlineFlavor, InlineImage, ServerGroup } = fleet;
-const { Acknowledgement, Explanation, LISTED, Outcome, ResourceUse, RESULTS, WatchEvent, WeigherScore } =
-  results;
-
-export const OPS = Object.keys(CALLS) as Op[];
+const { Acknowledgement, Explanation, LISTED, Outcome, ResourceUse, WatchEvent, WeigherScore } = results;
 
 /** `start_plan` as `StartPlan`. */
 export const titled = (name: string) =>
@@ -43,7 +41,7 @@ const ENVELOPE = optional({
 /** The daemon checks a patch once it is merged. Beforehand, any field of its kind may be there. */
 function patchOf(kind: fleet.Kind): TProperties {
   return {
-    ...optional(fleet.OBJECT_SCHEMAS[kind].properties),
+    ...optional(fleet.KIND_DESCRIPTORS[kind].schema.properties),
     ...(kind === 'hosts' && optional({ inventory: MapOf(Type.Partial(Inventory), SYMBOL) })),
     ...PatchControls.properties,
     kind: Type.Literal(kind),
@@ -53,13 +51,13 @@ function patchOf(kind: fleet.Kind): TProperties {
 function argumentsOf(op: Op, head: TProperties = {}): TSchema {
   const call = (fields: TProperties) => Strict({ ...head, ...fields, ...ENVELOPE });
   if (op === 'patch') return Type.Union(fleet.KINDS.map((kind) => call(patchOf(kind))));
-  return call((CALLS[op] as TObject).properties);
+  return call((OPS[op].args as TObject).properties);
 }
 
 const callOf = (op: Op) => argumentsOf(op, { id: CallId, op: Type.Literal(op) });
 
 function forEachOp(suffix: string, schemaOf: (op: Op) => TSchema): Record<string, TSchema> {
-  return Object.fromEntries(OPS.map((op) => [titled(op) + suffix, schemaOf(op)]));
+  return Object.fromEntries(OP_NAMES.map((op) => [titled(op) + suffix, schemaOf(op)]));
 }
 
 /** The shapes that several ops share. */
@@ -77,13 +75,13 @@ export const PARTS: Record<string, TSchema> = {
 /** The bodies of HTTP requests and responses. */
 export const BODIES: Record<string, TSchema> = {
   ...forEachOp('Arguments', argumentsOf),
-  ...forEachOp('Reply', (op) => Strict({ revision: Count, result: RESULTS[op] })),
+  ...forEachOp('Reply', (op) => Strict({ revision: Count, result: OPS[op].result })),
   ErrorReply: Strict({ error: ErrorBody }),
 };
 
 /** The frames of a WebSocket. A reply does not say its op, so each op's result has a name too. */
 export const FRAMES: Record<string, TSchema> = {
-  Call: Type.Union(OPS.map(callOf)),
+  Call: Type.Union(OP_NAMES.map(callOf)),
   Reply: Type.Union([
     Strict({ id: CallId, revision: Count, result: Type.Unknown({ description: "As its call's op gives." }) }),
     Strict({ id: Type.Union([CallId, Type.Null()]), error: ErrorBody }),
@@ -93,5 +91,5 @@ export const FRAMES: Record<string, TSchema> = {
     Strict({ watch: CallId, error: ErrorBody }),
   ]),
   ...forEachOp('Call', callOf),
-  ...forEachOp('Result', (op) => RESULTS[op]),
+  ...forEachOp('Result', (op) => OPS[op].result),
 };

@@ -5,6 +5,26 @@ import type { Weigher } from '../../weighers/weigher.js';
 export const TIE = 1e-9;
 export const NO_HOST = -1;
 
+/** The hosts whose descriptions suit a class of requests. Only a change to a host's description changes them. */
+export interface EligibleHosts {
+  readonly eligible: Bitmap;
+  /** Rises whenever `eligible` changes. */
+  readonly version: number;
+}
+
+/** One request, as a ranking needs it. */
+export interface RankingRequest {
+  readonly requestClass: EligibleHosts;
+  /** What it needs of each of `STANDARD_CLASSES`. */
+  readonly amounts: readonly number[];
+  /** If no other hosts can pass: those. */
+  readonly only: readonly number[] | undefined;
+  /** False if every eligible host that has room for the amounts passes. */
+  readonly hasOtherChecks: boolean;
+  /** For an eligible host. `hasRoom` says that it is known to have room for the amounts. */
+  passes(row: number, hasRoom: boolean): boolean;
+}
+
 /** The hosts that pass, best first. It is valid until a host changes or another ranking is made. */
 export interface Ranking {
   /** Takes the best host that is left. */
@@ -16,21 +36,7 @@ export interface Ranking {
   normalise(weigher: Weigher, raw: number): number;
 }
 
-/** What a ranking is of. */
-export interface Field {
-  /** What it needs of each of `STANDARD_CLASSES`. */
-  readonly amounts: readonly number[];
-  /** Whether every eligible host that has those amounts passes. */
-  readonly asksOnlyRoom: boolean;
-  /** No other host passes. */
-  readonly eligible: Bitmap;
-  /** By slot, the host that was the extreme for a like request. Only a guess, which a search keeps up. */
-  readonly likelyExtremes: number[];
-  /** `hasRoom` says that the host is known to have the standard classes' amounts. */
-  passes(row: number, hasRoom: boolean): boolean;
-}
-
-/** Every ranking must add its terms with this, columns first and in one order, to agree to the last bit. */
+/** Every ranking adds its terms with this, host weighers first and in one order, so all agree to the last bit. */
 export function normalised(raw: number, low: number, range: number): number {
   return range === 0 ? 0 : (raw - low) / range;
 }

@@ -1,6 +1,6 @@
 // How many more guests of chosen flavors fit. A count scans the fleet, so it is never made for a scrape: it is
 // an ordinary `capacity` call, which takes its turn with the others, made one at a time with rests between.
-import type { Reply } from '../../model/results.js';
+import type { Reply } from '../../model/ops.js';
 import type { Service } from '../../service/index.js';
 import { NODE_RUNTIME, type Runtime } from '../../service/runtime.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Engine } from '../../../src/scheduler/index.js';
+import { Engine } from '../../../src/engine/index.js';
 import { place } from '../../support/fixtures.js';
 import { assertRefused, assertWarns, example, fixture, hostFrom, imported } from './support.js';
 

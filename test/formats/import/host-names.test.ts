@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Engine } from '../../../src/scheduler/index.js';
+import { Engine } from '../../../src/engine/index.js';
 import { assertWarns, imported } from './support.js';
 
 const nodes = (...names) => names.map((name) => ({ 'Hypervisor Hostname': name, State: 'up', vCPUs: 8 }));

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { parseFleet } from '../../../src/formats/fleet-file.js';
 import { fleetToYaml } from '../../../src/formats/fleet-yaml.js';
 import { importFiles } from '../../../src/formats/import/index.js';
-import { Engine } from '../../../src/scheduler/index.js';
+import { Engine } from '../../../src/engine/index.js';
 import { directory, fileOf } from '../support.js';
 
 export const examplePath = (name) =>

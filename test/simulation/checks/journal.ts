@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { assertWasFree, placementsOn } from '../../properties/audit.js';
 import { stepsFor } from '../../support/reference/filters.js';
 import { guestOf } from '../../support/reference/guest.js';
-import { memberDomains } from '../../support/reference/steering.js';
+import { membersOf } from '../../support/reference/steering.js';
 import { judge } from './decisions.js';
 import { forTwin, isAlike, placementIn, twinAt } from './oracles.js';
 import { DURABLE, MOVES, RESEND, SERIAL, TIME, TRUTH } from './promises.js';
@@ -124,9 +124,9 @@ function checkMove(sim, { instance, group: groupName, image, move }, before, aft
   const twin = twinAt(before.with(before.revision, { released: [instance] }), policy);
   const hosts = twin.hosts();
   const group = twin.fleet.server_groups.get(groupName);
-  const members = group && memberDomains(hosts, group);
+  const members = group && membersOf(hosts, group);
   const host = hosts.find(({ name }) => name === move.placement.host);
-  for (const [name, passes] of stepsFor({ request, guest: guestOf(request), policy, group, members })) {
+  for (const [name, passes] of stepsFor({ request, guest: guestOf(request), policy, group, ...members })) {
     if (KEPT_ON_A_MOVE.test(name)) promises.ok(MOVES, passes(host), `a move breaks ${name}:`, [origin, move]);
   }
   checkWasFree(sim, move.placement, after);

@@ -1,9 +1,9 @@
 // Two second opinions on a moment: the plain twin, and an engine that has no past, no cache and no workers.
 import { isDeepStrictEqual } from 'node:util';
-import { Engine, SavedState } from '../../../src/scheduler/index.js';
+import { Engine, SavedState } from '../../../src/engine/index.js';
 import { attempt } from '../../properties/calls.js';
 import { ReferenceScheduler } from '../../support/reference/scheduler.js';
-import { domainOf, memberDomains } from '../../support/reference/steering.js';
+import { domainOf, membersOf } from '../../support/reference/steering.js';
 import { asSent } from '../link.js';
 
 /** When a hold lapses is for the journal to say. */
@@ -49,7 +49,7 @@ export function twinAt(moment, policy) {
   }
   // Nobody can join a group whose members are all in transit.
   for (const group of inTransit) {
-    if (memberDomains(twin.hosts(), group).length > 0) continue;
+    if (membersOf(twin.hosts(), group).members.length > 0) continue;
     twin.fleet.server_groups.set(group.name, { ...group, scope: 'a label that no host has' });
   }
   return twin;

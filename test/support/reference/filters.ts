@@ -71,17 +71,23 @@ function kubernetesFilters({ request }) {
 }
 
 function neighbourFilters(situation) {
-  const { request, group, members } = situation;
+  const { request, group, settled, isInTransit } = situation;
   const { same_host, different_host } = request.hints ?? {};
   const runsAny = (host, ids) => host.placements.some(({ instance }) => ids.includes(instance));
   const holds = (policy, test) => (host) =>
-    group?.policy !== policy || (domainOf(host, group) !== undefined && test(membersBeside(host, situation)));
+    group?.policy !== policy ||
+    (domainOf(host, group) !== undefined && test(membersBeside(host, situation), host));
   return [
     [
       'ServerGroupAntiAffinityFilter',
       holds('anti-affinity', (n) => n < (group.rules?.max_server_per_host ?? 1)),
     ],
-    ['ServerGroupAffinityFilter', holds('affinity', (n) => n > 0 || members.length === 0)],
+    [
+      'ServerGroupAffinityFilter',
+      holds('affinity', (_, host) =>
+        settled.length > 0 ? settled.includes(domainOf(host, group)) : !isInTransit,
+      ),
+    ],
     ['SameHostFilter', (host) => !same_host || runsAny(host, same_host)],
     ['DifferentHostFilter', (host) => !different_host || !runsAny(host, different_host)],
   ];
@@ -96,6 +102,7 @@ export function stepsFor(situation) {
     ...novaFilters(situation),
     ...kubernetesFilters(situation),
     ignored,
+    ['avoided_hosts', (host) => host.name !== situation.avoided],
     ...neighbourFilters(situation),
   ];
 }

@@ -3,13 +3,15 @@ import { choose } from './choice.js';
 import { stepsFor } from './filters.js';
 import { guestOf } from './guest.js';
 import { seatOf } from './numa.js';
-import { memberDomains } from './steering.js';
+import { membersOf } from './steering.js';
 import { weigh } from './weighers.js';
 
 export class ReferenceScheduler {
   /** A map keeps its keys in the order first set, which for hosts is the order of registration. */
   fleet = { hosts: new Map(), aggregates: new Map(), server_groups: new Map(), datasets: new Map() };
   claims = new Map();
+  /** The second claims of moving guests. */
+  arrivals = new Map();
 
   /** `policy` must have every option. */
   constructor(
@@ -31,12 +33,14 @@ export class ReferenceScheduler {
   }
 
   release({ instances }) {
-    for (const id of instances) this.claims.delete(id);
+    for (const id of instances) for (const each of [this.claims, this.arrivals]) each.delete(id);
   }
 
   confirm({ instances }) {
     this.lapse();
     for (const id of instances) {
+      if (this.arrivals.has(id)) this.claims.set(id, this.arrivals.get(id));
+      this.arrivals.delete(id);
       if (this.claims.has(id))
         Object.assign(this.claims.get(id), { isBuilding: false, expiresAt: undefined });
     }
@@ -66,17 +70,53 @@ export class ReferenceScheduler {
     return { placements };
   }
 
+  revert({ instances }) {
+    this.lapse();
+    for (const id of instances)
+      if (!this.arrivals.delete(id) && this.claims.get(id)?.isBuilding) this.claims.delete(id);
+  }
+
+  /** Migrates, evacuates or resizes a guest that is neither held nor moving. Answers as `schedule` does. */
+  move({ instance, kind, flavor, among, ignore_hosts, alternates, dry_run }, seen = []) {
+    this.lapse();
+    const own = this.claims.get(instance);
+    // The guest keeps what it asked of its hosts, but not which hosts it asked for.
+    const kept = { ...own.request, flavor: flavor ?? own.request.flavor, force_hosts: undefined };
+    const peers = kept.hints?.same_host?.filter((id) => this.claims.has(id));
+    const hints = { ...kept.hints, same_host: peers?.length ? peers : undefined };
+    const mayStay = kind === 'resize' && this.policy.allow_resize_to_same_host;
+    const request = { ...kept, hints, among, ignore_hosts, alternates };
+    const { found, removed } = this.find(
+      request,
+      seen[0],
+      instance,
+      mayStay ? undefined : own.placement.host,
+    );
+    if (!found) return { removed };
+    const placement = { instance, ...found };
+    if (!dry_run) this.arrivals.set(instance, { request: kept, placement, isBuilding: false });
+    return { placements: [placement] };
+  }
+
   private lapse() {
     for (const [id, { expiresAt }] of this.claims) if (expiresAt <= this.now()) this.claims.delete(id);
   }
 
-  private find(request, seen) {
+  private find(request, seen, own?, avoided?) {
     const { policy } = this;
     const { alternates = 0 } = request;
     const hosts = this.hosts();
     const guest = guestOf(request);
     const group = this.fleet.server_groups.get(request.group);
-    const situation = { request, guest, policy, hosts, group, members: group && memberDomains(hosts, group) };
+    const situation = {
+      request,
+      guest,
+      policy,
+      hosts,
+      group,
+      avoided,
+      ...(group && membersOf(hosts, group, own)),
+    };
 
     let left = hosts;
     const removed = [];
@@ -102,7 +142,9 @@ export class ReferenceScheduler {
       }
       return (name) => lists.get(name) ?? [];
     };
-    const claimsOn = byHost(this.claims, ({ placement }) => [placement.host]);
+    const claimsOn = byHost([...this.claims.values(), ...this.arrivals.values()], ({ placement }) => [
+      placement.host,
+    ]);
     const aggregatesOf = byHost(aggregates, ({ hosts }) => hosts);
     const cachesOn = byHost(datasets, ({ cached_on }) => cached_on);
     return [...this.fleet.hosts.values()].map((host) => {

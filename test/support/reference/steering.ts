@@ -18,12 +18,25 @@ export function domainOf(host, { scope }) {
   return scope ? host.labels?.[scope] : host.name;
 }
 
-/** The domain of each member of a group. A member on a host that lacks the label is in none. */
-export function memberDomains(hosts, group) {
-  return hosts
-    .flatMap((host) => host.claims.filter(({ request }) => request.group === group.name).map(() => host))
-    .map((host) => domainOf(host, group))
-    .filter((domain) => domain !== undefined);
+/**
+ * The domain of each member of a group but `own`. A member on a host that lacks the label is in none. One that is moving
+ * between domains is in both of `members`, and in neither of `settled`.
+ */
+export function membersOf(hosts, group, own?) {
+  const byInstance = new Map();
+  for (const host of hosts) {
+    for (const { request, placement } of host.claims) {
+      if (request.group !== group.name || placement.instance === own) continue;
+      byInstance.set(
+        placement.instance,
+        (byInstance.get(placement.instance) ?? new Set()).add(domainOf(host, group)),
+      );
+    }
+  }
+  const domainsOf = (sets) => sets.flatMap((set) => [...set]).filter((domain) => domain !== undefined);
+  const all = [...byInstance.values()];
+  const staying = all.filter(({ size }) => size === 1);
+  return { members: domainsOf(all), settled: domainsOf(staying), isInTransit: staying.length < all.length };
 }
 
 export function membersBeside(host, { group, members }) {

@@ -10,7 +10,7 @@ import { OPTION_NAMES } from '../../../formats/options.js';
 import { parseQuestions } from '../../../formats/request-file.js';
 import { badFile, hasExtension, type Source } from '../../../formats/source.js';
 import { isTrace, parseTrace } from '../../../formats/trace.js';
-import { ENGINE_CALLS } from '../../../model/calls.js';
+import { ENGINE_OPS } from '../../../model/ops.js';
 import { KINDS, type Fleet } from '../../../model/fleet.js';
 import type { Adoption } from '../../../model/placement.js';
 import { Question } from '../../../model/request.js';
@@ -30,7 +30,7 @@ export interface Contents {
 
 type Reader = (source: Source) => Omit<Contents, 'file'>;
 
-const readAdoptions = documentReader(ENGINE_CALLS.adopt);
+const readAdoptions = documentReader(ENGINE_OPS.adopt.args);
 
 const asFleet: Reader = (source) => {
   const fleet = parseFleet(source);

@@ -1,7 +1,7 @@
 // What can be done to an object of any kind. `list`, `patch` and `remove`, and the commands of `host`,
 // `aggregate` and `flavor`, all end here.
 import { aggregateWarnings } from '../../../model/aggregate-keys.js';
-import type { Patch } from '../../../model/calls.js';
+import type { Patch } from '../../../model/ops.js';
 import { BilletError, conflict, invalid, quote } from '../../../model/errors.js';
 import type { FleetObject, Kind } from '../../../model/fleet.js';
 import type { Listed, ListKind } from '../../../model/results.js';

@@ -3,13 +3,13 @@ import type { TSchema } from '@sinclair/typebox';
 import { parseDocuments } from '../../../formats/document.js';
 import { plainValue, type Tree } from '../../../formats/tree.js';
 import { invalid, quote } from '../../../model/errors.js';
-import { OBJECT_SCHEMAS, type Kind } from '../../../model/fleet.js';
+import { KIND_DESCRIPTORS, type Kind } from '../../../model/fleet.js';
 import { didYouMean } from '../../../model/suggest.js';
 
 type Branch = Map<string, Tree>;
 
 export function fieldsOf(kind: Kind, assignments: ReadonlyMap<string, string>): object {
-  const { name, namespace, ...schemas }: Record<string, TSchema> = OBJECT_SCHEMAS[kind].properties;
+  const { name, namespace, ...schemas }: Record<string, TSchema> = KIND_DESCRIPTORS[kind].schema.properties;
   const root: Branch = new Map();
   for (const [path, text] of assignments) {
     const [field = '', ...rest] = path.split('.');
@@ -25,7 +25,7 @@ export function fieldsOf(kind: Kind, assignments: ReadonlyMap<string, string>): 
     const isWhole = keys.length === 0 && ['array', 'object'].includes(schemas[field]!.type as string);
     put(root, [field, ...keys], isWhole ? parseValue(path, text) : text, path);
   }
-  return plainValue(root, OBJECT_SCHEMAS[kind]) as object;
+  return plainValue(root, KIND_DESCRIPTORS[kind].schema) as object;
 }
 
 function parseValue(path: string, text: string): Tree {

@@ -1,7 +1,7 @@
 // Turns the guests of a trace into requests, in the fleet's own terms.
 import type { TraceGuest } from '../../../formats/trace.js';
 import type { InlineFlavor } from '../../../model/fleet.js';
-import type { Terms } from '../../../model/request.js';
+import type { RequestSpec } from '../../../model/request.js';
 import { listAll, type Caller } from '../../support/caller.js';
 import { unknown, warnOfUnknown } from '../../support/suggestions.js';
 import { warn } from '../../support/terminal.js';
@@ -15,7 +15,7 @@ export async function termsMaker(
   caller: Caller,
   trace: readonly TraceGuest[],
   classes: readonly string[],
-): Promise<(guest: TraceGuest) => Terms> {
+): Promise<(guest: TraceGuest) => RequestSpec> {
   const namesOf = (field: 'flavor' | 'zone') => [...new Set(trace.flatMap((guest) => guest[field] ?? []))];
   const listed = namesOf('flavor').length > 0 ? await listAll(caller, 'flavors') : [];
   const flavors = new Map<string | undefined, InlineFlavor>(listed.map((flavor) => [flavor.name, flavor]));

@@ -1,6 +1,6 @@
 // An API's reply from OpenStack, or what `openstack ... list` or `show` prints as JSON, YAML, CSV or a table.
 // Every format becomes entries, and each kind of entry has one reader.
-import { OBJECT_SCHEMAS } from '../../../model/fleet.js';
+import { KIND_DESCRIPTORS } from '../../../model/fleet.js';
 import { own } from '../../../model/primitives.js';
 import { checkWidth, foldTitle, rowsUnder, topRows, type Row } from '../../csv.js';
 import type { Source } from '../../source.js';
@@ -115,7 +115,7 @@ export function importOpenStack(
   const { kind, key } = replies[0]!;
   const entries = entriesOf(asClientRows(key, first[key]), key);
   // A fleet has some of the same keys, but no ids.
-  if (key in OBJECT_SCHEMAS && entries[0]?.has('id') === false) return undefined;
+  if (key in KIND_DESCRIPTORS && entries[0]?.has('id') === false) return undefined;
   if (JSON.stringify(own(first, `${key}_links`) ?? '').includes('"next"')) {
     warnings.add(source.name, 'this is one page of a longer list; import the next pages with it');
   }

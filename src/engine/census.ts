@@ -1,0 +1,39 @@
+import { resourceUse } from '../fleet/host-state.js';
+import type { Hosts } from '../fleet/hosts.js';
+import { Flag } from '../fleet/layout.js';
+import type { FleetState } from '../fleet/state.js';
+import type { ResourceUse } from '../model/results.js';
+
+/** The fleet in a few figures, for gauges. */
+export interface Census {
+  readonly hosts: { total: number; disabled: number; down: number; flagged: number };
+  readonly claims: { active: number; held: number; moving: number };
+  readonly oldestMoveOpenedAt?: number;
+  readonly resources: Map<string, ResourceUse>;
+}
+
+function countOutOfService({ table, end }: Hosts): { disabled: number; down: number } {
+  const { flags } = table.words;
+  const { Present, Enabled, Up, ForcedDown } = Flag;
+  let disabled = 0;
+  let down = 0;
+  for (let row = 0; row < end; row++) {
+    if ((flags[row]! & (Present | Enabled)) === Present) disabled++;
+    if (flags[row]! & Present && (flags[row]! & (Up | ForcedDown)) !== Up) down++;
+  }
+  return { disabled, down };
+}
+
+export function takeCensus({ hosts, ledger }: FleetState): Census {
+  let oldestMoveOpenedAt: number | undefined;
+  for (const id of ledger.arrivals.keys()) {
+    oldestMoveOpenedAt = Math.min(oldestMoveOpenedAt ?? Infinity, ledger.get(id)!.details!.move!.openedAt);
+  }
+  const { held, arrivals, claims } = ledger;
+  return {
+    hosts: { total: hosts.rows.size, ...countOutOfService(hosts), flagged: ledger.audit().size },
+    claims: { active: claims.size - held - arrivals.size, held, moving: arrivals.size },
+    oldestMoveOpenedAt,
+    resources: resourceUse(hosts.table),
+  };
+}

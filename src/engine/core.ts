@@ -1,0 +1,79 @@
+import { FleetState } from '../fleet/state.js';
+import type { Commit } from '../fleet/transaction.js';
+import { Flag } from '../fleet/layout.js';
+import type { Entry } from '../model/records.js';
+import type { ClaimsById, SavedState } from '../model/saved-state.js';
+import type { PlanRunner } from '../planner/task.js';
+import { Scanner } from '../scheduler/feasibility/scanner.js';
+import type { ScanRunner } from '../scheduler/feasibility/task.js';
+import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
+import { Heartbeats, HoldDeadlines } from './deadlines.js';
+
+export interface CoreOptions extends SchedulerOptions {
+  saved: SavedState<ClaimsById>;
+  onCommit: (commit: Commit) => void;
+  runner?: ScanRunner;
+  planRunner?: PlanRunner;
+}
+
+/** The threads that an op may hand work to. An op that must finish on this thread is given none. */
+export interface Workers {
+  readonly scanner?: Scanner;
+  readonly planRunner?: PlanRunner;
+}
+
+/** What the ops share: the scheduler of the live state, with its deadlines. */
+export class Core extends Scheduler {
+  readonly workers: Workers;
+  readonly holds: HoldDeadlines;
+  heartbeats = new Heartbeats();
+  /** Settles when the plan that is on a fork is done. Each takes much memory, so there is one at a time. */
+  forkedPlan: Promise<void> | undefined;
+  private readonly onCommit: CoreOptions['onCommit'];
+
+  /** It does not keep `options`, since the saved hosts take more memory than their columns. */
+  constructor(options: CoreOptions) {
+    const { saved, policy, runner, planRunner, poolMinHosts } = options;
+    super(FleetState.restore(hostDefaultsOf(policy), saved), saved.revision, options);
+    this.onCommit = options.onCommit;
+    this.workers = { scanner: runner && new Scanner(this.hosts, runner, poolMinHosts), planRunner };
+    this.holds = new HoldDeadlines(this.state.ledger);
+    this.awaitHeartbeats();
+  }
+
+  awaitHeartbeats(): void {
+    this.heartbeats = new Heartbeats();
+    for (const row of this.hosts.inOrder()) this.expectHeartbeat(this.hosts.names[row]!, row);
+  }
+
+  follow(entry: Entry): void {
+    this.transaction.replay(entry);
+    for (const { instance, details } of entry.claims) this.holds.note(instance, details?.expiresAt);
+  }
+
+  lapseHolds(): void {
+    this.holds.takeDue(this.now, (slot) => this.transaction.remove(slot, 'lapsed'));
+  }
+
+  /** Ends the revision in the making, if anything has changed. */
+  commit(): void {
+    this.transaction.commit(this.committed);
+  }
+
+  private readonly committed = (commit: Commit): void => {
+    const { stats, hosts } = this;
+    stats.released += commit.released.length;
+    stats.lapsed += commit.lapsed.length;
+    this.holds.noteSlots(commit.claimed);
+    for (const { kind, key } of commit.objects)
+      if (kind === 'hosts') this.expectHeartbeat(key, hosts.rows.get(key));
+    this.onCommit(commit);
+  };
+
+  private expectHeartbeat(name: string, row: number | undefined): void {
+    const { table } = this.hosts;
+    const isAwaited = row !== undefined && table.has(row, Flag.Reporting) && table.has(row, Flag.Up);
+    if (isAwaited) this.heartbeats.expect(name, this.elapsedMs());
+    else this.heartbeats.forget(name);
+  }
+}

@@ -1,0 +1,51 @@
+// The one way by which an edit reaches the fleet.
+import { isDeepStrictEqual } from 'node:util';
+import type { ObjectChange } from '../../fleet/transaction.js';
+import { within } from '../../model/errors.js';
+import {
+  datasetKey,
+  DEFAULT_NAMESPACE,
+  KINDS,
+  type Dataset,
+  type FleetObject,
+  type Kind,
+} from '../../model/fleet.js';
+import { compact } from '../../model/primitives.js';
+import type { ObjectRecord } from '../../model/records.js';
+import type { Core } from '../core.js';
+import { checkEdits, type Edit } from './checks.js';
+import { NORMAL_FORMS } from './normal-forms.js';
+
+export function putOf<K extends Kind>(kind: K, given: FleetObject<K>, path: string): Edit<K> {
+  const value = within(path, () => NORMAL_FORMS[kind](given));
+  return { kind, key: kind === 'datasets' ? datasetKey(value as Dataset) : value.name, value, path };
+}
+
+/** A dataset may be named without its namespace, if that is the default one. */
+export function keyOf(kind: Kind | 'zones', name: string): string {
+  return kind === 'datasets' && !name.includes('/') ? `${DEFAULT_NAMESPACE}/${name}` : name;
+}
+
+/** Makes all the edits or none. One that changes nothing is not journalled and bumps no generation. */
+export function commitEdits(core: Core, edits: readonly Edit[]): void {
+  const effective: Edit[] = [];
+  const changes: ObjectChange[] = [];
+  let { nextRank } = core.hosts;
+  for (const edit of edits) {
+    const { kind, key, value, isReport } = edit;
+    const old = core.state.record(kind, key);
+    const reporting = isReport || old?.reporting;
+    if (isDeepStrictEqual(old?.value, value) && reporting === old?.reporting) continue;
+    effective.push(edit);
+    const registration = kind === 'hosts' && value && { rank: old?.rank ?? nextRank++, reporting };
+    const record = compact({ kind, key, generation: core.transaction.nextRevision, value, ...registration });
+    changes.push({ record: record as ObjectRecord, previous: old });
+  }
+  checkEdits(core, effective);
+  core.transaction.putObjects(changes);
+}
+
+export function countsOf(edits: readonly Edit[]): Record<Kind, number> {
+  const counts = KINDS.map((kind) => [kind, edits.filter((edit) => edit.kind === kind).length]);
+  return Object.fromEntries(counts) as Record<Kind, number>;
+}

@@ -1,0 +1,68 @@
+// Each kind of object, checked beyond its schema and copied into the form that is stored.
+import { normalHost } from '../../fleet/host-form.js';
+import { NUMERIC_KEY } from '../../fleet/metadata.js';
+import { invalid, quote } from '../../model/errors.js';
+import {
+  DEFAULT_GROUP_POLICY,
+  DEFAULT_NAMESPACE,
+  type Aggregate,
+  type FleetObject,
+  type Kind,
+  type ServerGroup,
+} from '../../model/fleet.js';
+import { compact, parseDecimal, textMap } from '../../model/primitives.js';
+import { normalImage, normalSettings } from '../../scheduler/compile/guests.js';
+
+export const NORMAL_FORMS: { [K in Kind]: (given: FleetObject<K>) => FleetObject<K> } = {
+  hosts: normalHost,
+  aggregates: normalAggregate,
+  flavors: (flavor) =>
+    compact({
+      ...flavor,
+      extra_specs: flavor.extra_specs && normalSettings(flavor.extra_specs, 'extra_specs'),
+    }),
+  images: normalImage,
+  server_groups: normalGroup,
+  datasets: (dataset) =>
+    compact({
+      ...dataset,
+      namespace: dataset.namespace ?? DEFAULT_NAMESPACE,
+      cached_on: [...new Set(dataset.cached_on)],
+    }),
+};
+
+function normalAggregate(aggregate: Aggregate): Aggregate {
+  // Nova's API gives the zone as metadata too.
+  const { availability_zone: inMetadata, ...metadata } = textMap(aggregate.metadata);
+  const zone = aggregate.availability_zone ?? (inMetadata || undefined);
+  if (inMetadata !== undefined && (inMetadata !== (zone ?? '') || inMetadata.length > 255)) {
+    throw invalid(
+      'metadata.availability_zone',
+      `${quote(inMetadata)} cannot be the zone: set availability_zone alone`,
+    );
+  }
+  for (const [key, value] of Object.entries(metadata)) {
+    if (NUMERIC_KEY.test(key) && !(Math.abs(parseDecimal(value)) <= 1e15)) {
+      throw invalid(`metadata.${key}`, `${key} must be a number, not ${quote(value)}`);
+    }
+  }
+  return compact({
+    name: aggregate.name,
+    availability_zone: zone,
+    hosts: [...new Set(aggregate.hosts)],
+    metadata,
+  });
+}
+
+function normalGroup({ name, policy = DEFAULT_GROUP_POLICY, rules, scope }: ServerGroup): ServerGroup {
+  const most = rules?.max_server_per_host;
+  if (most !== undefined && policy !== 'anti-affinity') {
+    throw invalid('rules.max_server_per_host', 'max_server_per_host goes only with anti-affinity');
+  }
+  return compact({
+    name,
+    policy,
+    rules: most === undefined ? undefined : { max_server_per_host: most },
+    scope,
+  });
+}

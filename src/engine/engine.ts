@@ -1,0 +1,193 @@
+import { Type, type TObject } from '@sinclair/typebox';
+import { fork, type Fork } from '../fleet/fork.js';
+import { entryOf, type Commit } from '../fleet/transaction.js';
+import { DEFAULT_CONFIG } from '../model/config.js';
+import { conflict, invalid, quote } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
+import { ENGINE_OPS, OPS, type Arguments, type Checked, type EngineOp, type Result } from '../model/ops.js';
+import type { Plugin } from '../model/plugin.js';
+import { DEFAULT_POLICY, Policy } from '../model/policy.js';
+import { compact, Strict } from '../model/primitives.js';
+import type { Entry, Records } from '../model/records.js';
+import { SavedState, type ClaimsById } from '../model/saved-state.js';
+import { didYouMean } from '../model/suggest.js';
+import { validator } from '../model/validate.js';
+import type { PlanRunner } from '../planner/task.js';
+import type { Guard } from '../scheduler/feasibility/jobs.js';
+import type { ScanRunner } from '../scheduler/feasibility/task.js';
+import type { EngineStats } from '../scheduler/stats.js';
+import type { Work } from '../scheduler/work.js';
+import { takeCensus, type Census } from './census.js';
+import { Core, type Workers } from './core.js';
+import { markSilentHostsDown } from './ops/heartbeat.js';
+import { HANDLERS } from './ops/index.js';
+import { snapshotOf } from './snapshot.js';
+
+export interface EngineOptions {
+  /** Over billet's defaults. */
+  policy?: Partial<Policy>;
+  plugins?: readonly Plugin[];
+  /** The state to start from. The engine takes it over. */
+  saved?: SavedState<ClaimsById>;
+  /** Called with each new revision, in order. */
+  onEntry?: (entry: Entry) => void;
+  /** The same for the daemon's journal, which takes claims as they lie in memory. */
+  onCommit?: (commit: Commit) => void;
+  /** Milliseconds since 1970. */
+  now?: () => number;
+  /** Milliseconds that never go back, for heartbeats. Without it they go by `now`, if that is given. */
+  elapsedMs?: () => number;
+  random?: () => number;
+  /** Where `start` sends its scans. */
+  runner?: ScanRunner;
+  /** Where `start` sends a plan that is not quick. */
+  planRunner?: PlanRunner;
+  /** A scan of fewer hosts than this is not sent. */
+  poolMinHosts?: number;
+  /** Stops a plug-in that hangs. */
+  guard?: Guard;
+  /** Until `lead` is called, it refuses ops that write, and takes another engine's entries by `follow`. */
+  following?: boolean;
+}
+
+const UncheckedEntries = Type.Array(Type.Unknown(), { maxItems: LIMITS.requests_per_batch });
+
+const VALIDATORS = new Map(
+  (Object.keys(ENGINE_OPS) as EngineOp[]).map((op) => {
+    const { args, entries } = OPS[op];
+    return [
+      op,
+      validator(entries ? Strict({ ...(args as TObject).properties, [entries]: UncheckedEntries }) : args),
+    ];
+  }),
+);
+
+const NO_WORKERS: Workers = {};
+const HOSTS_AUDITED_PER_TICK = 256;
+
+const validPolicy = validator(Policy);
+
+/** The scheduler itself: the daemon's ops, with no I/O and no native addon. */
+export class Engine {
+  private readonly core: Core;
+  private isFollowing: boolean;
+
+  constructor(options: EngineOptions = {}) {
+    const { now, onEntry, onCommit } = options;
+    this.isFollowing = options.following ?? false;
+    this.core = new Core({
+      ...options,
+      policy: validPolicy({ ...DEFAULT_POLICY, ...compact(options.policy ?? {}) }),
+      plugins: options.plugins ?? [],
+      saved: options.saved ?? new SavedState(),
+      onCommit(commit) {
+        onCommit?.(commit);
+        onEntry?.(entryOf(commit));
+      },
+      poolMinHosts: options.poolMinHosts ?? DEFAULT_CONFIG.pool_min_hosts,
+      now: now ?? Date.now,
+      elapsedMs: options.elapsedMs ?? now ?? (() => performance.now()),
+      random: options.random ?? Math.random,
+    });
+  }
+
+  get policy(): Policy {
+    return this.core.policy;
+  }
+
+  get revision(): number {
+    return this.core.transaction.revision;
+  }
+
+  get stats(): EngineStats {
+    return this.core.stats;
+  }
+
+  /** Runs an op to its end on this thread, as one revision. Throws a `BilletError` if the call as a whole fails. */
+  call<O extends EngineOp>(op: O, args: Arguments<O>): Result<O> {
+    const work = this.begin(op, args, NO_WORKERS);
+    for (;;) {
+      const step = work.next();
+      if (!step.done) continue;
+      this.core.commit();
+      return step.value;
+    }
+  }
+
+  /** Begins an op that may pause, and may wait for the pool. Each pause ends a revision. */
+  *start<O extends EngineOp>(op: O, args: unknown): Work<Result<O>> {
+    const work = this.begin(op, args, this.core.workers);
+    try {
+      for (;;) {
+        const step = work.next();
+        this.core.commit();
+        if (step.done) return step.value;
+        yield step.value;
+      }
+    } finally {
+      work.return(undefined as never); // If it was abandoned at a pause, it lets go of what it holds.
+    }
+  }
+
+  /** Lets holds lapse and marks silent hosts down. Call it a few times a second. */
+  tick(): void {
+    if (!this.isFollowing) {
+      this.core.lapseHolds();
+      markSilentHostsDown(this.core);
+    }
+    this.core.state.ledger.audit(HOSTS_AUDITED_PER_TICK);
+    this.core.commit();
+  }
+
+  /** Takes in the next entry of the engine that this one follows. `onEntry` is not called. */
+  follow(entry: Entry): void {
+    if (!this.isFollowing) throw new Error('an engine that leads cannot follow');
+    this.core.follow(entry);
+  }
+
+  /** Stops following. Every host that reports gets one whole timeout. */
+  lead(): void {
+    this.isFollowing = false;
+    this.core.awaitHeartbeats();
+  }
+
+  /** The whole state in small parts. With the entries from the present revision on, they fold into a `SavedState`. */
+  snapshot(): Iterable<Records> {
+    return snapshotOf(this.core.state);
+  }
+
+  /** The state at one revision, for another thread to read. It pauses often; call ops only while it does. */
+  fork(): Generator<undefined, Fork, void> {
+    return fork(this.core.state, this.core.transaction);
+  }
+
+  census(): Census {
+    return takeCensus(this.core.state);
+  }
+
+  private *begin<O extends EngineOp>(op: O, args: unknown, workers: Workers): Work<Result<O>> {
+    const { core } = this;
+    if (typeof op !== 'string') throw invalid('op', 'op must be text');
+    const valid = VALIDATORS.get(op);
+    if (!valid)
+      throw invalid(
+        'op',
+        `there is no op ${quote(op)}${didYouMean(op, [...VALIDATORS.keys()])}`,
+        'unknown_op',
+      );
+    if (!this.isFollowing) core.lapseHolds();
+    else if (!OPS[op].readOnly) throw conflict('following', `an engine that follows cannot ${op}`, 'op');
+    core.commit();
+    try {
+      const work = HANDLERS[op](core, valid(args) as Checked<O>, workers);
+      return isWork<Result<O>>(work) ? yield* work : work;
+    } catch (error) {
+      core.transaction.rollBack(0);
+      throw error;
+    }
+  }
+}
+
+function isWork<T>(value: T | Work<T>): value is Work<T> {
+  return typeof (value as Work<T>).next === 'function';
+}

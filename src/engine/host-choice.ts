@@ -1,0 +1,23 @@
+// The ways in which a call picks hosts.
+import { notFound } from '../model/errors.js';
+import { textMap, type Scalars } from '../model/primitives.js';
+import type { Core } from './core.js';
+
+export function zoneOf({ hosts, policy }: Core, row: number): string {
+  return hosts.table.membership(row).zone ?? policy.default_availability_zone;
+}
+
+export function labelTest({ hosts }: Core, selector: Scalars): (row: number) => boolean {
+  const pairs = Object.entries(textMap(selector));
+  return (row) => pairs.every(([key, value]) => hosts.table.label(row, key) === value);
+}
+
+/** The hosts of these names, and the nodes of the services of these names. */
+export function rowsNamed({ hosts }: Core, names: readonly string[]): number[] {
+  const rows = names.flatMap((name, at) => {
+    const found = hosts.named(name);
+    if (found.length === 0) throw notFound(`hosts[${at}]`, 'host', name);
+    return found;
+  });
+  return [...new Set(rows)];
+}

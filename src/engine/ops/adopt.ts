@@ -1,0 +1,125 @@
+// Recording guests that already run. What they hold is true whether or not it fits, so no filter is asked.
+import { isDeepStrictEqual } from 'node:util';
+import type { Guest } from '../../filters/request.js';
+import { conflict, notFound, quote } from '../../model/errors.js';
+import { Adoption } from '../../model/placement.js';
+import type { Checked } from '../../model/ops.js';
+import { compact } from '../../model/primitives.js';
+import { Claim, type HardwareAssignment } from '../../model/records.js';
+import type { Outcome } from '../../model/results.js';
+import { validator } from '../../model/validate.js';
+import { placementOf } from '../../model/views.js';
+import { devicesNeeded } from '../../numa/devices.js';
+import type { Core } from '../core.js';
+import type { Work } from '../../scheduler/work.js';
+import { adoptedHardware } from '../adopted-hardware.js';
+import { eachAlone } from '../batches.js';
+import { checkRoomForNames } from '../edits/checks.js';
+import { settled } from '../claims.js';
+import { zoneOf } from '../host-choice.js';
+import { unaskedFor } from '../../scheduler/relocation.js';
+import { checkId } from '../ids.js';
+import { wasAskedFor } from '../resend.js';
+import { resolveConstraints } from '../../scheduler/compile/constraints.js';
+
+const validAdoption = validator(Adoption);
+
+const HAS_RUN = { hasRun: true } as const;
+
+export function adopt(core: Core, { allocations }: Checked<'adopt'>): Work<Outcome[]> {
+  return eachAlone('allocations', allocations, (given) => adoptOne(core, validAdoption(given)));
+}
+
+function adoptOne(core: Core, adoption: Adoption): Outcome {
+  const { instance, host, owner } = adoption;
+  const { ledger, hosts } = core.state;
+  checkId(instance, 'instance');
+  const row = hosts.rows.get(host);
+  if (row === undefined) throw notFound('host', 'host', host);
+  const where = { ...resolveConstraints(adoption, core.policy), zone: adoption.availability_zone };
+  const earlier = ledger.get(instance);
+  const differs = () =>
+    conflict('different_request', `${quote(instance)} already has a different claim`, 'instance');
+  if (
+    earlier &&
+    (earlier.host !== host || !wasAskedFor(earlier, adoption, { ...where, zone: where.zone ?? earlier.zone }))
+  )
+    throw differs();
+
+  const guest = core.guest(
+    earlier ? { ...adoption, flavor: earlier.spec.flavor, image: earlier.spec.image } : adoption,
+  );
+  const seat = adoptedHardware(adoption, guest, hosts.table, row);
+  if (earlier) {
+    const addsSeat = seat !== undefined && earlier.seat === undefined && !earlier.details?.move;
+    if (seat && !addsSeat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat)))
+      throw differs();
+    // It runs, so its hold must not lapse.
+    const isHeld = earlier.details?.expiresAt !== undefined;
+    if (addsSeat || !earlier.details?.hasRun) {
+      const details = { ...(isHeld ? settled(earlier, 'confirmed') : earlier.details), ...HAS_RUN };
+      core.transaction.put(earlier.with({ seat: earlier.seat ?? seat, details }));
+      ledger.suspect(row);
+    }
+    return outcomeOf(core, ledger.get(instance)!, guest);
+  }
+
+  const { project, zone, group, constraints } = where;
+  if (group !== undefined && !core.state.get('server_groups', group)) throw notFound('group', 'group', group);
+  checkRoomForNames(core, Object.keys(guest.spec.resources), [], 0);
+  const details =
+    (constraints ?? owner) === undefined ? HAS_RUN : compact({ constraints, owner, ...HAS_RUN });
+  const claim = new Claim(
+    instance,
+    hosts.names[row]!,
+    core.transaction.nextRevision,
+    0,
+    guest.spec,
+    project,
+    zone,
+    group,
+    seat,
+    details,
+  );
+  claim.row = row;
+  core.transaction.put(claim);
+  ledger.suspect(row);
+  return outcomeOf(core, claim, guest);
+}
+
+function outcomeOf(core: Core, claim: Claim, guest: Guest): Outcome {
+  const warnings = gapsIn(claim.seat, guest);
+  const violations = core.state.ledger.violationsOn(claim.row);
+  const zone = zoneOf(core, claim.row);
+  if (violations) warnings.push(`the host is flagged: ${violations.ofHost.join(', ')}`);
+  if ((claim.zone ?? zone) !== zone)
+    warnings.push(`the host is in zone ${quote(zone)}, which a move will leave`);
+  return { placements: [placementOf(claim)], ...(warnings.length > 0 && { warnings }) };
+}
+
+/** What a guest holds, without what merely follows from the host's description, which may have changed since. */
+function heldBy({ cells, emulatorCpus, devices }: HardwareAssignment): unknown {
+  return [
+    cells.map(({ hostNode, memoryMb, pins }) => [hostNode, memoryMb, pins]),
+    emulatorCpus,
+    devices.toSorted(),
+  ];
+}
+
+function gapsIn(seat: HardwareAssignment | undefined, { hardware }: Guest): string[] {
+  const gaps: string[] = [];
+  const { topology, devices = [] } = hardware ?? {};
+  if (topology && !seat?.cells.length) {
+    gaps.push('the guest has a NUMA topology, but no `numa` was given: its nodes and pins are not protected');
+  } else if (
+    topology?.cells.some(({ pinned }, at) => (seat!.cells[at]?.pins.length ?? 0) < 2 * pinned.length)
+  ) {
+    gaps.push('the guest is pinned, but not all its pins were given: those CPUs are not protected');
+  }
+  if ((seat?.devices.length ?? 0) < devicesNeeded(devices)) {
+    gaps.push('the guest has devices, but not all their addresses were given: those are not protected');
+  }
+  if (devices.some(({ kinds }) => kinds.length === 0))
+    gaps.push('the flavor names an unknown alias, so the guest cannot move');
+  return [...gaps, ...unaskedFor(seat, hardware)];
+}

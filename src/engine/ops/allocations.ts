@@ -1,0 +1,70 @@
+import type { Arguments, Result } from '../../model/ops.js';
+import { notFound } from '../../model/errors.js';
+import { DEFAULT_PAGE_ITEMS } from '../../model/limits.js';
+import type { Allocation } from '../../model/placement.js';
+import { compareText } from '../../model/primitives.js';
+import type { Claim } from '../../model/records.js';
+import { allocationOf, stateOf } from '../../model/views.js';
+import type { Core } from '../core.js';
+import { firstWhere, inRankOrder, readCursor, writeCursor } from '../paging.js';
+
+/** A page ends early, with a `next`, once this many claims have been looked at. */
+const MOST_EXAMINED = 100_000;
+
+export function allocations(core: Core, query: Arguments<'allocations'>): Result<'allocations'> {
+  const { ledger, hosts } = core.state;
+  const { host, project, group, owner, state, limit = DEFAULT_PAGE_ITEMS } = query;
+  const ids = query.instances && new Set(query.instances);
+  const isWanted = (claim: Claim) =>
+    (ids === undefined || ids.has(claim.instance)) &&
+    (project === undefined || claim.project === project) &&
+    (group === undefined || claim.group === group) &&
+    (owner === undefined || claim.details?.owner === owner) &&
+    (state === undefined || stateOf(claim) === state);
+  // A guest on its way to a host is listed for that host, and otherwise once, where it still is.
+  const guestsOn = (row: number) => (host === undefined ? ledger.residentsOn(row) : ledger.guestsOn([row]));
+
+  const after = readCursor(query.after);
+  const { rank } = hosts.table.facts;
+  const rows = rowsToSearch(core, query);
+  const page: Allocation[] = [];
+  let next: string | undefined;
+  let examined = 0;
+  for (let at = firstWhere(rows, (row) => rank[row]! >= after.rank); at < rows.length; at++) {
+    const row = rows[at]!;
+    if (examined > MOST_EXAMINED) return { allocations: page, next: writeCursor(core, row) };
+    examined += ledger.countOn(row);
+    const from = rank[row] === after.rank ? after.instance : '';
+    const wanted = guestsOn(row).filter((claim) => isWanted(claim) && claim.instance > from);
+    for (const claim of wanted.sort((a, b) => compareText(a.instance, b.instance))) {
+      if (page.length === limit) return { allocations: page, next };
+      page.push(flagged(core, claim));
+      next = writeCursor(core, row, claim.instance);
+    }
+  }
+  return { allocations: page };
+}
+
+function rowsToSearch(core: Core, { host, instances, group }: Arguments<'allocations'>): readonly number[] {
+  const { ledger, hosts } = core.state;
+  if (host !== undefined) {
+    if (!hosts.rows.has(host)) throw notFound('host', 'host', host);
+    return [hosts.rows.get(host)!];
+  }
+  if (instances)
+    return inRankOrder(
+      core,
+      instances.flatMap((id) => ledger.rowOf(id) ?? []),
+    );
+  return group === undefined
+    ? hosts.inOrder()
+    : inRankOrder(core, ledger.groups.get(group)?.byRow.keys() ?? []);
+}
+
+function flagged({ state: { ledger } }: Core, claim: Claim): Allocation {
+  const allocation = allocationOf(claim);
+  const flags = [claim, ledger.arrivals.get(claim.instance)].flatMap((each) => [
+    ...((each && ledger.violationsOn(each.row)?.ofInstance.get(claim.instance)) ?? []),
+  ]);
+  return flags.length > 0 ? { ...allocation, flags: [...new Set(flags)].sort() } : allocation;
+}

@@ -1,0 +1,28 @@
+import { checkStatedHost } from '../../fleet/host-form.js';
+import { invalid, quote, within } from '../../model/errors.js';
+import { KINDS } from '../../model/fleet.js';
+import type { Host } from '../../model/host.js';
+import type { Arguments, Result } from '../../model/ops.js';
+import type { Core } from '../core.js';
+import { commitEdits, countsOf, putOf } from '../edits/commit.js';
+
+export function apply(core: Core, { fleet }: Arguments<'apply'>): Result<'apply'> {
+  const edits = KINDS.flatMap((kind) => {
+    const keys = new Set<string>();
+    return (fleet[kind] ?? []).map((given, at) => {
+      const path = `fleet.${kind}[${at}]`;
+      if (kind === 'hosts') within(path, () => checkStatedHost(given));
+      const edit = putOf(kind, kind === 'hosts' ? asHeard(core, given) : given, path);
+      if (keys.size < keys.add(edit.key).size) return edit;
+      throw invalid(`${edit.path}.name`, `${quote(edit.key)} is listed twice`, 'repeated_name');
+    });
+  });
+  commitEdits(core, edits);
+  return countsOf(edits);
+}
+
+/** Describing a host that has gone silent does not bring it back, unless the caller says that it is up. */
+function asHeard({ state }: Core, host: Host): Host {
+  const old = host.up === undefined ? state.record('hosts', host.name) : undefined;
+  return old?.reporting ? { ...host, up: old.value!.up } : host;
+}

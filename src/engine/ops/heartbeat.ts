@@ -1,0 +1,50 @@
+// What hosts report of themselves. A report changes only the fields that it has, and none of the operator's.
+import { checkStatedHost } from '../../fleet/host-form.js';
+import { notFound } from '../../model/errors.js';
+import { HostReport, type Host } from '../../model/host.js';
+import type { Checked } from '../../model/ops.js';
+import { compact } from '../../model/primitives.js';
+import type { Acknowledgement } from '../../model/results.js';
+import { validator } from '../../model/validate.js';
+import type { Core } from '../core.js';
+import type { Work } from '../../scheduler/work.js';
+import { eachAlone } from '../batches.js';
+import { commitEdits, putOf } from '../edits/commit.js';
+import { merged } from './patch.js';
+
+const validReport = validator(HostReport);
+
+export function heartbeat(core: Core, { hosts }: Checked<'heartbeat'>): Work<Acknowledgement[]> {
+  return eachAlone('hosts', hosts, (given) => {
+    const report = validReport(given);
+    checkStatedHost(report);
+    const old = core.state.record('hosts', report.name);
+    if (old === undefined) throw notFound('name', 'host', report.name);
+    commitEdits(core, [{ ...putOf('hosts', afterReport(old.value!, report), ''), isReport: true }]);
+    core.heartbeats.heard(report.name, core.elapsedMs());
+    return {};
+  });
+}
+
+function afterReport(host: Host, { inventory = {}, traits, ...rest }: HostReport): Host {
+  // Ratios and reserves are often the operator's, and custom traits always may be.
+  const custom = (host.traits ?? []).filter((trait) => trait.startsWith('CUSTOM_'));
+  const next = merged(host.inventory ?? {}, inventory);
+  return {
+    ...host,
+    ...compact(rest),
+    up: true,
+    inventory: next,
+    traits: traits ? [...traits, ...custom] : host.traits,
+  };
+}
+
+export function markSilentHostsDown(core: Core): void {
+  const silent = core.heartbeats.silentSince(core.elapsedMs() - core.policy.service_down_time * 1000);
+  if (silent.length === 0) return;
+  const down = silent.map((name) => ({ ...core.state.record('hosts', name)!.value!, up: false }));
+  commitEdits(
+    core,
+    down.map((host) => ({ ...putOf('hosts', host, ''), isReport: true })),
+  );
+}

@@ -1,0 +1,33 @@
+import type { Checked, EngineOp, Result } from '../../model/ops.js';
+import type { Work } from '../../scheduler/work.js';
+import type { Core, Workers } from '../core.js';
+import { adopt } from './adopt.js';
+import { allocations } from './allocations.js';
+import { apply } from './apply.js';
+import { capacity } from './capacity.js';
+import { confirm } from './confirm.js';
+import { explain } from './explain.js';
+import { heartbeat } from './heartbeat.js';
+import { list } from './list.js';
+import { move } from './move.js';
+import { patch } from './patch.js';
+import { plan } from './plan.js';
+import { release } from './release.js';
+import { remove } from './remove.js';
+import { retry } from './retry.js';
+import { revert } from './revert.js';
+import { schedule } from './schedule.js';
+import { startPlan } from './start-plan.js';
+
+/** If it throws, what it has changed since its last pause is rolled back. */
+export type Handler<O extends EngineOp> = (
+  core: Core,
+  args: Checked<O>,
+  workers: Workers,
+) => Result<O> | Work<Result<O>>;
+
+export const HANDLERS: { [O in EngineOp]: Handler<O> } = {
+  ...{ apply, patch, remove, list, heartbeat },
+  ...{ schedule, release, confirm, revert, allocations, adopt, move, retry },
+  ...{ explain, capacity, plan, start_plan: startPlan },
+};

@@ -1,0 +1,191 @@
+// A claim as a fixed record of 32-bit words. The store writes the same words as columns, so their order is part of
+// its format (docs/storage.md). What only some claims have goes in the `DETAILS` document, which takes new fields freely.
+import { Buffer } from 'node:buffer';
+import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
+import { Claim, type ClaimDetails, type GuestSpec, type HardwareAssignment } from '../../model/records.js';
+import type { Constraints } from '../../model/request.js';
+import { NO_TEXT, type TextList, type TextPool } from './text-pool.js';
+
+/** An id of up to 36 one-byte characters, such as a UUID, fills the first words, padded with zeros. */
+const ID_WORDS = 9;
+const ID_BYTES = ID_WORDS * 4;
+
+// Numbers of texts.
+/** Any other id. */
+export const LONG_ID = 9;
+export const HOST = 10;
+const PROJECT = 11;
+const ZONE = 12;
+export const GROUP = 13;
+const SIZE = 14;
+const EXTRA_SPECS = 15;
+const IMAGE = 16;
+export const HARDWARE = 17;
+const CONSTRAINTS = 18;
+export const DETAILS = 19;
+export const FIRST_TEXT = LONG_ID;
+export const END_OF_TEXTS = DETAILS + 1;
+
+// Two words each, the low one first.
+const REVISION = 20;
+const WEIGHT = 22;
+
+export const RECORD_WORDS = 24;
+/** The words that say whose claim it is. */
+export const KEY_WORDS = LONG_ID + 1;
+
+const scratch = Buffer.alloc(ID_BYTES);
+const view = new DataView(scratch.buffer, scratch.byteOffset, ID_BYTES);
+
+/** Writes an id into the first words. Returns false, and leaves zeros, if it is a long one. */
+export function packId(id: string, words: Int32Array, at: number): boolean {
+  const { length } = id;
+  // Any character that is zero or past one byte sets a bit above the lowest eight.
+  let outside = length === 0 || length > ID_BYTES ? -1 : 0;
+  for (let start = 0; start < ID_BYTES; start += 4) {
+    let word = 0;
+    for (let next = start; next < start + 4 && next < length; next++) {
+      const code = id.charCodeAt(next);
+      outside |= code | (code - 1);
+      word |= code << (8 * next);
+    }
+    words[at + start / 4] = word;
+  }
+  if (outside >>> 8 === 0) return true;
+  words.fill(0, at, at + ID_WORDS);
+  return false;
+}
+
+export function readId(words: Int32Array, at: number, { texts }: TextList): string {
+  if (words[at + LONG_ID] !== NO_TEXT) return texts[words[at + LONG_ID]!]!;
+  for (let word = 0; word < ID_WORDS; word++) view.setInt32(word * 4, words[at + word]!, true);
+  let length = ID_BYTES;
+  while (scratch[length - 1] === 0) length--;
+  return scratch.toString('latin1', 0, length);
+}
+
+/** Fills in all but the key. */
+export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: TextPool): void {
+  const { spec, seat, details, revision } = claim;
+  words[at + HOST] = texts.acquire(claim.host);
+  words[at + PROJECT] = texts.acquire(claim.project);
+  words[at + ZONE] = texts.acquire(claim.zone);
+  words[at + GROUP] = texts.acquire(claim.group);
+  words[at + SIZE] = texts.acquire(spec.flavorByName ? remembered(spec, sizeJson) : sizeJson(spec));
+  words[at + EXTRA_SPECS] = texts.acquire(remembered(spec.flavor.extra_specs, JSON.stringify));
+  words[at + IMAGE] = texts.acquire(remembered(spec.image, JSON.stringify));
+  words[at + HARDWARE] = texts.acquire(seat && JSON.stringify(seat));
+  words[at + CONSTRAINTS] = texts.acquire(remembered(details?.constraints, JSON.stringify));
+  words[at + DETAILS] = texts.acquire(details && JSON.stringify({ ...details, constraints: undefined }));
+  words[at + REVISION] = revision;
+  words[at + REVISION + 1] = revision / 2 ** 32;
+  view.setFloat64(0, claim.weight, true);
+  words[at + WEIGHT] = view.getInt32(0, true);
+  words[at + WEIGHT + 1] = view.getInt32(4, true);
+}
+
+export function readClaim(
+  words: Int32Array,
+  at: number,
+  list: TextList,
+  id = readId(words, at, list),
+): Claim {
+  const { texts } = list;
+  view.setInt32(0, words[at + WEIGHT]!, true);
+  view.setInt32(4, words[at + WEIGHT + 1]!, true);
+  const constraints = list.document<Constraints>(words[at + CONSTRAINTS]!);
+  const details = readDetails(words, at, list);
+  return new Claim(
+    id,
+    texts[words[at + HOST]!]!,
+    readRevision(words, at),
+    view.getFloat64(0, true),
+    readSpec(words, at, list),
+    texts[words[at + PROJECT]!],
+    texts[words[at + ZONE]!],
+    texts[words[at + GROUP]!],
+    readHardware(words, at, list),
+    constraints ? { constraints, ...details } : details,
+  );
+}
+
+export function readRevision(words: Int32Array, at: number): number {
+  return (words[at + REVISION]! >>> 0) + words[at + REVISION + 1]! * 2 ** 32;
+}
+
+/** The spec without its extra specs and image: all that a host is charged by. */
+export function readSize(words: Int32Array, at: number, list: TextList): GuestSpec {
+  return list.document(words[at + SIZE]!, parseSize)!;
+}
+
+export function readImage(words: Int32Array, at: number, list: TextList): InlineImage | undefined {
+  return list.document(words[at + IMAGE]!);
+}
+
+export function readHardware(words: Int32Array, at: number, list: TextList): HardwareAssignment | undefined {
+  return list.document(words[at + HARDWARE]!);
+}
+
+/** Without the constraints. */
+export function readDetails(words: Int32Array, at: number, list: TextList): ClaimDetails | undefined {
+  return list.document(words[at + DETAILS]!, parseDetails);
+}
+
+/** The guests of one request are read one after another, and then share one spec as they did when they were placed. */
+let last: { size: GuestSpec; spec: GuestSpec } | undefined;
+
+function readSpec(words: Int32Array, at: number, list: TextList): GuestSpec {
+  const size = readSize(words, at, list);
+  const image = readImage(words, at, list);
+  const extra_specs = list.document<InlineFlavor['extra_specs']>(words[at + EXTRA_SPECS]!);
+  if (last?.size !== size || last.spec.image !== image || last.spec.flavor.extra_specs !== extra_specs) {
+    last = {
+      size,
+      spec: { ...size, flavor: extra_specs ? { ...size.flavor, extra_specs } : size.flavor, image },
+    };
+  }
+  return last.spec;
+}
+
+// These objects never change, and many claims share each.
+const knownJson = new WeakMap<object, string>();
+
+function remembered<T extends object>(value: T | undefined, write: (value: T) => string): string | undefined {
+  if (value === undefined) return undefined;
+  let json = knownJson.get(value);
+  if (json === undefined) knownJson.set(value, (json = write(value)));
+  return json;
+}
+
+const FLAVOR_BY_NAME = 1;
+const IMAGE_BY_NAME = 2;
+const BOOT_FROM_VOLUME = 4;
+
+type Size = [flavor: InlineFlavor, flags: number, resources: GuestSpec['resources']];
+
+function sizeJson({ flavor, flavorByName, imageByName, bootFromVolume, resources }: GuestSpec): string {
+  const flags =
+    (flavorByName ? FLAVOR_BY_NAME : 0) |
+    (imageByName ? IMAGE_BY_NAME : 0) |
+    (bootFromVolume ? BOOT_FROM_VOLUME : 0);
+  return JSON.stringify([{ ...flavor, extra_specs: undefined }, flags, resources] satisfies Size);
+}
+
+function parseSize(json: string): GuestSpec {
+  const [flavor, flags, resources] = JSON.parse(json) as Size;
+  return {
+    flavor,
+    image: undefined,
+    flavorByName: (flags & FLAVOR_BY_NAME) !== 0,
+    imageByName: (flags & IMAGE_BY_NAME) !== 0,
+    bootFromVolume: (flags & BOOT_FROM_VOLUME) !== 0,
+    resources,
+  };
+}
+
+function parseDetails(json: string): ClaimDetails {
+  const details = JSON.parse(json) as ClaimDetails;
+  const { move } = details;
+  // JSON leaves out an image that is undefined, and specs are compared field by field.
+  return move ? { ...details, move: { ...move, spec: { ...move.spec, image: move.spec.image } } } : details;
+}

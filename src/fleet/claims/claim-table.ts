@@ -1,0 +1,174 @@
+// Every claim, as a record in shared memory. A record is written once: a claim's next state is a new record.
+//
+// That lets another thread read the table with no lock and no copy. `pin` notes which slots are live, and until it is
+// undone no slot is used again, nor is any text that one refers to. So whatever the main thread goes on to do, the
+// pinned records stay as they were.
+import type { Claim } from '../../model/records.js';
+import type { ClaimsById } from '../../model/saved-state.js';
+import { eachBit, hasBit, putBit, wordsFor, type Bitmap } from '../bitmap.js';
+import { END_OF_TEXTS, FIRST_TEXT, KEY_WORDS, LONG_ID, RECORD_WORDS } from './claim-record.js';
+import { packId, readClaim, writeClaim } from './claim-record.js';
+import { IdIndex } from './id-index.js';
+import { NO_SLOT, offsetOf, PAGE_SLOTS, RecordPages } from './record-pages.js';
+import { NO_TEXT, TextPool } from './text-pool.js';
+
+/** The claims that were live at one moment, in a form that can be sent to another thread. */
+export interface PinnedClaims {
+  readonly pages: Int32Array[];
+  readonly live: Bitmap;
+}
+
+/** A `Claim` that comes out is made on the spot, so never compare two by identity. */
+export class ClaimTable implements ClaimsById {
+  readonly records: RecordPages<TextPool>;
+  private readonly index: IdIndex;
+  private live: Bitmap = new Int32Array(0);
+  /** One past the highest slot ever used. */
+  private end = 0;
+  private readonly spare: number[] = [];
+  private pins = 0;
+  /** Slots that were freed under a pin. */
+  private readonly retired: number[] = [];
+  /** Slots below this belong to the table that this one was forked from, and are only read. */
+  private readonly borrowed: number = 0;
+  /** The last id packed: it is usually looked up and then written. */
+  private readonly key = new Int32Array(KEY_WORDS);
+  private keyId: string | undefined;
+  private isKeyShort = false;
+
+  constructor(fork?: PinnedClaims & { readonly texts: (string | undefined)[] }) {
+    this.records = new RecordPages(new TextPool(fork?.texts), fork?.pages);
+    this.index = new IdIndex(this.records);
+    if (fork === undefined) return;
+    this.end = this.borrowed = fork.pages.length * PAGE_SLOTS;
+    this.live = fork.live;
+    eachBit(fork.live, (slot) => this.index.add(slot));
+  }
+
+  get size(): number {
+    return this.index.size;
+  }
+
+  slotOf(id: string): number {
+    const { key } = this;
+    key[LONG_ID] = this.pack(id) ? NO_TEXT : this.records.texts.find(id);
+    return this.index.find(key, 0);
+  }
+
+  has(id: string): boolean {
+    return this.slotOf(id) !== NO_SLOT;
+  }
+
+  get(id: string): Claim | undefined {
+    const slot = this.slotOf(id);
+    return slot === NO_SLOT ? undefined : this.claimAt(slot, id);
+  }
+
+  claimAt(slot: number, id?: string): Claim {
+    return readClaim(this.records.pageOf(slot), offsetOf(slot), this.records.texts, id);
+  }
+
+  /** Slots in rising order. A claim that stays as it is throughout is met once. */
+  *slots(): Generator<number, void> {
+    for (let slot = 0, { end } = this; slot < end; slot++) if (hasBit(this.live, slot)) yield slot;
+  }
+
+  eachSlot(visit: (slot: number) => void): void {
+    eachBit(this.live, visit);
+  }
+
+  *values(): Generator<Claim, void> {
+    for (const slot of this.slots()) yield this.claimAt(slot);
+  }
+
+  /** Makes a record, which no lookup finds until it is linked. */
+  write(claim: Claim): number {
+    const { records, key } = this;
+    const slot = this.allocate();
+    const page = records.pageOf(slot);
+    const at = offsetOf(slot);
+    key[LONG_ID] = this.pack(claim.instance) ? NO_TEXT : records.texts.acquire(claim.instance);
+    for (let word = 0; word < KEY_WORDS; word++) page[at + word] = key[word]!;
+    writeClaim(page, at, claim, records.texts);
+    return slot;
+  }
+
+  link(slot: number): void {
+    this.index.add(slot);
+    putBit(this.live, slot, true);
+  }
+
+  unlink(slot: number): void {
+    this.index.delete(slot);
+    putBit(this.live, slot, false);
+  }
+
+  /** For a slot that is not linked. */
+  free(slot: number): void {
+    if (slot < this.borrowed) return;
+    if (this.pins > 0) return void this.retired.push(slot);
+    const page = this.records.pageOf(slot);
+    const at = offsetOf(slot);
+    for (let field = FIRST_TEXT; field < END_OF_TEXTS; field++) this.records.texts.release(page[at + field]!);
+    this.spare.push(slot);
+  }
+
+  pin(): PinnedClaims {
+    this.pins++;
+    return { pages: [...this.records.pages], live: this.live.slice() };
+  }
+
+  unpin(): void {
+    this.pins--;
+  }
+
+  // These three fold stored records, before a ledger has the table.
+
+  set(id: string, claim: Claim): void {
+    this.delete(id);
+    this.link(this.write(claim));
+  }
+
+  delete(id: string): void {
+    this.discard(this.slotOf(id));
+  }
+
+  /** Puts a copy of a whole record, or deletes by a key alone. Its texts must be in this table's pool. */
+  fold(words: Int32Array, at: number, isPut: boolean): void {
+    this.discard(this.index.find(words, at));
+    if (!isPut) return;
+    const slot = this.allocate();
+    const page = this.records.pageOf(slot);
+    const start = offsetOf(slot);
+    for (let word = 0; word < RECORD_WORDS; word++) page[start + word] = words[at + word]!;
+    for (let field = FIRST_TEXT; field < END_OF_TEXTS; field++) {
+      if (words[at + field] !== NO_TEXT) this.records.texts.retain(words[at + field]!);
+    }
+    this.link(slot);
+  }
+
+  private discard(slot: number): void {
+    if (slot === NO_SLOT) return;
+    this.unlink(slot);
+    this.free(slot);
+  }
+
+  private pack(id: string): boolean {
+    if (id !== this.keyId) this.isKeyShort = packId((this.keyId = id), this.key, 0);
+    return this.isKeyShort;
+  }
+
+  private allocate(): number {
+    // One at a time, so that the end of a long pin is no pause.
+    if (this.pins === 0 && this.retired.length > 0) this.free(this.retired.pop()!);
+    const spare = this.spare.pop();
+    if (spare !== undefined) return spare;
+    if (this.end % PAGE_SLOTS === 0) {
+      this.records.addPage();
+      const live = new Int32Array(wordsFor(this.end + PAGE_SLOTS));
+      live.set(this.live);
+      this.live = live;
+    }
+    return this.end++;
+  }
+}

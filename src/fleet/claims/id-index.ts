@@ -1,0 +1,80 @@
+// Finds a claim's slot by its id. A Map of a million strings would cost several cache misses a lookup, stop for a
+// rehash as ids come and go, and give the collector a million objects to trace. This is open addressing in one array.
+import { KEY_WORDS } from './claim-record.js';
+import { NO_SLOT, offsetOf, type RecordPages } from './record-pages.js';
+
+export class IdIndex {
+  size = 0;
+  /** Pairs of a hash and a slot plus one, or of zeros. At most half are in use. */
+  private cells = new Int32Array(2 * 64);
+  /** So that nobody can choose ids that collide. No answer depends on it. */
+  private readonly salt = (Math.random() * 2 ** 32) | 0;
+
+  constructor(private readonly records: RecordPages) {}
+
+  /** The slot whose record has the key at `words[at]`. */
+  find(words: Int32Array, at: number): number {
+    const { cells } = this;
+    const hash = this.hashOf(words, at);
+    const mask = cells.length - 2;
+    for (let place = hash & mask; cells[place + 1] !== 0; place = (place + 2) & mask) {
+      if (cells[place] === hash && this.hasKey(cells[place + 1]! - 1, words, at))
+        return cells[place + 1]! - 1;
+    }
+    return NO_SLOT;
+  }
+
+  /** No other slot in the index may have its key. */
+  add(slot: number): void {
+    if (++this.size * 4 > this.cells.length) this.grow();
+    this.insert(this.hashOf(this.records.pageOf(slot), offsetOf(slot)), slot + 1);
+  }
+
+  /** Closes the gap with the entries that were pushed past it, so that deleting leaves no trace. */
+  delete(slot: number): void {
+    const { cells } = this;
+    const mask = cells.length - 2;
+    let gap = this.hashOf(this.records.pageOf(slot), offsetOf(slot)) & mask;
+    while (cells[gap + 1] !== slot + 1) gap = (gap + 2) & mask;
+    for (let place = (gap + 2) & mask; cells[place + 1] !== 0; place = (place + 2) & mask) {
+      const pushed = (place - (cells[place]! & mask)) & mask;
+      if (pushed < ((place - gap) & mask)) continue;
+      cells[gap] = cells[place]!;
+      cells[gap + 1] = cells[place + 1]!;
+      gap = place;
+    }
+    cells[gap] = cells[gap + 1] = 0;
+    this.size--;
+  }
+
+  private hashOf(words: Int32Array, at: number): number {
+    let hash = this.salt;
+    for (let word = 0; word < KEY_WORDS; word++) {
+      hash = Math.imul(hash ^ words[at + word]!, 0x9e3779b1);
+      hash = Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
+    }
+    return hash ^ (hash >>> 13);
+  }
+
+  private hasKey(slot: number, words: Int32Array, at: number): boolean {
+    const page = this.records.pageOf(slot);
+    const start = offsetOf(slot);
+    for (let word = 0; word < KEY_WORDS; word++) if (page[start + word] !== words[at + word]) return false;
+    return true;
+  }
+
+  private insert(hash: number, value: number): void {
+    const { cells } = this;
+    const mask = cells.length - 2;
+    let place = hash & mask;
+    while (cells[place + 1] !== 0) place = (place + 2) & mask;
+    cells[place] = hash;
+    cells[place + 1] = value;
+  }
+
+  private grow(): void {
+    const old = this.cells;
+    this.cells = new Int32Array(old.length * 2);
+    for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) this.insert(old[at]!, old[at + 1]!);
+  }
+}

@@ -1,0 +1,83 @@
+// Claims refer to names and JSON documents by number, so that a claim is a few integers and equal values are kept once.
+import { deepFreeze } from '../dictionary.js';
+
+/** The number of no text. */
+export const NO_TEXT = 0;
+
+/** A document this long is worth keeping parsed even for one claim. */
+const COSTLY_TO_PARSE = 1024;
+
+/** Texts by number, for reading. */
+export class TextList {
+  protected readonly parsed: unknown[] = [];
+
+  /** `texts[NO_TEXT]` is undefined. */
+  constructor(readonly texts: (string | undefined)[]) {}
+
+  /** Without this, every document is kept once it has been parsed. */
+  protected keepsParsed?(number: number): boolean;
+
+  /** The document that a text spells. One that several readers may be given is frozen. */
+  document<T>(number: number, parse: (json: string) => T = JSON.parse): T | undefined {
+    if (number === NO_TEXT) return undefined;
+    const known = this.parsed[number];
+    if (known !== undefined) return known as T;
+    const value = parse(this.texts[number]!);
+    if (this.keepsParsed?.(number) === false) return value;
+    while (this.parsed.length < number) this.parsed.push(undefined); // A gap would make the array a hash table.
+    return (this.parsed[number] = deepFreeze(value));
+  }
+}
+
+/** Counts each text's users, and frees it with the last. */
+export class TextPool extends TextList {
+  private readonly numbers = new Map<string, number>();
+  private readonly users: number[];
+  private readonly spare: number[] = [];
+
+  /** The `borrowed` texts belong to a state that this one was forked from. They are never freed. */
+  constructor(borrowed: (string | undefined)[] = [undefined]) {
+    super(borrowed);
+    this.users = borrowed.map(() => 2 ** 29);
+    borrowed.forEach((text, number) => text !== undefined && this.numbers.set(text, number));
+  }
+
+  get size(): number {
+    return this.numbers.size;
+  }
+
+  find(text: string): number {
+    return this.numbers.get(text) ?? NO_TEXT;
+  }
+
+  /** The text's number, with one more user. */
+  acquire(text: string | undefined): number {
+    if (text === undefined) return NO_TEXT;
+    let number = this.numbers.get(text);
+    if (number === undefined) {
+      number = this.spare.pop() ?? this.texts.length;
+      this.numbers.set(text, number);
+      this.texts[number] = text;
+      this.users[number] = 0;
+    }
+    this.users[number]!++;
+    return number;
+  }
+
+  retain(number: number): void {
+    this.users[number]!++;
+  }
+
+  release(number: number): void {
+    if (number === NO_TEXT || --this.users[number]! > 0) return;
+    this.numbers.delete(this.texts[number]!);
+    this.texts[number] = undefined;
+    if (number < this.parsed.length) this.parsed[number] = undefined;
+    this.spare.push(number);
+  }
+
+  /** Where no two guests are alike, an object for each would undo the point of flat records. */
+  protected override keepsParsed(number: number): boolean {
+    return this.users[number]! > 1 || this.texts[number]!.length > COSTLY_TO_PARSE;
+  }
+}

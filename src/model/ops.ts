@@ -1,0 +1,284 @@
+// Every op, described once. The engine, the service, the routes, the client and the published schemas all read this.
+import { Type, type Static, type TSchema } from '@sinclair/typebox';
+import { ErrorBody } from './errors.js';
+import { byKind, Fleet, KINDS, Namespace, type FleetObject, type Kind } from './fleet.js';
+import { HostReport, Traits } from './host.js';
+import { LIMITS } from './limits.js';
+import { Adoption, Allocation, ClaimState, MoveKind, Placement, PlannedMove } from './placement.js';
+import { Policy } from './policy.js';
+import { Count, MapOf, Name, Names, OneOf, optional, Strict, TextMap } from './primitives.js';
+import { Alternates, Directions, FlavorReference, ImageReference, Question, Request } from './request.js';
+import { Acknowledgement, Explanation, ListedItem, Outcome, Texts, WatchEvent } from './results.js';
+import type { Role } from './roles.js';
+
+export const PROTOCOL_VERSION = 1;
+
+export interface OpDescriptor {
+  readonly summary: string;
+  readonly args: TSchema;
+  readonly result: TSchema;
+  /** Who may call it, beside `admin`. docs/security.md gives the reasons. */
+  readonly roles: readonly Exclude<Role, 'admin'>[];
+  /** It changes nothing, so a follower answers it if the call is marked `stale`. */
+  readonly readOnly?: true;
+  /** It looks at every host, so it gives way to placements. */
+  readonly scans?: true;
+  /** The list whose entries are checked one by one, so that a bad one fails alone. */
+  readonly entries?: string;
+  /** It acts on whatever hold or move is open, which by a second sending may be another. */
+  readonly neverResent?: true;
+}
+
+const batch = { maxItems: LIMITS.requests_per_batch };
+const Ids = Type.Array(Name, { minItems: 1 });
+// Each id is checked alone, so that a bad one does not leave the others' holds to lapse.
+const IdBatch = Type.Array(Type.String(), { minItems: 1, ...batch });
+const page = { after: Type.String(), limit: Type.Integer({ minimum: 1, maximum: LIMITS.page_items }) };
+
+const Counts = Strict(byKind(Count));
+const next = Type.Optional(Type.String());
+const warnings = Type.Optional(Texts);
+const Moved = Strict({ placement: Placement, warnings });
+const Fits = Type.Array(Strict({ name: Name, fits: Count }));
+
+export const PatchControls = Type.Object({
+  kind: OneOf(KINDS),
+  name: Type.String({ minLength: 1 }),
+  ...optional({
+    namespace: Namespace,
+    if_generation: Count,
+    unset: Type.Array(Type.String(), { description: 'Fields, or keys of maps as `labels.rack`.' }),
+    add_hosts: Names,
+    remove_hosts: Names,
+    add_traits: Traits,
+    remove_traits: Traits,
+  }),
+});
+
+/** Ops that the engine answers. Each has a file in engine/ops. */
+export const ENGINE_OPS = {
+  apply: {
+    summary: 'Add or replace hosts, aggregates, flavors, images, server groups and datasets',
+    args: Strict({ fleet: Fleet }),
+    result: Counts,
+    roles: [],
+  },
+  patch: {
+    summary: 'Change some fields of one object',
+    args: PatchControls,
+    result: ListedItem,
+    roles: [],
+  },
+  remove: {
+    summary: 'Remove objects by name',
+    args: Strict(optional(byKind(Type.Array(Type.String({ minLength: 1 }))))),
+    result: Counts,
+    roles: [],
+  },
+  list: {
+    summary: 'A page of the objects of one kind, with their use',
+    args: Strict({
+      kind: OneOf([...KINDS, 'zones']),
+      ...optional({ names: Type.Array(Type.String()), selector: TextMap, ...page }),
+    }),
+    result: Strict({ items: Type.Array(ListedItem), next }),
+    roles: ['read'],
+    readOnly: true,
+  },
+  heartbeat: {
+    summary: 'Report that hosts are alive, and what they have',
+    args: Strict({ hosts: Type.Array(HostReport, batch) }),
+    result: Type.Array(Acknowledgement),
+    roles: ['host'],
+    entries: 'hosts',
+  },
+  schedule: {
+    summary: 'Choose and claim hosts for a batch of requests',
+    args: Strict({ requests: Type.Array(Request, batch), atomic: Type.Optional(Type.Boolean()) }),
+    result: Type.Array(Outcome),
+    roles: ['schedule'],
+    entries: 'requests',
+  },
+  release: {
+    summary: "Give up guests' claims",
+    args: Strict({ instances: Ids, up_to_revision: Type.Optional(Count) }),
+    result: Strict({ released: Count }),
+    roles: ['schedule'],
+  },
+  confirm: {
+    summary: 'Keep holds, and end moves on their destination',
+    args: Strict({ instances: IdBatch }),
+    result: Type.Array(Acknowledgement),
+    roles: ['schedule'],
+    neverResent: true,
+  },
+  revert: {
+    summary: 'Drop holds, and end moves on their source',
+    args: Strict({ instances: IdBatch }),
+    result: Type.Array(Acknowledgement),
+    roles: ['schedule'],
+    neverResent: true,
+  },
+  allocations: {
+    summary: "A page of guests' claims",
+    args: Strict(
+      optional({
+        instances: Ids,
+        host: Name,
+        project: Name,
+        group: Name,
+        owner: Name,
+        state: ClaimState,
+        ...page,
+      }),
+    ),
+    result: Strict({ allocations: Type.Array(Allocation), next }),
+    roles: ['read', 'schedule'],
+    readOnly: true,
+  },
+  explain: {
+    summary: "Each filter's count and each weigher's score for a request",
+    args: Strict({ request: Question, limit: Type.Optional(Type.Integer({ minimum: 0, maximum: 1000 })) }),
+    result: Explanation,
+    roles: ['read'],
+    readOnly: true,
+    scans: true,
+  },
+  capacity: {
+    summary: 'How many more such guests fit',
+    args: Strict({ request: Question }),
+    result: Strict({ fits: Count, zones: Fits, aggregates: Fits, warnings }),
+    roles: ['read'],
+    readOnly: true,
+    scans: true,
+  },
+  adopt: {
+    summary: 'Record guests that already run',
+    args: Strict({ allocations: Type.Array(Adoption, batch) }),
+    result: Type.Array(Outcome),
+    roles: [],
+    entries: 'allocations',
+  },
+  move: {
+    summary: 'Claim a destination for a guest',
+    args: Strict({
+      instance: Name,
+      kind: MoveKind,
+      ...optional({ flavor: FlavorReference, image: ImageReference }),
+      ...Directions.properties,
+      ...optional({ alternates: Alternates, dry_run: Type.Boolean() }),
+    }),
+    result: Moved,
+    roles: ['schedule'],
+    neverResent: true,
+  },
+  retry: {
+    summary: 'Move a guest that failed to build to another host',
+    args: Strict({ instance: Name, attempt: Count }),
+    result: Moved,
+    roles: ['schedule'],
+  },
+  plan: {
+    summary: 'The moves that would drain some hosts',
+    args: Strict(optional({ hosts: Names, selector: TextMap, availability_zone: Name })),
+    result: Strict({
+      hosts: Names,
+      moves: Type.Array(PlannedMove),
+      stranded: Type.Array(Strict({ instance: Name, host: Name, error: ErrorBody })),
+    }),
+    roles: ['read'],
+    readOnly: true,
+    scans: true,
+  },
+  start_plan: {
+    summary: "Disable a plan's hosts and open its moves",
+    args: Strict({
+      hosts: Ids,
+      moves: Type.Array(PlannedMove),
+      kind: Type.Optional(OneOf(['migrate', 'evacuate'])),
+    }),
+    result: Strict({ placements: Type.Array(Placement), remaining: Names }),
+    roles: [],
+    neverResent: true,
+  },
+} as const satisfies Record<string, OpDescriptor>;
+
+/** Ops about a connection, which only a daemon has. */
+export const SESSION_OPS = {
+  hello: {
+    summary: "The daemon's version, role and limits",
+    args: Strict(optional({ client: Name })),
+    result: Strict({
+      version: Type.String(),
+      protocol: Count,
+      role: OneOf(['leader', 'follower']),
+      leader: Type.Optional(Type.String()),
+      features: Texts,
+      limits: MapOf(Count),
+      policy: Type.Optional(
+        Type.Pick(Policy, ['default_schedule_zone', 'host_subset_size', 'shuffle_best_same_weighed_hosts']),
+      ),
+    }),
+    roles: ['read', 'schedule', 'host'],
+  },
+  watch: {
+    summary: 'The changes after a revision, waiting for some if asked to',
+    args: Strict(
+      optional({
+        after: Count,
+        kinds: Type.Array(OneOf([...KINDS, 'allocations']), { minItems: 1 }),
+        wait_ms: Type.Integer({ minimum: 0, maximum: 60_000 }),
+      }),
+    ),
+    result: Strict({ events: Type.Array(WatchEvent), next: Count }),
+    roles: ['read', 'schedule'],
+    readOnly: true,
+  },
+  unwatch: {
+    summary: 'End a watch',
+    args: Strict({ watch: Type.Union([Type.Integer(), Type.BigInt(), Type.String()]) }),
+    result: Strict({}),
+    roles: ['read', 'schedule'],
+  },
+} as const satisfies Record<string, OpDescriptor>;
+
+type Ops = typeof ENGINE_OPS & typeof SESSION_OPS;
+export type EngineOp = keyof typeof ENGINE_OPS;
+export type Op = keyof Ops;
+
+export const OPS: Readonly<Record<Op, OpDescriptor>> = { ...ENGINE_OPS, ...SESSION_OPS };
+export const OP_NAMES = Object.keys(OPS) as Op[];
+
+/** Beside its controls, a patch has the fields to change. Maps are merged key by key. */
+export type Patch = {
+  [K in Kind]: Static<typeof PatchControls> & { kind: K } & {
+    [F in Exclude<keyof FleetObject<K>, 'name'>]?: F extends 'inventory'
+      ? Record<string, Record<string, number>>
+      : FleetObject<K>[F];
+  };
+}[Kind];
+
+export type Arguments<O extends Op> = O extends 'patch' ? Patch : Static<Ops[O]['args']>;
+export type Result<O extends Op> = Static<Ops[O]['result']>;
+
+/** The arguments as an op's handler gets them: all checked but its `entries`. */
+export type Checked<O extends Op> = Ops[O] extends { entries: infer Field extends string }
+  ? Omit<Arguments<O>, Field> & Record<Field, unknown[]>
+  : Arguments<O>;
+
+export type CallId = number | bigint | string;
+
+/** A call as it travels. It fails, and changes nothing, if it has not started within `budget_ms`. */
+export type Call<O extends Op = Op> = {
+  id: CallId;
+  op: O;
+  budget_ms?: number;
+  stale?: boolean;
+} & Arguments<O>;
+
+/** A reply as HTTP carries it. Over WebSocket it also has the call's `id`. */
+export type Reply<O extends Op = Op> = { revision: number; result: Result<O> } | { error: ErrorBody };
+
+/** What a WebSocket `watch` sends after its reply. It has no `id`, so it is never taken for a reply. */
+export type Push =
+  { watch: CallId; revision: number; events: WatchEvent[] } | { watch: CallId; error: ErrorBody };

@@ -1,0 +1,75 @@
+import { isStandardClass } from '../../fleet/layout.js';
+import type { Guest } from '../../filters/request.js';
+import { resourceChecks, type ResourceCheck } from '../../filters/resources.js';
+import type { Policy } from '../../model/policy.js';
+import type { CachedScan } from '../feasibility/cached-scan.js';
+import { jobOf } from '../feasibility/jobs.js';
+import type { ScanCache } from '../feasibility/scan-cache.js';
+import { UsageStep, type Step } from '../feasibility/steps.js';
+import type { RequestClass } from './request-class.js';
+
+const NO_SCANS: readonly CachedScan[] = [];
+
+/** A class of requests together with one guest's amounts: every check that reads only a host's own row. */
+export class CompiledRequest {
+  /** What the guest needs of each of `STANDARD_CLASSES`. */
+  readonly amounts: readonly number[];
+  readonly resources: readonly ResourceCheck[];
+  /** Those of other classes, which the kernel does not check. */
+  readonly customResources: readonly ResourceCheck[];
+  readonly usage: readonly UsageStep[];
+  private funnel: readonly Step[] | undefined;
+
+  constructor(
+    readonly guest: Guest,
+    readonly requestClass: RequestClass,
+    policy: Policy,
+    cache: ScanCache,
+  ) {
+    const { pipeline } = requestClass;
+    const { VCPU = 0, PCPU = 0, MEMORY_MB = 0, DISK_GB = 0 } = guest.spec.resources;
+    this.amounts = [VCPU, PCPU, MEMORY_MB, DISK_GB];
+    this.resources = resourceChecks(guest.spec.resources, cache.context.hosts.table);
+    this.customResources = this.resources.filter(({ resource }) => !isStandardClass(resource));
+    this.usage = requestClass.usage;
+    for (const filter of pipeline.ofGuest) {
+      const args = filter.preFilter(guest, policy);
+      if (args === undefined) continue;
+      const step = new UsageStep(jobOf('filter', filter, args), pipeline.orderOf(filter.name), filter, cache);
+      this.usage = [...this.usage, step];
+    }
+  }
+
+  /** Every step, in the order that a refusal lists them. */
+  steps(): readonly Step[] {
+    const order = this.requestClass.pipeline.resourcesOrder;
+    return (this.funnel ??= [
+      ...this.requestClass.described,
+      ...this.resources.map((check) => ({
+        name: `resources:${check.resource}`,
+        order,
+        passes: (row: number) => check.passes(row),
+        explain: (row: number) => check.explain(row),
+      })),
+      ...this.usage,
+    ].sort((a, b) => a.order - b.order));
+  }
+
+  /** Decides for each costly filter whether to check hosts on demand or use a cached scan. */
+  review(): void {
+    for (let at = 0; at < this.usage.length; at++) this.usage[at]!.review();
+  }
+
+  /** The cached scans that `catchUp` might have work for. */
+  scans(): readonly CachedScan[] {
+    let scans = this.requestClass.isCurrent ? NO_SCANS : this.requestClass.scans();
+    for (const { scan } of this.usage) if (scan) scans = [...scans, scan];
+    return scans;
+  }
+
+  /** Must run after any change to a host, before a step is asked. */
+  catchUp(): void {
+    this.requestClass.catchUp();
+    for (const { scan } of this.usage) scan?.catchUp();
+  }
+}

@@ -1,0 +1,50 @@
+// Where a request lets its guest go, in the one normal form that claims keep and resends are compared in.
+import { unlessEmpty } from '../../fleet/host-form.js';
+import type { Policy } from '../../model/policy.js';
+import { CONSTRAINT_FIELDS, type Constraints, type RequestSpec } from '../../model/request.js';
+import type { Affinity } from '../../model/selectors.js';
+import { withoutNil } from '../../model/validate.js';
+
+/** All of a request that is not about the guest itself, with the default zone filled in. */
+export interface ResolvedConstraints {
+  readonly project: string | undefined;
+  readonly zone: string | undefined;
+  readonly group: string | undefined;
+  /** Undefined for the usual request, which has none of these fields. */
+  readonly constraints: Constraints | undefined;
+}
+
+const FIELDS = Object.keys(CONSTRAINT_FIELDS) as (keyof Constraints)[];
+const IS_FIELD: ReadonlySet<string> = new Set(FIELDS);
+
+export function resolveConstraints(request: RequestSpec, policy: Policy): ResolvedConstraints {
+  const { project, group, availability_zone: zone = policy.default_schedule_zone } = request;
+  let hasAny = false;
+  for (const field in request) hasAny ||= IS_FIELD.has(field);
+  return { project, zone, group, constraints: hasAny ? normalConstraints(request) : undefined };
+}
+
+function normalConstraints(request: Constraints): Constraints | undefined {
+  let stated: Record<string, object> | undefined;
+  for (const field of FIELDS) {
+    const kept = request[field] && unlessEmpty(normalConstraint(field, request[field]));
+    if (kept) (stated ??= {})[field] = kept;
+  }
+  return stated;
+}
+
+/** A copy, since the claim keeps it. */
+function normalConstraint(field: keyof Constraints, given: object): object | undefined {
+  const copy = withoutNil(given, field, 1) as object;
+  if (field === 'hints') return withoutEmpties(copy);
+  if (field !== 'affinity') return copy;
+  return withoutEmpties({ nodeAffinity: withoutEmpties((copy as Affinity).nodeAffinity) });
+}
+
+/** An empty list or map says nothing, so a resend may have it or not. */
+function withoutEmpties<T extends object>(fields: T | undefined): T | undefined {
+  const stated = Object.entries<object | string | undefined>({ ...fields }).filter(
+    ([, value]) => (typeof value === 'object' ? unlessEmpty(value) : value) !== undefined,
+  );
+  return unlessEmpty(Object.fromEntries(stated) as T);
+}

@@ -1,0 +1,32 @@
+import type { ParsedSpecs } from '../../filters/request.js';
+import { impliedResources, readTraits } from '../../filters/implied-needs.js';
+import { specWarnings } from '../../filters/spec-warnings.js';
+import type { InlineImage } from '../../model/fleet.js';
+import type { Policy } from '../../model/policy.js';
+import { readCpuPolicy } from '../../numa/cpu-policy.js';
+import { readDeviceNeeds } from '../../numa/devices.js';
+import { readTopologyRules } from '../../numa/guest-topology.js';
+import { currentProperties } from '../../numa/image-names.js';
+import { readPlacementSpecs } from '../../numa/placement-specs.js';
+import { Settings } from '../../numa/settings.js';
+
+export function parseSpecs(
+  specs: Record<string, string>,
+  image: InlineImage | undefined,
+  policy: Policy,
+): ParsedSpecs {
+  const settings = new Settings(Object.freeze(specs), currentProperties(image?.properties));
+  const placement = readPlacementSpecs(settings);
+  const cpu = readCpuPolicy(settings, placement);
+  return {
+    settings,
+    image,
+    placement,
+    cpu,
+    ...readTraits(settings, placement, cpu),
+    topology: readTopologyRules(settings, cpu),
+    devices: readDeviceNeeds(settings, policy.pci_aliases),
+    extraResources: impliedResources(settings),
+    warnings: specWarnings(specs),
+  };
+}

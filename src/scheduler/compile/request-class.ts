@@ -1,0 +1,98 @@
+import { hasBit, putBit, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
+import { UNSEEN } from '../../fleet/change-log.js';
+import type { Hosts } from '../../fleet/hosts.js';
+import type { ClassFields } from '../../filters/request.js';
+import type { Policy } from '../../model/policy.js';
+import { checkAliases } from '../../numa/devices.js';
+import type { ClassWeigher, Preference } from '../../weighers/weigher.js';
+import type { CachedScan } from '../feasibility/cached-scan.js';
+import { jobOf } from '../feasibility/jobs.js';
+import type { ScanCache } from '../feasibility/scan-cache.js';
+import { DescriptionStep, UsageStep } from '../feasibility/steps.js';
+import type { Pipeline } from '../profile.js';
+import type { EligibleHosts } from '../ranking/ranking.js';
+import { uncheckedInSpecs } from './warnings.js';
+
+/** Requests that differ only in size, ids and the hosts that they name. They share the hosts that suit them. */
+export class RequestClass implements EligibleHosts {
+  readonly described: DescriptionStep[] = [];
+  readonly usage: UsageStep[] = [];
+  /** The hosts that pass every step of `described`. */
+  readonly eligible: Bitmap;
+  version = 0;
+  readonly warnings: readonly string[];
+  /** Of the weighers that read the request, those that may add to some host's weight. */
+  preferences: readonly Preference[] = [];
+  private readonly weighed: (Preference & { readonly key: CachedScan })[] = [];
+  private readonly weighsUsage: boolean;
+  private readonly hosts: Hosts;
+  private seen = UNSEEN;
+
+  constructor(
+    fields: ClassFields,
+    readonly pipeline: Pipeline,
+    weighers: readonly ClassWeigher[],
+    policy: Policy,
+    cache: ScanCache,
+  ) {
+    this.hosts = cache.context.hosts;
+    checkAliases(fields.parsed.devices, fields.parsed.settings, policy.pci_aliases);
+    for (const filter of pipeline.ofClass) {
+      const args = filter.preFilter(fields, policy);
+      if (args === undefined) continue;
+      const job = jobOf('filter', filter, args);
+      const order = pipeline.orderOf(filter.name);
+      const reads = typeof filter.reads === 'string' ? filter.reads : filter.reads.of(args);
+      if (reads === 'description') this.described.push(new DescriptionStep(job, order, cache));
+      else this.usage.push(new UsageStep(job, order, filter, cache));
+    }
+    for (const weigher of weighers) {
+      const args = weigher.preScore(fields, policy);
+      if (args === undefined) continue;
+      const scan = cache.of(jobOf('weigher', weigher, args), weigher.reads);
+      this.weighed.push({ weigher, raw: (row) => scan.answers[row]!, key: scan, reads: weigher.reads });
+    }
+    this.warnings = uncheckedInSpecs(fields.parsed, pipeline);
+    this.weighsUsage = this.weighed.some(({ reads }) => reads === 'usage');
+    this.eligible = new Int32Array(wordsFor(this.hosts.table.layout.rows));
+    // The ranking keeps the same bits in its own order.
+    cache.spend(2 * this.eligible.byteLength + 4000);
+  }
+
+  get isCurrent(): boolean {
+    return this.seen === this.hosts.described.generation && !this.weighsUsage;
+  }
+
+  scans(): CachedScan[] {
+    return [...this.described.map(({ scan }) => scan), ...this.weighed.map(({ key }) => key)];
+  }
+
+  catchUp(): void {
+    if (this.isCurrent) return;
+    for (const scan of this.scans()) scan.catchUp();
+    const { described } = this.hosts;
+    // Combining takes 32 hosts at a time.
+    if (!described.reaches(this.seen) || described.generation - this.seen > this.eligible.length)
+      this.combine();
+    else for (const row of described.since(this.seen)) this.refresh(row);
+    this.seen = described.generation;
+    this.preferences = this.weighed.filter(({ key, reads }) => reads === 'usage' || !key.isAllZero);
+  }
+
+  private refresh(row: number): void {
+    const passes = this.described.every((step) => step.passes(row));
+    if (passes === hasBit(this.eligible, row)) return;
+    putBit(this.eligible, row, passes);
+    this.version++;
+  }
+
+  private combine(): void {
+    const { eligible } = this;
+    eligible.fill(-1);
+    for (const { scan } of this.described) {
+      const { answers } = scan;
+      for (let word = 0; word < eligible.length; word++) eligible[word]! &= answers[word]!;
+    }
+    this.version++;
+  }
+}

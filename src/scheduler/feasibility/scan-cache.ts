@@ -1,0 +1,41 @@
+import type { Check, Reads } from '../../filters/filter.js';
+import type { ScanJob } from './jobs.js';
+import { CachedScan, type ScanContext } from './cached-scan.js';
+
+const ROOM_SCANS_KEPT = 32;
+
+/** The cached scans of one layout. Equal jobs share one, whichever classes of request they come from. */
+export class ScanCache {
+  private readonly known = new Map<string, CachedScan>();
+  private readonly rooms = new Map<string, CachedScan | undefined>();
+
+  constructor(
+    readonly context: ScanContext,
+    readonly spend: (bytes: number) => void,
+  ) {}
+
+  of(job: ScanJob, reads: Reads): CachedScan {
+    const key = `${job.kind} ${job.name} ${JSON.stringify(job.args)}`;
+    let scan = this.known.get(key);
+    if (scan === undefined) {
+      this.known.set(key, (scan = new CachedScan(job, reads, this.context)));
+      this.spend(scan.answers.byteLength + key.length * 4 + 1000);
+    }
+    return scan;
+  }
+
+  /** These are large and mostly asked for once, so they are kept apart, and only when asked for again. */
+  ofRoom(job: ScanJob, begun: CachedScan | undefined): CachedScan {
+    const key = JSON.stringify(job.args);
+    if (begun?.table === this.context.hosts.table && JSON.stringify(begun.job.args) === key) return begun;
+    const scan = this.rooms.get(key) ?? new CachedScan(job, 'usage', this.context);
+    const isAskedAgain = this.rooms.delete(key);
+    if (this.rooms.size === ROOM_SCANS_KEPT) this.rooms.delete(this.rooms.keys().next().value!);
+    this.rooms.set(key, isAskedAgain ? scan : undefined);
+    return scan;
+  }
+
+  compile(job: ScanJob): Check {
+    return this.context.jobs.check(job, this.context.hosts.table);
+  }
+}

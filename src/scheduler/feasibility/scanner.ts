@@ -1,0 +1,99 @@
+// Fans scans over the pool. Nothing here can give a wrong answer: a scan whose task fails, or comes back
+// to a new layout, is simply still behind, and the main thread catches it up.
+import { WORD_BITS } from '../../fleet/bitmap.js';
+import type { Hosts } from '../../fleet/hosts.js';
+import { answerBytes, answersIn } from './answers.js';
+import { PluginFailure } from './jobs.js';
+import type { CachedScan } from './cached-scan.js';
+import type { ScanFailure, ScanRunner } from './task.js';
+
+const JOBS_PER_TASK = 64;
+/** Background tasks are this small and sent one at a time, so that a placement's tasks never wait long. */
+const BACKGROUND_HOSTS = 4096;
+/** A plug-in may be costly or hang, so only a handful of changed hosts is asked on the main thread. */
+const PLUGIN_HOSTS_ON_MAIN = 64;
+
+/** A built-in filter on usage reads rows that this thread has in its cache, and turns most hosts down at once. */
+const USAGE_DISCOUNT = 8;
+
+export type Urgency = 'placement' | 'background';
+
+export class Scanner {
+  /** A shared buffer is freed only when every thread has collected it, so these are used again. */
+  private readonly spareBuffers: SharedArrayBuffer[] = [];
+
+  constructor(
+    private readonly hosts: Hosts,
+    private readonly runner: ScanRunner,
+    private readonly minHosts: number,
+  ) {}
+
+  /** Whether these would cost the main thread more than sending them away. */
+  isWorthSending(scans: readonly CachedScan[]): boolean {
+    let hosts = 0;
+    for (const { backlog, job, seen, log } of scans) {
+      if (job.plugin !== undefined && backlog > (seen < 0 ? 0 : PLUGIN_HOSTS_ON_MAIN)) return true;
+      const isQuickHere = job.kind !== 'room' && log === this.hosts.changed;
+      hosts += isQuickHere ? backlog / USAGE_DISCOUNT : backlog;
+    }
+    return hosts > 0 && hosts >= this.minHosts;
+  }
+
+  /** Never rejects. */
+  async fill(wanted: Iterable<CachedScan>, urgency: Urgency): Promise<void> {
+    const scans = [...new Set(wanted)];
+    // One that is behind by only a few hosts is not worth a scan of them all.
+    const few = Math.min(this.minHosts, this.hosts.end) / 8;
+    const unsent = scans.filter(
+      ({ pending, backlog, table }) => pending === undefined && backlog > few && table === this.hosts.table,
+    );
+    const builtIn = unsent.filter(({ job }) => job.plugin === undefined);
+    const groups = unsent.filter(({ job }) => job.plugin !== undefined).map((scan) => [scan]);
+    while (builtIn.length > 0) groups.push(builtIn.splice(0, JOBS_PER_TASK));
+    for (const group of groups) {
+      const pending = this.scan(group, urgency).then(() =>
+        group.forEach((scan) => (scan.pending = undefined)),
+      );
+      for (const scan of group) scan.pending = pending;
+    }
+    await Promise.all(scans.flatMap(({ pending }) => pending ?? []));
+  }
+
+  private async scan(scans: CachedScan[], urgency: Urgency): Promise<void> {
+    const { table, end } = this.hosts;
+    const { layout } = table;
+    const jobs = scans.map(({ job }) => job);
+    const stamps = scans.map(({ log }) => log.generation);
+    const output = this.buffer(jobs.reduce((sum, job) => sum + answerBytes(job, layout.rows), 0));
+    const share = urgency === 'background' ? BACKGROUND_HOSTS : Math.ceil(end / this.runner.workers);
+    const step = Math.ceil(share / WORD_BITS) * WORD_BITS;
+
+    const tasks: Promise<ScanFailure | undefined | 'lost'>[] = [];
+    for (let from = 0; from < end; from += step) {
+      const task = { layout, jobs, from, to: Math.min(end, from + step), output };
+      tasks.push(this.runner.run(task).catch(() => 'lost'));
+      if (urgency === 'background' && (await tasks.at(-1)) !== undefined) break;
+    }
+    const outcomes = await Promise.all(tasks);
+    // A lost task may yet write to its buffer, which is therefore never used again.
+    if (outcomes.includes('lost')) return;
+
+    const failure = outcomes.find((outcome) => outcome !== undefined) as ScanFailure | undefined;
+    let offset = 0;
+    for (const [at, scan] of scans.entries()) {
+      if (failure) scan.noteFailure(new PluginFailure(failure.plugin, failure.problem, failure.timedOut));
+      else if (this.hosts.table === table)
+        scan.accept(answersIn(output, offset, scan.job, layout.rows), stamps[at]!);
+      offset += answerBytes(scan.job, layout.rows);
+    }
+    this.spareBuffers.push(output);
+  }
+
+  private buffer(bytes: number): SharedArrayBuffer {
+    const at = this.spareBuffers.findIndex(({ byteLength }) => byteLength >= bytes);
+    if (at < 0) return new SharedArrayBuffer(2 ** Math.ceil(Math.log2(bytes)));
+    const buffer = this.spareBuffers.splice(at, 1)[0]!;
+    new Uint8Array(buffer, 0, bytes).fill(0);
+    return buffer;
+  }
+}

@@ -1,0 +1,95 @@
+// The candidates of the request in hand: the hosts in its mask that have room for it, and that pass its other checks.
+// Those are costly, so they are asked only of a host that would change the answer, and only once.
+import { firstBlock, firstHost, highOf, highsIn, lanesBelow, lanesIn, lowOf, slots } from './tree';
+
+/** The request's other checks. */
+declare function passes(slot: i32): bool;
+
+/** A mask has room before it for 16 slots, where it remembers the extreme hosts of its last request. */
+export const HINT_BYTES: usize = 64;
+
+@unmanaged
+class Need {
+  amount!: f64;
+  free!: usize;
+}
+
+export let mask: usize = 0;
+/** How many hosts have been found to be candidates. */
+export let found: i32 = 0;
+let hasOtherChecks = false;
+let needs: usize = 0;
+let needCount: i32 = 0;
+/** A word for each slot: `serial` if it is known to be a candidate, and `-serial` if it is known not to be. */
+let verdicts: usize = 0;
+let serial: i32 = 0;
+
+export function placeCandidates(needsAddress: usize, verdictsAddress: usize, count: i32): void {
+  needs = needsAddress;
+  verdicts = verdictsAddress;
+  needCount = count;
+}
+
+function needAt(index: i32): Need {
+  return changetype<Need>(needs + <usize>(index << 4));
+}
+
+/** A host has room if its value in the column `free` is at least `amount`. */
+export function setNeed(index: i32, free: usize, amount: f64): void {
+  needAt(index).free = free;
+  needAt(index).amount = amount;
+}
+
+export function beginRequest(eligible: usize, checksMore: bool): void {
+  mask = eligible;
+  hasOtherChecks = checksMore;
+  found = 0;
+  if (++serial < i32.MAX_VALUE) return;
+  memory.fill(verdicts, 0, <usize>(slots << 2));
+  serial = 1;
+}
+
+/** Those of a node's `lanes` that have room, or may lead to a host that has. */
+export function withRoom(node: i32, lanes: i32): i32 {
+  for (let index = 0; index < needCount && lanes != 0; index++) {
+    const need = needAt(index);
+    if (need.amount == 0 || lowOf(need.free, node - 1) >= need.amount) continue;
+    lanes &= ~lanesBelow(highsIn(need.free, node), need.amount);
+  }
+  return lanes;
+}
+
+/** For a host that is in the mask and has room. */
+export function isCandidate(entry: i32): bool {
+  const address = verdicts + <usize>((entry - firstHost) << 2);
+  const verdict = load<i32>(address);
+  if (abs(verdict) == serial) return verdict > 0;
+  const isOne = !hasOtherChecks || passes(entry - firstHost);
+  store<i32>(address, isOne ? serial : -serial);
+  found += i32(isOne);
+  return isOne;
+}
+
+/** For any slot. */
+export function candidateAt(slot: i32): bool {
+  const entry = firstHost + slot;
+  if (((lanesIn(mask, entry >> 5) >>> entry) & 1) == 0) return false;
+  for (let index = 0; index < needCount; index++) {
+    if (highOf(needAt(index).free, entry) < needAt(index).amount) return false;
+  }
+  return isCandidate(entry);
+}
+
+/** The host is no candidate from now on, though it still counts in the ranges. */
+export function take(slot: i32): void {
+  store<i32>(verdicts + <usize>(slot << 2), -serial);
+}
+
+/** Looks below a node until two candidates are known. */
+export function findTwo(node: i32): void {
+  for (let lanes = withRoom(node, lanesIn(mask, node)); lanes != 0 && found < 2; lanes &= lanes - 1) {
+    const entry = node * 32 + ctz(lanes);
+    if (node >= firstBlock) isCandidate(entry);
+    else findTwo(entry + 1);
+  }
+}

@@ -1,0 +1,159 @@
+// The kernel's columns that are the same for every request. They are derived from the host table alone, and follow
+// its change log.
+import type { ResourceColumns } from '../../fleet/host-table.js';
+import type { Hosts } from '../../fleet/hosts.js';
+import { Flag, STANDARD_CLASSES } from '../../fleet/layout.js';
+import { multiplierOf, type Balance, type RawValue, type Weigher } from '../../weighers/weigher.js';
+import { SCALES, type Address, type Kernel } from './kernel.js';
+import { SlotOrder } from './slot-order.js';
+import type { ActiveWeighers } from './active-weighers.js';
+
+/** A column that only a host's description changes. */
+interface FixedColumn {
+  readonly column: Address;
+  readonly raw: RawValue;
+}
+
+/** A column that follows usage: its balance, or `most` if that is less. */
+interface UsageColumn extends Balance {
+  readonly column: Address;
+  readonly most: RawValue;
+}
+
+const unlimited = () => Infinity;
+
+export class HostColumns {
+  readonly order: SlotOrder;
+  /** The address of `order.rowOf`. */
+  readonly rowOfSlot: Address;
+  readonly ranks: Address;
+  /** What one guest can be given of each of `STANDARD_CLASSES`. */
+  readonly free: readonly Address[];
+  /** Whether `free` settles if a host has room: none has ever had a `min_unit` or `step_size`. */
+  hasPlainUnits = true;
+  private readonly standard: readonly ResourceColumns[];
+  private readonly multipliers = new Map<Weigher, Address>();
+  private readonly fixed: FixedColumn[] = [];
+  private readonly usage: UsageColumn[] = [];
+  /** Each usage column's `start` and `most`, host by host, so that following a claim reads no description. */
+  private readonly limits: Float64Array;
+  private seen: number;
+  private seenDescribed: number;
+
+  /** Sets the kernel's first terms, those of the host weighers. */
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly hosts: Hosts,
+    private readonly active: ActiveWeighers,
+  ) {
+    const { table, ofHosts, varying } = active;
+    const { slots, run } = kernel;
+    this.rowOfSlot = kernel.allocate(slots * 4);
+    this.order = new SlotOrder(table, hosts.end, kernel.wordsAt(this.rowOfSlot, slots));
+    this.ranks = this.addFixed((row) => table.facts.rank[row]!);
+    this.standard = STANDARD_CLASSES.map((name) => table.resources.get(name)!);
+    this.free = this.standard.map(({ limit, used, maxUnit }) =>
+      this.addUsage({ start: (row) => limit[row]!, sign: -1, used, least: 0 }, (row) => maxUnit[row]!),
+    );
+    for (const weigher of varying)
+      this.multipliers.set(
+        weigher,
+        this.addFixed((row) => active.multiplierOn(row, weigher)),
+      );
+    for (const [index, { weigher, raw, balance }] of ofHosts.entries()) {
+      const isFreeAmount = balance?.sign === -1 && weigher.scale === 'fromZero';
+      this.setTerm(
+        index,
+        weigher,
+        balance ? this.addUsage(balance, unlimited) : this.addFixed(raw),
+        isFreeAmount,
+      );
+    }
+    run.placeReference(kernel.newColumn(), ofHosts.length);
+    this.limits = new Float64Array(slots * 2 * this.usage.length);
+    this.fill();
+    this.seen = hosts.changed.generation;
+    this.seenDescribed = hosts.described.generation;
+  }
+
+  setTerm(index: number, weigher: Weigher, values: Address, isInReference = false): void {
+    const multiplier = multiplierOf(weigher, this.active.policy);
+    const multipliers = this.multipliers.get(weigher) ?? 0;
+    this.kernel.run.setTerm(index, values, multipliers, multiplier, SCALES[weigher.scale], isInReference);
+  }
+
+  /** Returns false if it would be better made anew. */
+  catchUp(): boolean {
+    const { changed, described } = this.hosts;
+    if (this.seen === changed.generation) return true;
+    if (!changed.reaches(this.seen)) return false;
+    if (this.seenDescribed !== described.generation) {
+      for (const row of described.since(this.seenDescribed)) this.describe(row);
+      this.seenDescribed = described.generation;
+    }
+    while (this.seen < changed.generation) this.follow(changed.rowOf(++this.seen));
+    return !this.order.isWorn;
+  }
+
+  private addFixed(raw: RawValue): Address {
+    const column = this.kernel.newColumn();
+    this.fixed.push({ column, raw });
+    return column;
+  }
+
+  private addUsage({ start, sign, used, least }: Balance, most: RawValue): Address {
+    const column = this.kernel.newColumn();
+    this.usage.push({ column, start, sign, used, least, most });
+    return column;
+  }
+
+  private fill(): void {
+    const { kernel, usage, fixed } = this;
+    const { slotOf } = this.order;
+    const write = (column: Address, raw: RawValue) => {
+      const values = kernel.valuesOf(column);
+      for (let row = 0; row < values.length; row++) values[slotOf[row]!] = raw(row);
+      kernel.run.summarise(column);
+    };
+    for (let row = 0; row < kernel.slots; row++) this.readLimits(row);
+    for (const { column, raw } of fixed) write(column, (row) => this.ifPresent(row, raw));
+    for (const [at, { column }] of usage.entries()) write(column, (row) => this.usageValue(row, at));
+  }
+
+  private describe(row: number): void {
+    this.order.note(row);
+    this.readLimits(row);
+    for (const { column, raw } of this.fixed)
+      this.kernel.run.put(column, this.order.slotOf[row]!, this.ifPresent(row, raw));
+  }
+
+  private follow(row: number): void {
+    const { usage } = this;
+    const { run } = this.kernel;
+    const slot = this.order.slotOf[row]!;
+    for (let at = 0; at < usage.length; at++) run.put(usage[at]!.column, slot, this.usageValue(row, at));
+    run.refreshReference(slot);
+  }
+
+  private readLimits(row: number): void {
+    const { usage, limits } = this;
+    for (let at = 0; at < usage.length; at++) {
+      limits[2 * (row * usage.length + at)] = this.ifPresent(row, usage[at]!.start);
+      limits[2 * (row * usage.length + at) + 1] = usage[at]!.most(row);
+    }
+    for (const { minUnit, stepSize } of this.standard)
+      this.hasPlainUnits &&= minUnit[row]! <= 1 && stepSize[row]! <= 1;
+  }
+
+  private usageValue(row: number, at: number): number {
+    const { sign, used, least } = this.usage[at]!;
+    const place = 2 * (row * this.usage.length + at);
+    const value = this.limits[place]! + sign * used[row]!;
+    const most = this.limits[place + 1]!;
+    return value < least ? least : value > most ? most : value;
+  }
+
+  private ifPresent(row: number, raw: RawValue): number {
+    return this.active.table.has(row, Flag.Present) ? raw(row) : NaN;
+  }
+}

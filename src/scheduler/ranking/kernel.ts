@@ -1,0 +1,110 @@
+// One instance of the kernel in assembly/, and the memory that it works in. assembly/tree.ts describes its layout.
+import { Buffer } from 'node:buffer';
+import { KERNEL_BASE64 } from './kernel-bytes.js';
+
+/** A place in the kernel's memory, in bytes. */
+export type Address = number;
+
+/** Each is described where assembly/ defines it. A boolean comes back as 0 or 1. */
+interface Exports {
+  readonly TERM_BYTES: { readonly value: number };
+  readonly HINT_BYTES: { readonly value: number };
+  readonly ESTIMATE_BYTES: { readonly value: number };
+  shapeTree(firstBlock: number, slots: number, lowsBefore: number): void;
+  placeTerms(terms: Address): void;
+  placeReference(column: Address, hostTerms: number): void;
+  placeCandidates(needs: Address, verdicts: Address, needCount: number): void;
+  placeSearch(ranks: Address, estimates: Address, tied: Address): void;
+
+  put(column: Address, slot: number, value: number): void;
+  summarise(column: Address): void;
+  refreshReference(slot: number): void;
+  putBit(mask: Address, slot: number, isSet: boolean): void;
+  gather(mask: Address, bitmap: Address, rowOfSlot: Address): void;
+
+  setTerm(
+    index: number,
+    values: Address,
+    multipliers: Address,
+    multiplier: number,
+    scale: number,
+    isInReference: boolean,
+  ): void;
+  setNeed(index: number, free: Address, amount: number): void;
+  measure(mask: Address, hasOtherChecks: boolean, terms: number): number;
+  findBest(): number;
+  take(slot: number): void;
+  isTied(slot: number): number;
+  listTied(): number;
+  weightAt(slot: number): number;
+  lowOfTerm(index: number): number;
+  rangeOfTerm(index: number): number;
+}
+
+/** As in assembly/terms.ts. */
+export const SCALES = { range: 0, fromZero: 1, raw: 2 };
+
+const LANES = 32;
+const PAGE_BYTES = 65_536;
+/** Addresses stay positive as 32-bit integers. This is only address space until it is used. */
+const MOST_PAGES = 2 ** 31 / PAGE_BYTES;
+const CACHE_LINE_BYTES = 64;
+
+let compiled: WebAssembly.Module | undefined;
+
+export class Kernel {
+  readonly run: Exports;
+  /** The size of a column with its summaries. */
+  readonly columnBytes: number;
+  private readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true });
+  private readonly firstBlock: number;
+  private readonly lowsBefore: number;
+  /** Address 0 stands for none. */
+  private top = CACHE_LINE_BYTES;
+
+  /** `slots` is a multiple of 32. `passes` answers for the checks that the kernel cannot make. */
+  constructor(
+    readonly slots: number,
+    passes: (slot: number) => boolean,
+  ) {
+    compiled ??= new WebAssembly.Module(Buffer.from(KERNEL_BASE64, 'base64'));
+    const imports = { env: { memory: this.memory }, candidates: { passes } };
+    this.run = new WebAssembly.Instance(compiled, imports).exports as Exports;
+    let firstBlock = 1;
+    for (let reach = LANES * LANES; reach < slots; reach *= LANES) firstBlock = firstBlock * LANES + 1;
+    this.firstBlock = firstBlock;
+    this.lowsBefore = CACHE_LINE_BYTES + firstBlock * LANES * 8;
+    this.columnBytes = 2 * this.lowsBefore + slots * 8;
+    this.run.shapeTree(firstBlock, slots, this.lowsBefore);
+  }
+
+  /** Zeroed, and never freed. A shared memory grows in place, so views of it stay good. */
+  allocate(bytes: number): Address {
+    const address = this.top;
+    this.top += Math.ceil(bytes / CACHE_LINE_BYTES) * CACHE_LINE_BYTES;
+    const pages = this.memory.buffer.byteLength / PAGE_BYTES;
+    const lacking = Math.ceil(this.top / PAGE_BYTES) - pages;
+    if (lacking > 0) this.memory.grow(Math.max(lacking, Math.min(pages, MOST_PAGES - pages)));
+    return address;
+  }
+
+  wordsAt(address: Address, length: number): Int32Array {
+    return new Int32Array(this.memory.buffer, address, length);
+  }
+
+  /** Every value and summary is 0. */
+  newColumn(): Address {
+    return this.allocate(this.columnBytes) + this.lowsBefore + CACHE_LINE_BYTES;
+  }
+
+  /** A column's values by slot. After writing these, `summarise` it. */
+  valuesOf(column: Address): Float64Array {
+    return new Float64Array(this.memory.buffer, column + this.firstBlock * LANES * 8, this.slots);
+  }
+
+  /** It has no host in it. */
+  newMask(): Address {
+    const hints = this.run.HINT_BYTES.value;
+    return this.allocate(hints + (this.firstBlock + this.slots / LANES) * 4) + hints;
+  }
+}

@@ -1,0 +1,105 @@
+// Finding another place for a guest that has one: the part that moves, retries and plans share.
+import { BilletError, conflict, quote } from '../model/errors.js';
+import { datasetKey } from '../model/fleet.js';
+import type { MoveKind } from '../model/placement.js';
+import { compact, pick } from '../model/primitives.js';
+import type { Claim, GuestSpec, HardwareAssignment, OpenMove } from '../model/records.js';
+import { fieldsWhere, type Constraints, type Directions, type RequestSpec } from '../model/request.js';
+import { devicesNeeded } from '../numa/devices.js';
+import type { Hardware } from '../numa/fit.js';
+import type { Candidates } from './candidates.js';
+import { choose, type Choice } from './choose.js';
+import type { ResolvedConstraints } from './compile/constraints.js';
+import type { GuestFields } from './compile/guests.js';
+import { refusal } from './diagnosis/refusal.js';
+import type { Scheduler } from './scheduler.js';
+
+export type Change = Partial<Pick<RequestSpec, 'flavor' | 'image'>>;
+
+const KEPT_ON_MOVE = fieldsWhere('keptOnMove');
+
+/** The guest as it was placed, but for the change: later edits to its named flavor do not reach it. */
+export function guestAfter({ spec }: Claim, { flavor, image }: Change = {}): GuestFields {
+  return { flavor: flavor ?? spec.flavor, image: image ?? spec.image, boot_from_volume: spec.bootFromVolume };
+}
+
+export function specAfter({ spec }: Claim, { flavor, image }: Change, fresh: GuestSpec): GuestSpec {
+  if (flavor === undefined && image === undefined) return spec;
+  return {
+    ...fresh,
+    ...(flavor === undefined && { flavor: spec.flavor, flavorByName: spec.flavorByName }),
+    ...(image === undefined && { image: spec.image, imageByName: spec.imageByName }),
+  };
+}
+
+/** The guest's constraints, less a preferred dataset that has since been removed and peers that have gone. */
+export function constraintsNow({ state }: Scheduler, { details }: Claim): Constraints | undefined {
+  if (details?.constraints === undefined) return undefined;
+  const { datasets, hints } = details.constraints;
+  const peers = hints?.same_host && [hints.same_host].flat().filter((id) => state.ledger.claims.has(id));
+  return compact({
+    ...details.constraints,
+    datasets: datasets?.filter((use) => use.required || state.get('datasets', datasetKey(use))),
+    hints: hints && compact({ ...hints, same_host: peers }),
+  });
+}
+
+/** A move keeps the guest's zone, group, hints and selectors, but not the hosts that it first asked for. */
+export function constraintsOnMove(
+  scheduler: Scheduler,
+  claim: Claim,
+  directions: Directions,
+): ResolvedConstraints {
+  const { cell } = scheduler.hosts.table.identity(claim.row);
+  const stayInCell = cell !== undefined && directions.destination?.cell === undefined;
+  const constraints = compact({
+    ...pick(constraintsNow(scheduler, claim) ?? {}, KEPT_ON_MOVE),
+    ...directions,
+    destination: stayInCell
+      ? { cell, allow_cross_cell_move: true, ...directions.destination }
+      : directions.destination,
+  });
+  const { project, zone, group } = claim;
+  return { project, zone, group, constraints: Object.keys(constraints).length > 0 ? constraints : undefined };
+}
+
+export function checkIsSettled({ instance, details }: Claim): void {
+  if (details?.move)
+    throw conflict('move_open', `${quote(instance)} has an open ${details.move.kind}`, 'instance');
+  if (details?.expiresAt !== undefined)
+    throw conflict('held', `${quote(instance)} is only held; confirm it first`, 'instance');
+}
+
+export function chooseOrRefuse(scheduler: Scheduler, candidates: Candidates, alternates = 0): Choice {
+  scheduler.lap();
+  const choice = choose(scheduler, candidates, alternates);
+  if (choice === undefined) throw new BilletError(refusal(scheduler, candidates, 1, 0));
+  return choice;
+}
+
+/** The claim with a move open to the chosen host. */
+export function moving(
+  { now }: Scheduler,
+  claim: Claim,
+  kind: MoveKind,
+  spec: GuestSpec,
+  choice: Choice,
+): Claim {
+  const { host, seat, weight, alternates } = choice;
+  const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt: now() });
+  return claim.with({
+    details: compact({ ...claim.details, move, ended: undefined, hasRun: true as const }),
+  });
+}
+
+/** A warning about what an adopted guest holds beyond its flavor, since a move claims by the flavor alone. */
+export function unaskedFor(held: HardwareAssignment | undefined, hardware: Hardware | undefined): string[] {
+  const asked = devicesNeeded(hardware?.devices);
+  const extras = [
+    ...(held && held.devices.length > asked ? ['devices'] : []),
+    ...(held?.cells.some(({ pins }) => pins.length > 0) && !hardware?.topology?.pins ? ['pins'] : []),
+  ];
+  return extras.map(
+    (what) => `the guest holds ${what} that its flavor does not ask for; a move claims none for it`,
+  );
+}

@@ -1,0 +1,76 @@
+// What the holder of one token may do and see.
+import { OPS, type Op } from '../model/ops.js';
+import { BilletError, quote, type ErrorBody } from '../model/errors.js';
+import type { Outcome } from '../model/results.js';
+import type { Role } from '../model/roles.js';
+import type { Gate } from '../service/index.js';
+
+const REVOKED: ErrorBody = {
+  code: 'unauthorized',
+  reason: 'bad_token',
+  message: 'the token was revoked or changed',
+};
+
+export class Principal implements Gate {
+  /** Its open connections, to be told when the token is no longer good. */
+  readonly onRevoked = new Set<() => void>();
+  #isRevoked = false;
+  readonly #seesHosts: boolean;
+
+  constructor(
+    readonly identity: string,
+    private readonly roles: readonly Role[],
+  ) {
+    this.#seesHosts = this.#hasOneOf(['read']);
+  }
+
+  revoke(): void {
+    this.#isRevoked = true;
+    for (const tell of this.onRevoked) tell();
+  }
+
+  /** Throws unless it may call `op` with some arguments or, with no op, may read. */
+  check(op: Op | undefined): void {
+    const refusal = op ? this.#unless(OPS[op].roles, op) : this.#unless(['read'], 'this path');
+    if (refusal) throw new BilletError(refusal);
+  }
+
+  refusal(op: Op, args: unknown): ErrorBody | undefined {
+    const aboutHosts = this.#seesHosts ? undefined : askOfHosts(op, args);
+    return aboutHosts ? this.#unless(['read'], aboutHosts) : this.#unless(OPS[op].roles, op);
+  }
+
+  screenResult(op: Op, result: unknown): unknown {
+    if (this.#seesHosts || op !== 'schedule') return result;
+    return (result as Outcome[]).map((each) => (each.error ? { error: this.screenError(each.error) } : each));
+  }
+
+  /** A refusal counts hosts and may name one, and a plug-in's own words may say anything of them. */
+  screenError(error: ErrorBody): ErrorBody {
+    const { code, reason } = error;
+    if (this.#seesHosts || (code !== 'no_valid_host' && reason !== 'plugin_failed')) return error;
+    const what = code === 'no_valid_host' ? `no valid host (${reason})` : 'a plug-in failed';
+    return { code, reason, message: `${what}; a token with the role read is told more` };
+  }
+
+  #hasOneOf(roles: readonly Role[]): boolean {
+    return this.roles.some((role) => role === 'admin' || roles.includes(role));
+  }
+
+  #unless(roles: readonly Role[], what: string): ErrorBody | undefined {
+    if (this.#isRevoked) return REVOKED;
+    if (this.#hasOneOf(roles)) return undefined;
+    const needs = `${what} needs the role ${[...roles, 'admin'].join(' or ')}`;
+    const message = `${needs}, and the token ${quote(this.identity)} has ${this.roles.join(' and ')}`;
+    return { code: 'unauthorized', reason: 'wrong_role', message };
+  }
+}
+
+/** Names the call, if it is one about claims whose arguments make it a question about the fleet. */
+function askOfHosts(op: Op, args: unknown): string | undefined {
+  const { host, kinds } = (args ?? {}) as { host?: unknown; kinds?: unknown };
+  if (op === 'allocations' && host !== undefined && host !== null) return 'allocations by host';
+  if (op !== 'watch') return undefined;
+  const isOfClaims = Array.isArray(kinds) && kinds.every((kind) => kind === 'allocations');
+  return isOfClaims ? undefined : 'a watch of more than kinds: ["allocations"]';
+}

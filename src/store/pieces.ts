@@ -1,0 +1,67 @@
+// A whole state as the pieces of a snapshot.
+import { eachBit, countBits, type Bitmap } from '../fleet/bitmap.js';
+import { HOST } from '../fleet/claims/claim-record.js';
+import { RecordPages } from '../fleet/claims/record-pages.js';
+import { TextList } from '../fleet/claims/text-pool.js';
+import { catalogOf, textsOf, type FleetImage } from '../fleet/fork.js';
+import { hostRecord } from '../fleet/host-form.js';
+import { HostTable } from '../fleet/host-table.js';
+import { Flag } from '../fleet/layout.js';
+import { chunksOf } from '../model/primitives.js';
+import type { ObjectRecord } from '../model/records.js';
+import { seal } from './checksum.js';
+import { RecordWriter } from './record-writer.js';
+
+// A piece rides on a commit, which it should not make much slower.
+const PIECE_CLAIMS = 1024;
+const PIECE_OBJECTS = 128;
+
+/** Makes the pieces of a fork's image, in another thread. */
+export interface SnapshotTask {
+  readonly image: FleetImage;
+  /** The key of the first piece, on which its checksum depends. */
+  readonly firstKey: number;
+}
+
+export function performSnapshot({ image, firstKey }: SnapshotTask): Uint8Array<ArrayBuffer>[] {
+  const records = new RecordPages(new TextList(textsOf(image)), image.claims.pages);
+  return piecesOf(image.revision, objectsOf(image), records, image.claims.live, firstKey);
+}
+
+function* objectsOf(image: FleetImage): Iterable<ObjectRecord> {
+  const table = new HostTable(image.hosts.layout);
+  for (let row = 0; row < image.hosts.end; row++) {
+    if (table.has(row, Flag.Present)) yield hostRecord(table, row, table.identity(row).name);
+  }
+  yield* catalogOf(image);
+}
+
+/** Each piece has a buffer of its own, so that it can be moved between threads. */
+export function piecesOf(
+  revision: number,
+  objects: Iterable<ObjectRecord>,
+  records: RecordPages,
+  live: Bitmap,
+  firstKey: number,
+): Uint8Array<ArrayBuffer>[] {
+  const pieces: Uint8Array<ArrayBuffer>[] = [];
+  const add = (some: readonly ObjectRecord[], claimed: readonly number[]) => {
+    const bytes = new RecordWriter(revision)
+      .add({ objects: some, records, released: [], lapsed: [], claimed })
+      .finish();
+    pieces.push(new Uint8Array(seal({ key: firstKey + pieces.length, bytes }).bytes));
+  };
+  for (const some of chunksOf(objects, PIECE_OBJECTS)) add(some, []);
+  for (const slots of chunksOf(hostByHost(records, live), PIECE_CLAIMS)) add([], slots);
+  return pieces;
+}
+
+/** A piece then names few hosts, and a restart charges each host while its row is in the cache. */
+function hostByHost(records: RecordPages, live: Bitmap): Int32Array {
+  const starts = new Int32Array(records.texts.texts.length + 1);
+  eachBit(live, (slot) => starts[records.word(slot, HOST) + 1]!++);
+  for (let host = 1; host < starts.length; host++) starts[host]! += starts[host - 1]!;
+  const slots = new Int32Array(countBits(live));
+  eachBit(live, (slot) => (slots[starts[records.word(slot, HOST)]!++] = slot));
+  return slots;
+}

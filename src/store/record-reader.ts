@@ -1,0 +1,76 @@
+// Reads a record of any format: as entries, or straight into a state that is being loaded.
+import {
+  END_OF_TEXTS,
+  FIRST_TEXT,
+  KEY_WORDS,
+  readClaim,
+  readId,
+  RECORD_WORDS,
+} from '../fleet/claims/claim-record.js';
+import type { ClaimTable } from '../fleet/claims/claim-table.js';
+import { TextList } from '../fleet/claims/text-pool.js';
+import type { Entry } from '../model/records.js';
+import type { SavedState } from '../model/saved-state.js';
+import { readColumns, type Rows } from './columns.js';
+import { decodeFormat1 } from './format-1/decode.js';
+import { CHECKSUM_BYTES, HEADER_BYTES, objectOf, type Body } from './record.js';
+
+const isFormat1 = (bytes: Buffer) => bytes.readInt32LE(CHECKSUM_BYTES) >= 0;
+
+function open(bytes: Buffer) {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const keys = readColumns(view, HEADER_BYTES, KEY_WORDS);
+  const claims = readColumns(view, keys.end, RECORD_WORDS);
+  const [firstRevision, texts, sections] = JSON.parse(bytes.toString('utf8', claims.end)) as Body;
+  return { keys, claims, firstRevision, texts: [undefined, ...texts], sections };
+}
+
+export function entriesOf(bytes: Buffer): Entry[] {
+  if (isFormat1(bytes)) return decodeFormat1(bytes);
+  const { keys, claims, firstRevision, texts, sections } = open(bytes);
+  const list = new TextList(texts);
+  let [nextKey, nextClaim] = [0, 0];
+  const ids = (length = 0) => Array.from({ length }, () => readId(keys.words, nextKey++ * KEY_WORDS, list));
+  return sections.map(({ objects = [], released, lapsed, claimed = 0 }, at) => ({
+    revision: firstRevision + at,
+    objects: objects.map(objectOf),
+    released: ids(released),
+    lapsed: ids(lapsed),
+    claims: Array.from({ length: claimed }, () => readClaim(claims.words, nextClaim++ * RECORD_WORDS, list)),
+  }));
+}
+
+/** Folds in each section that `wants` accepts the revision of. Claims go from columns to records, never to objects. */
+export function fold(
+  saved: SavedState<ClaimTable>,
+  bytes: Buffer,
+  wants: (revision: number) => boolean,
+): void {
+  if (isFormat1(bytes)) {
+    for (const entry of decodeFormat1(bytes)) if (wants(entry.revision)) saved.add(entry);
+    return;
+  }
+  const { keys, claims, firstRevision, texts, sections } = open(bytes);
+  const table = saved.claims;
+  const numbers = texts.map((text) => table.records.texts.acquire(text));
+  renumber(keys, numbers);
+  renumber(claims, numbers);
+  let [key, claim] = [0, 0];
+  for (const [at, { objects = [], released = 0, lapsed = 0, claimed = 0 }] of sections.entries()) {
+    const [endOfKeys, endOfClaims] = [key + released + lapsed, claim + claimed];
+    if (wants(firstRevision + at)) {
+      saved.add({ objects: objects.map(objectOf), released: [], lapsed: [], claims: [] });
+      for (; key < endOfKeys; key++) table.fold(keys.words, key * KEY_WORDS, false);
+      for (; claim < endOfClaims; claim++) table.fold(claims.words, claim * RECORD_WORDS, true);
+    }
+    [key, claim] = [endOfKeys, endOfClaims];
+  }
+  for (const number of numbers) table.records.texts.release(number);
+}
+
+function renumber({ words, width }: Rows, numbers: readonly number[]): void {
+  const end = Math.min(width, END_OF_TEXTS);
+  for (let at = 0; at < words.length; at += width) {
+    for (let field = FIRST_TEXT; field < end; field++) words[at + field] = numbers[words[at + field]!]!;
+  }
+}

@@ -1,0 +1,21 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { load } from '../../src/store/index.js';
+import { eventually, FLEET, ids, placing, serve } from '../service/fixtures.js';
+
+const POWER_BUDGET = fileURLToPath(new URL('../../config/plugins/power-budget.js', import.meta.url));
+
+test('real threads write a snapshot, and make the plan that the main thread would, under the same plug-ins', async (t) => {
+  const hosts = FLEET.hosts.map((host, at) => ({ ...host, metrics: { 'power.watts': 100 * at } }));
+  const config = { snapshot_after_bytes: 1, plugins: [POWER_BUDGET] };
+  const { service, store } = await serve(t, { config, seed: { ...FLEET, hosts }, forkRunner: undefined });
+  await service.call('schedule', placing(...ids('vm', 300)));
+  const [{ host }] = service.engine.call('allocations', {}).allocations;
+  const { result } = await service.call('plan', { hosts: [host] });
+  assert.ok(result.moves.length > 64);
+  assert.deepEqual(result, service.engine.call('plan', { hosts: [host] }));
+
+  await eventually(async () => (await load(store.copy())).position.manifest.began === service.engine.revision);
+  assert.equal((await load(store.copy())).saved.claims.size, 300);
+});
