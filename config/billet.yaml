@@ -2,7 +2,7 @@
 #
 #   billet serve --config config/billet.yaml
 #
-# A nova.conf works in its place; docs/configuration.md lists each option's name there.
+# A nova.conf works in its place; docs/reference/configuration.md lists each option's name there.
 
 # ---- Filters: which hosts may take a guest ----
 

@@ -17,7 +17,7 @@ export interface OpDescriptor {
   readonly summary: string;
   readonly args: TSchema;
   readonly result: TSchema;
-  /** Who may call it, beside `admin`. docs/security.md gives the reasons. */
+  /** Who may call it, beside `admin`. docs/reference/security.md gives the reasons. */
   readonly roles: readonly Exclude<Role, 'admin'>[];
   /** It changes nothing, so a follower answers it if the call is marked `stale`. */
   readonly readOnly?: true;

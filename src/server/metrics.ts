@@ -1,4 +1,4 @@
-// The daemon's metrics, described in docs/metrics.md. Only calls are observed as they happen; the rest is
+// The daemon's metrics, described in docs/reference/metrics.md. Only calls are observed as they happen; the rest is
 // read from plain counters at a scrape, so that a placement pays nothing for being counted.
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { STANDARD_CLASSES } from '../fleet/layout.js';

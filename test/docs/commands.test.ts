@@ -8,7 +8,7 @@ import { inProject, Reader, RUN_ELSEWHERE } from './reader.js';
 const read = (path) => readFileSync(inProject(path), 'utf8');
 
 describe('the pages', { concurrency: true }, () => {
-  for (const page of ['README.md', 'docs/tutorial.md']) {
+  for (const page of ['README.md', 'docs/guides/first-hour.md']) {
     describe(page, { concurrency: false }, () => {
       const reader = new Reader();
       const blocks = blocksOf(read(page));

@@ -102,7 +102,7 @@ test('each alert is in the manual, and has a unit test where it fires and one wh
   for (const { alert } of rules) {
     const fired = checks.filter((each) => each.alertname === alert).map((each) => 'exp_alerts' in each);
     assert.deepEqual(new Set(fired), new Set([true, false]), alert);
-    assert.ok(read('docs/monitoring.md').includes(`| \`${alert}\``), alert);
+    assert.ok(read('docs/guides/monitor.md').includes(`| \`${alert}\``), alert);
   }
 });
 
@@ -171,7 +171,7 @@ test("every alert's expression runs, and has data short of its condition", async
 });
 
 test("the manual's queries have data", async () => {
-  const queries = [...read('docs/monitoring.md').matchAll(/`([^`\n]*billet_[^`\n]*)` +\|$/gm)];
+  const queries = [...read('docs/guides/monitor.md').matchAll(/`([^`\n]*billet_[^`\n]*)` +\|$/gm)];
   assert.ok(queries.length > 0);
   for (const [, query] of queries) await assertHasData(query);
 });

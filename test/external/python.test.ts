@@ -27,7 +27,7 @@ test('the Python example places, confirms and releases a guest, and reads a refu
 });
 
 test("the manual's use of it as a module runs", () => {
-  const [, code] = /```python\n(.*?)```/s.exec(readFileSync('docs/schemas.md', 'utf8'));
+  const [, code] = /```python\n(.*?)```/s.exec(readFileSync('docs/guides/write-a-client.md', 'utf8'));
   const { stdout, stderr } = python([
     '-c',
     code.replace('127.0.0.1:7878', address).replace('None', `"${token}"`),

@@ -15,7 +15,7 @@ test('the example configuration is the default', async () => {
 
 test('the example and the manual have every option', () => {
   const example = readFileSync('config/billet.yaml', 'utf8');
-  const rows = readFileSync('docs/configuration.md', 'utf8').split('\n');
+  const rows = readFileSync('docs/reference/configuration.md', 'utf8').split('\n');
   for (const name of OPTION_NAMES) {
     assert.match(example, new RegExp(`^(# )?${name}:`, 'm'));
     const place = showPlace(placesOf(name)[0]).replace(` ${name}`, '');

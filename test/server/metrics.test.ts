@@ -143,7 +143,7 @@ test('clients cannot add series without end', async (t) => {
 
 test('the manual lists exactly the metrics of billet that are served', async (t) => {
   const served = await (await fetch(`${(await daemonFor(t)).http}/metrics`)).text();
-  const manual = readFileSync(new URL('../../docs/metrics.md', import.meta.url), 'utf8');
+  const manual = readFileSync(new URL('../../docs/reference/metrics.md', import.meta.url), 'utf8');
   const names = (text, pattern) =>
     [...text.matchAll(pattern)].map(([, name, type]) => `${name} ${type}`).sort();
   assert.deepEqual(
