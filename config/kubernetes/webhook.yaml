@@ -1,5 +1,5 @@
 # One endpoint, registered twice, so that an outage stops only the pods that require a dataset.
-# Fill in each `caBundle`: see docs/reference/kubernetes.md.
+# Fill in each `caBundle`: see docs/guides/steer-pods.md.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

@@ -1,14 +1,16 @@
-// Runs every command in the README and the tutorial. page.ts has the conventions that their blocks follow.
+// Runs every command in the README and in the guides that need only a checkout.
+// page.ts has the conventions that their blocks follow.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
 import { blocksOf } from './page.js';
 import { inProject, Reader, RUN_ELSEWHERE } from './reader.js';
 
+const GUIDES = ['first-hour', 'drain-hosts', 'compare-policies'];
 const read = (path) => readFileSync(inProject(path), 'utf8');
 
 describe('the pages', { concurrency: true }, () => {
-  for (const page of ['README.md', 'docs/guides/first-hour.md']) {
+  for (const page of ['README.md', ...GUIDES.map((name) => `docs/guides/${name}.md`)]) {
     describe(page, { concurrency: false }, () => {
       const reader = new Reader();
       const blocks = blocksOf(read(page));

@@ -53,11 +53,10 @@ export function registerServe(program: Command): void {
     .option('--advertise <url>', 'where other daemons send callers while this one leads', nonEmpty)
     .addOption(configOption())
     .option('--fleet <file>', 'a fleet to start with, if the store is empty', nonEmpty)
-    .option(
-      '--workers <n>',
-      'threads that run filters; 0 runs them on the main thread',
-      workerCount,
-      DEFAULT_WORKERS,
+    .addOption(
+      new Option('--workers <n>', 'threads that run filters; 0 runs them on the main thread')
+        .argParser(workerCount)
+        .default(DEFAULT_WORKERS, 'one fewer than the cores, from 1 to 4'),
     )
     .addOption(
       new Option('--transport <name>', 'the socket library; auto takes uws where it loads')
