@@ -2,7 +2,8 @@
 import { unlessEmpty } from '../../fleet/host-form.js';
 import type { Host } from '../../model/host.js';
 import { compact } from '../../model/primitives.js';
-import type { MachineNode, Recognised } from './findings.js';
+import type { Recognised } from './findings.js';
+import type { MachineNode } from './hardware.js';
 import { rising } from './values.js';
 import type { Element } from './xml.js';
 

@@ -7,42 +7,11 @@ import { misspellings, swallowed } from '../ini-slips.js';
 import { readList, readValue } from '../ini-values.js';
 import { Ini, placeOf, showPlace, type Place, type Setting } from '../ini.js';
 import { OPTION_NAMES, placesOf, RATIO_FILTERS } from '../options.js';
+import type { ComputeConf, ReservedPages } from './compute-options.js';
 import { CpuChoice } from './cpu-choice.js';
-import { readDeviceSpecs, type DeviceSpec } from './device-spec.js';
+import { readDeviceSpecs } from './device-spec.js';
 import type { Importer } from './findings.js';
 import type { Warnings } from './warnings.js';
-
-export interface ReservedPages {
-  node: number;
-  sizeKb: number;
-  count: number;
-}
-
-/** Has a key only for what the file sets, even to nothing, so that a later file can be laid over it. */
-export interface ComputeConf {
-  pinSet?: CpuChoice;
-  dedicatedSet?: CpuChoice;
-  sharedSet?: CpuChoice;
-  managesPower?: boolean;
-  reservedCpus?: number;
-  reservedMemoryMb?: number;
-  reservedDiskMb?: number;
-  reservedPages?: ReservedPages[];
-  cpuRatio?: number;
-  ramRatio?: number;
-  diskRatio?: number;
-  initialCpuRatio?: number;
-  initialRamRatio?: number;
-  initialDiskRatio?: number;
-  deviceSpecs?: DeviceSpec[];
-  computeDriver?: string;
-  virtType?: string;
-  cpuMode?: string;
-  imagesType?: string;
-  forcesRawImages?: boolean;
-  hasTpm?: boolean;
-  tpmSecrets?: string[];
-}
 
 const UNREAD: [because: string, ...places: Place[]][] = [
   [

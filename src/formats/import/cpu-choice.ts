@@ -1,7 +1,7 @@
 import { formatCpuset, parseCpuset } from '../../model/cpuset.js';
 import { BilletError, quote } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
-import type { Machine } from './findings.js';
+import type { Machine } from './hardware.js';
 
 /** A CPU set from a nova.conf or a flag. Exclusions alone mean all the rest of whichever machine it meets. */
 export class CpuChoice {

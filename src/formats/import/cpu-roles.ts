@@ -1,6 +1,6 @@
 // Which of a machine's CPUs guests share, and which they are pinned to.
 import { invalid } from '../../model/errors.js';
-import type { ComputeConf } from './compute-conf.js';
+import type { ComputeConf } from './compute-options.js';
 import { CpuChoice } from './cpu-choice.js';
 import type { ImportOptions } from './findings.js';
 import type { Warn } from './warnings.js';

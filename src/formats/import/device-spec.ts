@@ -7,7 +7,7 @@ import { compact, compareText, optional, Strict } from '../../model/primitives.j
 import { checked } from '../ini-values.js';
 import type { Ini, Setting } from '../ini.js';
 import { objectsOf } from '../pci-aliases.js';
-import type { PciFunction } from './findings.js';
+import type { PciFunction } from './hardware.js';
 import { groupBy } from './values.js';
 import type { Warn } from './warnings.js';
 

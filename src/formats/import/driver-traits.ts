@@ -1,7 +1,7 @@
 // The traits that Nova's libvirt driver reports to Placement, as far as they follow from the files. Those
 // that depend on the versions of libvirt and QEMU, or on firmware, are left to Placement's own list.
 import type { Host } from '../../model/host.js';
-import type { ComputeConf } from './compute-conf.js';
+import type { ComputeConf } from './compute-options.js';
 
 const prefixed = (prefix: string, names: string) => names.split(' ').map((name) => prefix + name);
 

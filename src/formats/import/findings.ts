@@ -1,41 +1,11 @@
 // What the importers find in single files. `assemble` makes one fleet of it.
 import type { Aggregate, Flavor, InlineFlavor, InlineImage, ServerGroup } from '../../model/fleet.js';
-import type { Device, Host, Inventory, PagePool } from '../../model/host.js';
+import type { Host, Inventory } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
 import type { Source } from '../source.js';
-import type { ComputeConf } from './compute-conf.js';
+import type { ComputeConf } from './compute-options.js';
+import type { Machine, PciFunction } from './hardware.js';
 import type { Warnings } from './warnings.js';
-
-export interface MachineNode {
-  /** May list offline CPUs too. */
-  cpus: number[];
-  memoryMb?: number;
-  pages?: PagePool[];
-}
-
-/** Hardware, as far as one tool shows it. */
-export interface Machine {
-  /** The online ones, in rising order. */
-  cpus: number[];
-  /** The rest of its CPUs, if the tool lists them. */
-  offline?: number[];
-  nodes: Map<number, MachineNode>;
-  /** The threads of each core. */
-  cores?: number[][];
-  /** A summary's counts, which do not say which CPUs share a core. */
-  threadsPerCore?: number;
-  coreCount?: number;
-  socketOf?: Map<number, number>;
-  platform?: Pick<Host, 'uuid' | 'cpu_info' | 'supported_instances'>;
-}
-
-/** What one tool says of a PCI function. */
-export interface PciFunction extends Omit<Device, 'tags'> {
-  /** The address of a virtual function's physical one. */
-  parent?: string;
-  /** The name of its network interface. */
-  interface?: string;
-}
 
 export interface DomainCell {
   vcpus: number[];

@@ -4,7 +4,8 @@ import { hostname, machine as architecture, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import { readSource } from '../source.js';
-import type { MachineNode, Reading } from './findings.js';
+import type { Reading } from './findings.js';
+import type { MachineNode } from './hardware.js';
 import { readCount, readCpus, rising } from './values.js';
 
 export async function readLocalMachine(system = '/sys/devices/system'): Promise<Reading> {

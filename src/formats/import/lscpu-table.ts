@@ -4,7 +4,8 @@ import { quote } from '../../model/errors.js';
 import { checkWidth, parseRows, type Row } from '../csv.js';
 import { parseBoolean } from '../from-text.js';
 import { badFile, type Source } from '../source.js';
-import type { Importer, MachineNode, Recognised } from './findings.js';
+import type { Importer, Recognised } from './findings.js';
+import type { MachineNode } from './hardware.js';
 import { groupBy, linesOf, readCount, readCpu, rising } from './values.js';
 import type { Warnings } from './warnings.js';
 

@@ -1,7 +1,8 @@
 // The summary that `lscpu` prints, as text or with -J.
 import { compact } from '../../model/primitives.js';
 import { badFile, type Source } from '../source.js';
-import type { Importer, MachineNode, Recognised } from './findings.js';
+import type { Importer, Recognised } from './findings.js';
+import type { MachineNode } from './hardware.js';
 import { inEnglish, type Field } from './lscpu-titles.js';
 import { linesOf, readCount, readCpu, readCpus, upTo } from './values.js';
 

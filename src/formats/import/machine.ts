@@ -4,7 +4,8 @@ import { formatCpuset } from '../../model/cpuset.js';
 import { invalid, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
 import type { CpuChoice } from './cpu-choice.js';
-import type { ImportOptions, Machine, MachineNode, Reading } from './findings.js';
+import type { ImportOptions, Reading } from './findings.js';
+import type { Machine, MachineNode } from './hardware.js';
 import { rising, upTo } from './values.js';
 import type { Warn } from './warnings.js';
 

@@ -3,9 +3,9 @@ import { unlessEmpty } from '../../fleet/host-form.js';
 import { formatCpuset } from '../../model/cpuset.js';
 import type { NumaNode, PagePool } from '../../model/host.js';
 import { compact } from '../../model/primitives.js';
-import type { ReservedPages } from './compute-conf.js';
+import type { ReservedPages } from './compute-options.js';
 import type { CpuRoles } from './cpu-roles.js';
-import type { Machine, MachineNode } from './findings.js';
+import type { Machine, MachineNode } from './hardware.js';
 import type { Warn } from './warnings.js';
 
 export const SMALL_PAGE_KB = 4;

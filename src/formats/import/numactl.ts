@@ -1,7 +1,8 @@
 // `numactl --hardware`: each node's CPUs and memory.
 import { quote } from '../../model/errors.js';
 import { badFile } from '../source.js';
-import type { Importer, MachineNode } from './findings.js';
+import type { Importer } from './findings.js';
+import type { MachineNode } from './hardware.js';
 import { linesOf, readCpu, rising } from './values.js';
 
 const NODE_LINE = /^node\s+(\d{1,9})\s+(cpus|size)\s*:(.*)$/i;

@@ -1,7 +1,8 @@
 // A machine's PCI functions, from `lspci -Dnnv` or `virsh nodedev-dumpxml`.
 import { compact } from '../../model/primitives.js';
 import { badFile } from '../source.js';
-import type { Importer, PciFunction, Recognised } from './findings.js';
+import type { Importer, Recognised } from './findings.js';
+import type { PciFunction } from './hardware.js';
 import { linesOf, upTo } from './values.js';
 import type { Element } from './xml.js';
 
