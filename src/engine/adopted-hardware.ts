@@ -1,4 +1,5 @@
 // The nodes, CPUs and devices that an adopted guest holds. Whatever it leaves out comes from the flavor and host.
+import { hasBit } from '../fleet/bitmap.js';
 import { cpusOf } from '../fleet/charge.js';
 import type { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
@@ -26,16 +27,46 @@ export function adoptedHardware(
     cells[id] = within(`numa[${at}]`, () => cellOf(given, id, numa.length, guest, hosts, row));
   }
   const emulatorCpus = parseCpuset(emulator_cpus, 'emulator_cpus');
-  const pinned = cpusOf({ cells, emulatorCpus, idleCpus: [], devices: [] });
   const isolates = guest.hardware?.topology?.threads === 'isolate' && hosts.has(row, Flag.IsolatesCores);
-  const implied = isolates ? siblingsOf(pinned, hosts, row) : [];
+  const implied = isolates ? keptIdle(cells, emulatorCpus, hosts, row) : [];
   const idleCpus = idle_cpus === undefined ? implied : parseCpuset(idle_cpus, 'idle_cpus');
   if (emulatorCpus.length > MOST_THREADS)
     throw invalid('emulator_cpus', 'name only CPUs that the emulator has to itself');
-  if (idleCpus.length > pinned.length * MOST_THREADS)
+  if (idleCpus.length > (pinsOf(cells).length + emulatorCpus.length) * MOST_THREADS)
     throw invalid('idle_cpus', 'name only siblings of pinned CPUs');
   if (cells.length + devices.length + emulatorCpus.length + idleCpus.length === 0) return undefined;
   return { cells, emulatorCpus, idleCpus, devices: devices.map(({ address }) => address) };
+}
+
+/** As the scheduler claims them: the rest of each vCPU's core, and what is free of the emulator's. */
+function keptIdle(cells: AssignedCell[], emulatorCpus: number[], hosts: HostTable, row: number): number[] {
+  const pinned = pinsOf(cells);
+  const ofVcpus = siblingsOf(pinned, hosts, row);
+  return siblingsOf([...pinned, ...emulatorCpus], hosts, row).filter(
+    (cpu) => ofVcpus.includes(cpu) || !isCpuTaken(hosts, row, cpu),
+  );
+}
+
+/** `seat`, less the idle threads of its emulator's core that `neighbour` runs on. Undefined if there are none. */
+export function besideNeighbour(
+  seat: HardwareAssignment,
+  neighbour: HardwareAssignment,
+  hosts: HostTable,
+  row: number,
+): HardwareAssignment | undefined {
+  if (seat.emulatorCpus.length === 0) return undefined;
+  const running = cpusOf({ ...neighbour, idleCpus: [] });
+  const ofVcpus = siblingsOf(pinsOf(seat.cells), hosts, row);
+  const idleCpus = seat.idleCpus.filter((cpu) => ofVcpus.includes(cpu) || !running.includes(cpu));
+  return idleCpus.length < seat.idleCpus.length ? { ...seat, idleCpus } : undefined;
+}
+
+function isCpuTaken(hosts: HostTable, row: number, cpu: number): boolean {
+  return hasBit(hosts.bitmaps, cpu, (hosts.words.numaBlock[row]! + hosts.topology(row)!.bitmapOffset) * 2);
+}
+
+function pinsOf(cells: readonly AssignedCell[]): number[] {
+  return cpusOf({ cells, emulatorCpus: [], idleCpus: [], devices: [] });
 }
 
 function siblingsOf(cpus: readonly number[], hosts: HostTable, row: number): number[] {

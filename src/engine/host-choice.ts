@@ -1,5 +1,5 @@
 // The ways in which a call picks hosts.
-import { notFound } from '../model/errors.js';
+import { ambiguousHost, notFound } from '../model/errors.js';
 import { textMap, type Scalars } from '../model/primitives.js';
 import type { Core } from './core.js';
 
@@ -10,6 +10,24 @@ export function zoneOf({ hosts, policy }: Core, row: number): string {
 export function labelTest({ hosts }: Core, selector: Scalars): (row: number) => boolean {
   const pairs = Object.entries(textMap(selector));
   return (row) => pairs.every(([key, value]) => hosts.table.label(row, key) === value);
+}
+
+/** The host of this name or, if there is none, the nodes of the service of this name. */
+export function rowsCalled({ hosts }: Core, name: string): number[] {
+  const row = hosts.rows.get(name);
+  return row === undefined ? hosts.named(name) : [row];
+}
+
+/** The same, where there must be exactly one. */
+export function rowCalled(core: Core, name: string, path: string): number {
+  const rows = rowsCalled(core, name);
+  if (rows.length === 1) return rows[0]!;
+  if (rows.length === 0) throw notFound(path, 'host', name);
+  throw ambiguousHost(
+    path,
+    name,
+    rows.map((row) => core.hosts.names[row]!),
+  );
 }
 
 /** The hosts of these names, and the nodes of the services of these names. */

@@ -84,6 +84,18 @@ export function notFound(path: string, what: string, name: string): BilletError 
   return new BilletError({ code: 'not_found', reason, message: `there is no ${what} ${quote(name)}`, path });
 }
 
+const MOST_NAMED = 10;
+
+export function ambiguousHost(path: string, service: string, nodes: readonly string[]): BilletError {
+  const named = nodes
+    .toSorted()
+    .slice(0, MOST_NAMED)
+    .map((node) => quote(node));
+  const more = nodes.length > MOST_NAMED ? ` and ${nodes.length - MOST_NAMED} more` : '';
+  const message = `${quote(service)} is the service of several hosts; name one of ${named.join(', ')}${more}`;
+  return invalid(path, message, 'ambiguous_host');
+}
+
 export function conflict(reason: string, message: string, path?: string): BilletError {
   return new BilletError({ code: 'conflict', reason, message, ...(path !== undefined && { path }) });
 }

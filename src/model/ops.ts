@@ -60,7 +60,7 @@ export const ENGINE_OPS = {
   apply: {
     summary: 'Add or replace hosts, aggregates, flavors, images, server groups and datasets',
     args: Strict({ fleet: Fleet }),
-    result: Counts,
+    result: Strict({ ...Counts.properties, warnings }),
     roles: [],
   },
   patch: {
@@ -138,7 +138,10 @@ export const ENGINE_OPS = {
   },
   explain: {
     summary: "Each filter's count and each weigher's score for a request",
-    args: Strict({ request: Question, limit: Type.Optional(Type.Integer({ minimum: 0, maximum: 1000 })) }),
+    args: Strict({
+      request: Question,
+      ...optional({ limit: Type.Integer({ minimum: 0, maximum: 1000 }), host: Name }),
+    }),
     result: Explanation,
     roles: ['read'],
     readOnly: true,

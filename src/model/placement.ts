@@ -3,7 +3,7 @@ import { Cpuset } from './cpuset.js';
 import { InlineFlavor, InlineImage } from './fleet.js';
 import { LIMITS } from './limits.js';
 import { Amount, Count, MapOf, Name, Names, OneOf, optional, PositiveAmount, Strict } from './primitives.js';
-import { RequestSpec } from './request.js';
+import { Constraints, RequestSpec } from './request.js';
 
 const Cpu = Type.Integer({ minimum: 0, maximum: LIMITS.cpus_per_host - 1 });
 const Pinning = Type.Array(Type.Tuple([Cpu, Cpu]), { description: '[vCPU, host CPU] pairs' });
@@ -57,6 +57,7 @@ export const Allocation = Strict({
     owner: Name,
     availability_zone: Name,
     group: Name,
+    boot_from_volume: Type.Boolean(),
     flags: Type.Array(Type.String()),
     move: Strict({
       kind: MoveKind,
@@ -66,6 +67,7 @@ export const Allocation = Strict({
       image: Type.Optional(InlineImage),
     }),
   }),
+  ...Constraints.properties,
 });
 export type Allocation = Static<typeof Allocation>;
 

@@ -65,16 +65,29 @@ export const WeigherScore = Strict({
 });
 export type WeigherScore = Static<typeof WeigherScore>;
 
+const WeighedHost = Strict({ host: Name, weight: Type.Number(), weighers: Type.Array(WeigherScore) });
+export type WeighedHost = Static<typeof WeighedHost>;
+
+const Lack = Strict({ filter: Type.String(), message: Type.String() });
+export type Lack = Static<typeof Lack>;
+const Lacks = Type.Array(Lack);
+
+/** Why one host would, or would not, be chosen. Of hosts that tie, the one registered first is the winner. */
+const HostVerdict = Type.Union([
+  Strict({ host: Name, verdict: Type.Literal('stopped'), lacks: Lacks }),
+  Strict({ ...WeighedHost.properties, verdict: OneOf(['best', 'tied', 'outweighed']), winner: WeighedHost }),
+]);
+export type HostVerdict = Static<typeof HostVerdict>;
+
 export const Explanation = Strict({
   candidates: Count,
   passed: Count,
   filters: Type.Array(FilterCount),
-  hosts: Type.Array(Strict({ host: Name, weight: Type.Number(), weighers: Type.Array(WeigherScore) })),
+  hosts: Type.Array(WeighedHost),
   ...optional({
     reason: Type.String(),
-    nearest_misses: Type.Array(
-      Strict({ host: Name, lacks: Type.Array(Strict({ filter: Type.String(), message: Type.String() })) }),
-    ),
+    nearest_misses: Type.Array(Strict({ host: Name, lacks: Lacks })),
+    host: HostVerdict,
     warnings: Texts,
   }),
 });

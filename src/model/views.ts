@@ -55,7 +55,7 @@ export function stateOf({ details }: Claim): ClaimState {
 }
 
 export function allocationOf(claim: Claim): Allocation {
-  const move = claim.details?.move;
+  const { move, constraints } = claim.details ?? {};
   return compact({
     ...placementOf(claim),
     state: stateOf(claim),
@@ -66,6 +66,8 @@ export function allocationOf(claim: Claim): Allocation {
     owner: claim.details?.owner,
     availability_zone: claim.zone,
     group: claim.group,
+    boot_from_volume: claim.spec.bootFromVolume || undefined,
+    ...(constraints && structuredClone(constraints)),
     move:
       move &&
       compact({

@@ -55,5 +55,8 @@ test('a host leaves an aggregate under either name, and is removed', async () =>
 
 test('a service of several nodes lists them all, but names no one host', async () => {
   assert.equal((await ok('list hosts ironic')).items.length, 2);
-  assertFails(await billet('host', 'disable', 'ironic'), 1, /several hosts; name one of n1 and n2/);
+  for (const verb of ['disable', 'show', 'remove'])
+    assertFails(await billet('host', verb, 'ironic'), 1, /several hosts; name one of "n1", "n2"/);
+  const { stderr } = await billet('list', 'hosts', 'ironic', 'nowhere');
+  assert.match(stderr, /^error: .*no host "nowhere"\n$/);
 });

@@ -82,3 +82,43 @@ describe('with --fleet', () => {
     assertFails(await ask('plan'), 1, /name the hosts/);
   });
 });
+
+const verdicts = [
+  ['--flavor two --host a', /^a is the best host\.$/m],
+  [
+    '--flavor two --host b',
+    /^b could take it, but weighs 2\.000, against 3\.000 for a\.\n +WEIGHER +RAW +WINNER'S RAW/m,
+  ],
+  ['--vcpus 3 --ram 1 --zone east --host c', /^c cannot take it\.\n(?=[^]*VCPU)(?=[^]*not "east")/m],
+];
+for (const [line, says] of verdicts) {
+  test(`explain ${line}`, async () => assert.match((await ask(`explain ${line}`)).stdout, says));
+}
+
+test('explain --host says that a tie went by order of registration', async () => {
+  const twin = jsonFile('twin.json', { hosts: [host('first', 8, 8192)] });
+  const { stdout } = await ask('explain --flavor two --host a --fleet', twin);
+  assert.match(stdout, /^a could take it, but ties with first at 3\.000, and first was registered first\.$/m);
+});
+
+test('allocations show what steers a guest', async () => {
+  const steered = {
+    instance: 'g',
+    host: 'a',
+    flavor: 'two',
+    boot_from_volume: true,
+    node_selector: { rack: 'r1' },
+  };
+  assert.match(
+    (await ask('allocations --guests', guestsFile(steered))).stdout,
+    / volume +node_selector=\{"rack":"r1"\}$/m,
+  );
+});
+
+test('a mistyped aggregate key is warned of once, with its file', async () => {
+  const slip = jsonFile('slip.json', {
+    aggregates: [{ name: 'x', metadata: { ram_weight_multipler: '1' } }],
+  });
+  const { stderr } = await ask('capacity --flavor two --fleet', slip);
+  assert.match(stderr, /^warning: .*slip\.json: aggregates\[0\]: .*ram_weight_multiplier.*\n$/);
+});

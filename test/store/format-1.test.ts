@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { DEFAULT_POLICY } from '../../src/model/policy.js';
+import { CONSTRAINT_FIELDS } from '../../src/model/request.js';
 import { NODE_RUNTIME } from '../../src/service/runtime.js';
 import { load, openStore, readBackup, restoreBackup } from '../../src/store/index.js';
 import { serve } from '../service/fixtures.js';
@@ -15,12 +16,18 @@ const fixture = (name) => fileURLToPath(new URL(`format-1/${name}`, import.meta.
 const { revision, allocations, ...objects } = JSON.parse(readFileSync(fixture('state.json'), 'utf8'));
 const WRITTEN_AT = Date.UTC(2026, 0, 1, 0, 0, 2);
 
+/** Format 1 stored these too, but its allocations did not show them. */
+const SHOWN_SINCE = ['boot_from_volume', ...Object.keys(CONSTRAINT_FIELDS)];
+
 const policy = { ...DEFAULT_POLICY, isolate_cores: true, pci_aliases: [{ name: 'gpu', vendor_id: '10de' }] };
 const runtime = { ...NODE_RUNTIME, wallClock: () => WRITTEN_AT };
 
 async function assertHoldsAll(service) {
   const listed = await service.call('allocations', {});
-  assert.deepEqual([listed.revision, listed.result.allocations], [revision, allocations]);
+  const shown = listed.result.allocations.map((each) =>
+    Object.fromEntries(Object.entries(each).filter(([field]) => !SHOWN_SINCE.includes(field))),
+  );
+  assert.deepEqual([listed.revision, shown], [revision, allocations]);
   for (const [kind, items] of Object.entries(objects)) {
     assert.deepEqual((await service.call('list', { kind })).result, { items });
   }

@@ -91,12 +91,8 @@ export function listed(engine, kind, name) {
 
 /** `passes`, or each step that stops the host, as `step: sentence`. */
 export function verdictOn(engine, host, fields) {
-  const { hosts, nearest_misses: misses } = explain(engine, fields);
-  if (hosts.some((each) => each.host === host)) return 'passes';
-  // Only a request that no host takes is given the sentences.
-  const { lacks } = (misses ?? explain(engine, { ...fields, among: [host] }).nearest_misses).find(
-    (each) => each.host === host,
-  );
+  const { lacks } = engine.call('explain', { request: requestOf(fields), host }).host;
+  if (lacks === undefined) return 'passes';
   return lacks.map(({ filter, message }) => `${filter}: ${message}`).join('; ');
 }
 

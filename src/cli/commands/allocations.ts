@@ -33,20 +33,17 @@ async function allocations(ids: string[], flags: ReadFlags & Arguments<'allocati
   const { host, project, group, owner, state } = flags;
   const query = {
     instances: ids.length > 0 ? [...new Set(ids)] : undefined,
+    host,
     project,
     group,
     owner,
     state,
   };
   const { allAllocations } = await import('../support/caller.js');
-  const { nodeNamed } = await import('../support/host-names.js');
   const { warnOfUnknown } = await import('../support/suggestions.js');
   const { describeAllocations } = await import('../views/placements.js');
   await withReader(flags, async (caller) => {
-    const allocations = await allAllocations(caller, {
-      ...query,
-      host: host && (await nodeNamed(caller, host)),
-    });
+    const allocations = await allAllocations(caller, query);
     show({ allocations }, flags, () =>
       allocations.length > 0 ? describeAllocations(allocations) : ['No claims.'],
     );

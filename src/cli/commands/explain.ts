@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { reporting } from '../support/command.js';
-import { wholeNumber } from '../support/flag-values.js';
+import { nonEmpty, wholeNumber } from '../support/flag-values.js';
 import { addReadCommand, withReader, type ReadFlags } from '../support/reading.js';
 import { addRequestFlags, questionOf, type RequestFlags } from '../support/request-flags.js';
 import { EXIT, show, warn } from '../support/terminal.js';
 
 interface Flags extends ReadFlags, RequestFlags {
   limit: number;
+  host?: string;
 }
 
 export function registerExplain(program: Command): void {
@@ -15,11 +16,13 @@ export function registerExplain(program: Command): void {
     examples: [
       'billet explain --flavor m1.pinned --zone zone-a',
       'billet explain --vcpus 96 --ram 524288 --limit 5',
+      'billet explain --flavor m1.large --host shared-b1',
       'billet explain --file request.yaml --fleet fleet.yaml --config nova.conf',
     ],
   });
   addRequestFlags(command)
     .option('--limit <n>', 'how many best hosts, or nearest misses, to show', wholeNumber(0), 3)
+    .option('--host <name>', 'say why this host would, or would not, be chosen', nonEmpty)
     .action(reporting(explain));
 }
 
@@ -27,7 +30,7 @@ async function explain(flags: Flags, command: Command): Promise<void> {
   const request = await questionOf(flags, command);
   const { describeExplanation } = await import('../views/explanation.js');
   await withReader(flags, async (caller) => {
-    const explanation = await caller.call('explain', { request, limit: flags.limit });
+    const explanation = await caller.call('explain', { request, limit: flags.limit, host: flags.host });
     show(explanation, flags, describeExplanation);
     warn(explanation.warnings);
     if (explanation.passed > 0) return;

@@ -23,7 +23,6 @@ async function heartbeat(
   command: Command,
 ): Promise<void> {
   if (names.length === 0 && flags.file === undefined) command.error('error: name the hosts, or give --file');
-  const { nodeFinder } = await import('../support/host-names.js');
   const { failEach } = await import('../support/suggestions.js');
   const { describeDone } = await import('../views/words.js');
   const reports = flags.file
@@ -31,15 +30,7 @@ async function heartbeat(
     : [];
   const hosts = [...reports, ...names.map((name) => ({ name }))];
   await withClient(flags, async (client) => {
-    let entries = await client.heartbeat({ hosts });
-    // Only now, since a host's own token may not list the fleet.
-    const unknown = hosts.filter((_, at) => entries[at]!.error?.code === 'not_found').map(({ name }) => name);
-    const nodeOf = await nodeFinder(client, unknown);
-    if (unknown.some((name) => nodeOf(name) !== name)) {
-      entries = await client.heartbeat({
-        hosts: hosts.map((host) => ({ ...host, name: nodeOf(host.name) })),
-      });
-    }
+    const entries = await client.heartbeat({ hosts });
     show(entries, flags, () => [describeDone('Reported', entries, 'host')]);
     await failEach(client, entries, (at) => hosts[at]!.name);
   });

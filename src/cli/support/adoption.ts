@@ -4,7 +4,6 @@ import type { Adoption } from '../../model/placement.js';
 import type { Outcome } from '../../model/results.js';
 import type { Caller } from './caller.js';
 import { inFrames } from './frames.js';
-import { nodeFinder } from './host-names.js';
 import { failEach } from './suggestions.js';
 import { warn } from './terminal.js';
 import { describeIds } from '../views/words.js';
@@ -16,12 +15,8 @@ export async function adoptAll(
 ): Promise<Outcome[]> {
   const originOf = (at: number) => `${origin}: allocations[${at}]`;
   const outcomes: Outcome[] = [];
-  const nodeOf = await nodeFinder(
-    caller,
-    guests.map(({ host }) => host),
-  );
   const parts = inFrames(
-    guests.map((guest) => ({ ...guest, host: nodeOf(guest.host) })),
+    guests,
     (guest) => guest,
     (_, at) => originOf(at),
     LIMITS.page_items,

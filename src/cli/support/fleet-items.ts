@@ -3,7 +3,6 @@ import { readFleet } from '../../formats/fleet-file.js';
 import { aggregateWarnings } from '../../model/aggregate-keys.js';
 import { BilletError, invalid, quote } from '../../model/errors.js';
 import { datasetKey, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
-import type { Result } from '../../model/ops.js';
 import type { Caller } from './caller.js';
 import { FRAME, inFrames } from './frames.js';
 import { nameOf, warn } from './terminal.js';
@@ -15,7 +14,7 @@ export interface FleetItem {
   origin: string;
 }
 
-type Counts = Result<'apply'>;
+type Counts = Record<Kind, number>;
 
 export async function readItems(files: readonly string[]): Promise<FleetItem[]> {
   const fleets = new Map<string, Fleet>();
@@ -78,7 +77,9 @@ export async function applyAtOnce(caller: Caller, items: readonly FleetItem[], n
     KINDS.map((kind) => [kind, ofKind(items, kind).map(({ object }) => object)]),
   );
   try {
-    return await caller.call('apply', { fleet });
+    // Its warnings have been given already, with the file that each is about.
+    const { warnings, ...counts } = await caller.call('apply', { fleet });
+    return counts;
   } catch (error) {
     if (!(error instanceof BilletError)) throw error;
     const { message, path } = error.body;

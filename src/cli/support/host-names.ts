@@ -1,30 +1,18 @@
-// Users name a host by its node or by its compute service, and most ops take only the node.
-import { BilletError, invalid, quote } from '../../model/errors.js';
-import { describeIds } from '../views/words.js';
+// The few calls that take only a host's own name, though users may name it by its compute service.
+import { ambiguousHost } from '../../model/errors.js';
 import { listAll, type Caller } from './caller.js';
-
-/** Up to so many names are first looked up alone, which saves listing the fleet if they are all nodes. */
-const FEW = 100;
 
 /** Makes a function that gives the nodes that one of these words names. An unknown word stands for itself. */
 export async function nodesFinder(
   caller: Caller,
   words: readonly string[],
 ): Promise<(word: string) => string[]> {
-  const names = [...new Set(words)];
+  const hosts = words.length > 0 ? await listAll(caller, 'hosts', { names: [...new Set(words)] }) : [];
   const nodes = new Map<string, string[]>();
-  try {
-    const found = names.length > 0 && names.length <= FEW ? await listAll(caller, 'hosts', { names }) : [];
-    const areAllNodes = names.every((word) => found.some(({ name }) => name === word));
-    const hosts = areAllNodes ? [] : await listAll(caller, 'hosts');
-    for (const { name, service = name } of hosts) {
-      if (!nodes.get(service)?.push(name)) nodes.set(service, [name]);
-    }
-    for (const { name } of hosts) nodes.set(name, [name]);
-  } catch (error) {
-    // A token may be allowed an op, but not `list`.
-    if (!(error instanceof BilletError && error.body.code === 'unauthorized')) throw error;
+  for (const { name, service = name } of hosts) {
+    if (!nodes.get(service)?.push(name)) nodes.set(service, [name]);
   }
+  for (const { name } of hosts) nodes.set(name, [name]);
   return (word) => nodes.get(word) ?? [word];
 }
 
@@ -37,12 +25,9 @@ export async function nodeFinder(
   return (word) => {
     const nodes = nodesOf(word);
     if (nodes.length === 1) return nodes[0]!;
-    throw invalid('', `${quote(word)} is the service of several hosts; name one of ${describeIds(nodes)}`);
+    throw ambiguousHost('', word, nodes);
   };
 }
-
-export const nodeNamed = async (caller: Caller, word: string): Promise<string> =>
-  (await nodeFinder(caller, [word]))(word);
 
 /** For each word, the names under which an aggregate or a dataset may hold just the hosts that it names. */
 export async function allNamesOf(caller: Caller, words: readonly string[]): Promise<string[][]> {

@@ -31,15 +31,21 @@ const listings = new WeakMap<Caller, Map<ListKind, Promise<Set<string> | undefin
 export const keyOf = (kind: ListKind, object: { name: string }): string =>
   kind === 'datasets' && !object.name.includes('/') ? datasetKey(object) : object.name;
 
+/** A host answers to its service too. */
+export function aliasesOf(kind: ListKind, item: Listed): string[] {
+  return [keyOf(kind, item), ...('service' in item ? [item.service!] : [])];
+}
+
 export const unknown = (kind: ListKind, name: string): BilletError =>
   notFound('', kind === 'server_groups' ? 'group' : nounOf(kind), name);
 
 /** Undefined if they cannot be listed, as with a token that may not read. */
 function namesOf(caller: Caller, kind: ListKind): Promise<Set<string> | undefined> {
   const byKind = listings.get(caller) ?? listings.set(caller, new Map()).get(caller)!;
-  const aliases = (item: Listed) => [keyOf(kind, item), ...('service' in item ? [item.service!] : [])];
   if (!byKind.has(kind)) {
-    const names = listAll(caller, kind).then((items) => new Set(items.flatMap(aliases)));
+    const names = listAll(caller, kind).then(
+      (items) => new Set(items.flatMap((item) => aliasesOf(kind, item))),
+    );
     byKind.set(
       kind,
       names.catch(() => undefined),

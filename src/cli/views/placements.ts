@@ -1,5 +1,5 @@
 import type { Allocation, Placement } from '../../model/placement.js';
-import type { Request } from '../../model/request.js';
+import { Constraints, type Request } from '../../model/request.js';
 import type { Outcome } from '../../model/results.js';
 import { paragraphs, table, type Column } from './table.js';
 import { counted, figure, memory, pageSize, score } from './words.js';
@@ -53,9 +53,20 @@ export function describeAllocations(allocations: readonly Allocation[]): string[
     { title: 'GROUP', cell: ({ group }) => group },
     { title: 'PROJECT', cell: ({ project }) => project },
     { title: 'OWNER', cell: ({ owner }) => owner },
+    { title: 'ZONE', cell: ({ availability_zone }) => availability_zone },
+    { title: 'IMAGE', cell: ({ image }) => image?.name },
+    { title: 'BOOTS FROM', cell: ({ boot_from_volume }) => (boot_from_volume ? 'volume' : '') },
     HELD_UNTIL,
     { title: 'FLAGS', cell: ({ flags }) => flags?.join(', ') },
+    { title: 'CONSTRAINTS', cell: describeConstraints },
   ]);
+}
+
+function describeConstraints(allocation: Allocation): string {
+  return Object.entries(allocation)
+    .filter(([field]) => field in Constraints.properties)
+    .map(([field, value]) => `${field}=${JSON.stringify(value)}`)
+    .join(' ');
 }
 
 /** The NUMA cells of the guests that have any. */

@@ -1,5 +1,6 @@
 // Recording guests that already run. What they hold is true whether or not it fits, so no filter is asked.
 import { isDeepStrictEqual } from 'node:util';
+import { Flag } from '../../fleet/layout.js';
 import type { Guest } from '../../filters/request.js';
 import { conflict, notFound, quote } from '../../model/errors.js';
 import { Adoption } from '../../model/placement.js';
@@ -12,11 +13,11 @@ import { placementOf } from '../../model/views.js';
 import { devicesNeeded } from '../../numa/devices.js';
 import type { Core } from '../core.js';
 import type { Work } from '../../scheduler/work.js';
-import { adoptedHardware } from '../adopted-hardware.js';
+import { adoptedHardware, besideNeighbour } from '../adopted-hardware.js';
 import { eachAlone } from '../batches.js';
 import { checkRoomForNames } from '../edits/checks.js';
 import { settled } from '../claims.js';
-import { zoneOf } from '../host-choice.js';
+import { rowCalled, zoneOf } from '../host-choice.js';
 import { unaskedFor } from '../../scheduler/relocation.js';
 import { checkId } from '../ids.js';
 import { wasAskedFor } from '../resend.js';
@@ -31,11 +32,11 @@ export function adopt(core: Core, { allocations }: Checked<'adopt'>): Work<Outco
 }
 
 function adoptOne(core: Core, adoption: Adoption): Outcome {
-  const { instance, host, owner } = adoption;
+  const { instance, owner } = adoption;
   const { ledger, hosts } = core.state;
   checkId(instance, 'instance');
-  const row = hosts.rows.get(host);
-  if (row === undefined) throw notFound('host', 'host', host);
+  const row = rowCalled(core, adoption.host, 'host');
+  const host = hosts.names[row]!;
   const where = { ...resolveConstraints(adoption, core.policy), zone: adoption.availability_zone };
   const earlier = ledger.get(instance);
   const differs = () =>
@@ -58,6 +59,7 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     const isHeld = earlier.details?.expiresAt !== undefined;
     if (addsSeat || !earlier.details?.hasRun) {
       const details = { ...(isHeld ? settled(earlier, 'confirmed') : earlier.details), ...HAS_RUN };
+      if (addsSeat) shareEmulatorCores(core, row, seat);
       core.transaction.put(earlier.with({ seat: earlier.seat ?? seat, details }));
       ledger.suspect(row);
     }
@@ -71,7 +73,7 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     (constraints ?? owner) === undefined ? HAS_RUN : compact({ constraints, owner, ...HAS_RUN });
   const claim = new Claim(
     instance,
-    hosts.names[row]!,
+    host,
     core.transaction.nextRevision,
     0,
     guest.spec,
@@ -82,9 +84,23 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     details,
   );
   claim.row = row;
+  if (seat) shareEmulatorCores(core, row, seat);
   core.transaction.put(claim);
   ledger.suspect(row);
   return outcomeOf(core, claim, guest);
+}
+
+/** Guests are adopted in any order, so one may run on a thread that seemed free beside another's emulator. */
+function shareEmulatorCores(
+  { state: { ledger, hosts }, transaction }: Core,
+  row: number,
+  seat: HardwareAssignment,
+): void {
+  if (!hosts.table.has(row, Flag.IsolatesCores)) return;
+  for (const other of ledger.residentsOn(row)) {
+    const kept = other.seat && other.details?.hasRun && besideNeighbour(other.seat, seat, hosts.table, row);
+    if (kept) transaction.put(other.with({ seat: kept }));
+  }
 }
 
 function outcomeOf(core: Core, claim: Claim, guest: Guest): Outcome {

@@ -6,6 +6,7 @@ import { compareText } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
 import { allocationOf, stateOf } from '../../model/views.js';
 import type { Core } from '../core.js';
+import { rowsCalled } from '../host-choice.js';
 import { firstWhere, inRankOrder, readCursor, writeCursor } from '../paging.js';
 
 /** A page ends early, with a `next`, once this many claims have been looked at. */
@@ -21,12 +22,15 @@ export function allocations(core: Core, query: Arguments<'allocations'>): Result
     (group === undefined || claim.group === group) &&
     (owner === undefined || claim.details?.owner === owner) &&
     (state === undefined || stateOf(claim) === state);
-  // A guest on its way to a host is listed for that host, and otherwise once, where it still is.
-  const guestsOn = (row: number) => (host === undefined ? ledger.residentsOn(row) : ledger.guestsOn([row]));
-
   const after = readCursor(query.after);
   const { rank } = hosts.table.facts;
   const rows = rowsToSearch(core, query);
+  // A guest on its way to the hosts asked about is listed for them, and otherwise once, where it still is.
+  const asked = host === undefined ? undefined : new Set(rows);
+  const guestsOn = (row: number) =>
+    asked
+      ? ledger.guestsOn([row]).filter((claim) => claim.row === row || !asked.has(claim.row))
+      : ledger.residentsOn(row);
   const page: Allocation[] = [];
   let next: string | undefined;
   let examined = 0;
@@ -48,8 +52,9 @@ export function allocations(core: Core, query: Arguments<'allocations'>): Result
 function rowsToSearch(core: Core, { host, instances, group }: Arguments<'allocations'>): readonly number[] {
   const { ledger, hosts } = core.state;
   if (host !== undefined) {
-    if (!hosts.rows.has(host)) throw notFound('host', 'host', host);
-    return [hosts.rows.get(host)!];
+    const rows = rowsCalled(core, host);
+    if (rows.length === 0) throw notFound('host', 'host', host);
+    return inRankOrder(core, rows);
   }
   if (instances)
     return inRankOrder(

@@ -1,4 +1,5 @@
 import { checkStatedHost } from '../../fleet/host-form.js';
+import { aggregateWarnings } from '../../model/aggregate-keys.js';
 import { invalid, quote, within } from '../../model/errors.js';
 import { KINDS } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
@@ -18,7 +19,8 @@ export function apply(core: Core, { fleet }: Arguments<'apply'>): Result<'apply'
     });
   });
   commitEdits(core, edits);
-  return countsOf(edits);
+  const warnings = (fleet.aggregates ?? []).flatMap(aggregateWarnings);
+  return { ...countsOf(edits), ...(warnings.length > 0 && { warnings }) };
 }
 
 /** Describing a host that has gone silent does not bring it back, unless the caller says that it is up. */

@@ -3,16 +3,17 @@ import { eachBit } from '../../fleet/bitmap.js';
 import type { Arguments } from '../../model/ops.js';
 import { within } from '../../model/errors.js';
 import type { Question } from '../../model/request.js';
-import type { Explanation } from '../../model/results.js';
+import type { Explanation, HostVerdict, WeighedHost } from '../../model/results.js';
 import type { Preference } from '../../weighers/weigher.js';
 import type { Core, Workers } from '../core.js';
 import type { Stops } from '../../scheduler/diagnosis/funnel.js';
-import { NearMisses } from '../../scheduler/diagnosis/near-misses.js';
-import { NO_HOST } from '../../scheduler/ranking/ranking.js';
+import { lacksOf, NearMisses } from '../../scheduler/diagnosis/near-misses.js';
+import { NO_HOST, TIE, type Ranking } from '../../scheduler/ranking/ranking.js';
 import { reasonFor } from '../../scheduler/diagnosis/refusal.js';
 import type { Candidates } from '../../scheduler/candidates.js';
 import type { Work } from '../../scheduler/work.js';
 import { scanForQuestion } from '../../scheduler/scan-ahead.js';
+import { rowCalled } from '../host-choice.js';
 import { checkIds } from '../ids.js';
 import { resolveConstraints } from '../../scheduler/compile/constraints.js';
 
@@ -28,7 +29,7 @@ export function candidatesAbout(core: Core, request: Question): Candidates {
 
 export function* explain(
   core: Core,
-  { request, limit = DEFAULT_HOSTS }: Arguments<'explain'>,
+  { request, limit = DEFAULT_HOSTS, host }: Arguments<'explain'>,
   { scanner }: Workers,
 ): Work<Explanation> {
   yield* scanForQuestion(scanner, () => withScans(candidatesAbout(core, request)).compiled.scans());
@@ -60,6 +61,7 @@ export function* explain(
     passed,
     filters,
     hosts: bestHosts(core, candidates, limit),
+    ...(host !== undefined && { host: verdictOn(core, candidates, rowCalled(core, host, 'host')) }),
     ...(passed === 0 && {
       reason: reasonFor(core, candidates, filters, 1),
       nearest_misses: (misses ?? new NearMisses(candidates.compiled, core.hosts)).nearest(candidates, limit),
@@ -74,12 +76,30 @@ function withScans(candidates: Candidates): Candidates {
   return candidates;
 }
 
-function bestHosts(core: Core, candidates: Candidates, limit: number): Explanation['hosts'] {
+function bestHosts(core: Core, candidates: Candidates, limit: number): WeighedHost[] {
   const ranking = candidates.rank();
+  const weigh = scorer(core, candidates, ranking);
+  const best: WeighedHost[] = [];
+  for (let row: number; best.length < limit && (row = ranking.next()) !== NO_HOST;) best.push(weigh(row));
+  return best;
+}
+
+function verdictOn(core: Core, candidates: Candidates, row: number): HostVerdict {
+  const lacks = lacksOf(candidates, row);
+  if (lacks.length > 0) return { host: core.hosts.names[row]!, verdict: 'stopped', lacks };
+  const ranking = candidates.rank();
+  const weigh = scorer(core, candidates, ranking);
+  const winner = weigh(ranking.next());
+  const asked = weigh(row);
+  const loss = winner.weight - asked.weight > TIE ? 'outweighed' : 'tied';
+  return { ...asked, verdict: asked.host === winner.host ? 'best' : loss, winner };
+}
+
+/** Makes a function that gives each weigher's score for a host that passes. */
+function scorer(core: Core, candidates: Candidates, ranking: Ranking): (row: number) => WeighedHost {
   const { active } = candidates.compiler.ranker;
   const terms = [...active.ofHosts, ...candidates.preferences.filter((each) => canMatter(each, candidates))];
-  const best: Explanation['hosts'] = [];
-  for (let row: number; best.length < limit && (row = ranking.next()) !== NO_HOST;) {
+  return (row) => {
     const weighers = terms.map(({ weigher, raw }) => {
       const normalised = ranking.normalise(weigher, raw(row));
       const multiplier = active.multiplierOn(row, weigher);
@@ -91,9 +111,8 @@ function bestHosts(core: Core, candidates: Candidates, limit: number): Explanati
         score: multiplier * normalised || 0,
       };
     });
-    best.push({ host: core.hosts.names[row]!, weight: ranking.weightOf(row), weighers });
-  }
-  return best;
+    return { host: core.hosts.names[row]!, weight: ranking.weightOf(row), weighers };
+  };
 }
 
 /** A weigher of hosts' descriptions is left out where it would give every host that suits the request nothing. */

@@ -1,6 +1,5 @@
 // What hosts report of themselves. A report changes only the fields that it has, and none of the operator's.
 import { checkStatedHost } from '../../fleet/host-form.js';
-import { notFound } from '../../model/errors.js';
 import { HostReport, type Host } from '../../model/host.js';
 import type { Checked } from '../../model/ops.js';
 import { compact } from '../../model/primitives.js';
@@ -10,6 +9,7 @@ import type { Core } from '../core.js';
 import type { Work } from '../../scheduler/work.js';
 import { eachAlone } from '../batches.js';
 import { commitEdits, putOf } from '../edits/commit.js';
+import { rowCalled } from '../host-choice.js';
 import { merged } from './patch.js';
 
 const validReport = validator(HostReport);
@@ -18,15 +18,15 @@ export function heartbeat(core: Core, { hosts }: Checked<'heartbeat'>): Work<Ack
   return eachAlone('hosts', hosts, (given) => {
     const report = validReport(given);
     checkStatedHost(report);
-    const old = core.state.record('hosts', report.name);
-    if (old === undefined) throw notFound('name', 'host', report.name);
+    const name = core.hosts.names[rowCalled(core, report.name, 'name')]!;
+    const old = core.state.record('hosts', name)!;
     commitEdits(core, [{ ...putOf('hosts', afterReport(old.value!, report), ''), isReport: true }]);
-    core.heartbeats.heard(report.name, core.elapsedMs());
+    core.heartbeats.heard(name, core.elapsedMs());
     return {};
   });
 }
 
-function afterReport(host: Host, { inventory = {}, traits, ...rest }: HostReport): Host {
+function afterReport(host: Host, { name, inventory = {}, traits, ...rest }: HostReport): Host {
   // Ratios and reserves are often the operator's, and custom traits always may be.
   const custom = (host.traits ?? []).filter((trait) => trait.startsWith('CUSTOM_'));
   const next = merged(host.inventory ?? {}, inventory);

@@ -14,7 +14,7 @@ import { compact, own, type Scalars } from '../../model/primitives.js';
 import type { Listed } from '../../model/results.js';
 import type { Core } from '../core.js';
 import { keyOf } from '../edits/commit.js';
-import { labelTest, zoneOf } from '../host-choice.js';
+import { labelTest, rowsCalled, zoneOf } from '../host-choice.js';
 import { firstWhere, inRankOrder, readCursor, writeCursor } from '../paging.js';
 
 export function list(core: Core, query: Arguments<'list'>): Result<'list'> {
@@ -38,7 +38,7 @@ export function list(core: Core, query: Arguments<'list'>): Result<'list'> {
     const rows = names
       ? inRankOrder(
           core,
-          names.flatMap((name) => hosts.rows.get(name) ?? []),
+          names.flatMap((name) => rowsCalled(core, name)),
         )
       : hosts.inOrder();
     const { rank } = readCursor(after);

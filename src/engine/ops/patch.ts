@@ -9,6 +9,7 @@ import { didYouMean } from '../../model/suggest.js';
 import { validator, withoutNil } from '../../model/validate.js';
 import type { Core } from '../core.js';
 import { commitEdits, keyOf, putOf } from '../edits/commit.js';
+import { rowCalled } from '../host-choice.js';
 import { listed } from './list.js';
 
 type Fields = Record<string, unknown>;
@@ -41,7 +42,8 @@ export function patch(core: Core, args: Arguments<'patch'>): Result<'patch'> {
   const { add_hosts, remove_hosts, add_traits, remove_traits, ...fields } = rest;
   if (namespace !== undefined && kind !== 'datasets')
     throw invalid('namespace', 'only a dataset has a namespace');
-  const key = namespace === undefined ? keyOf(kind, name) : `${namespace}/${name}`;
+  const ownName = kind === 'hosts' ? core.hosts.names[rowCalled(core, name, 'name')]! : name;
+  const key = namespace === undefined ? keyOf(kind, ownName) : `${namespace}/${name}`;
   const old = core.state.record(kind, key);
   if (old === undefined) throw notFound('name', KIND_DESCRIPTORS[kind].noun, key);
   if (if_generation !== undefined && if_generation !== old.generation) {

@@ -1,8 +1,39 @@
+import { availabilityZone } from '../../filters/availability-zone.js';
+import { cell } from '../../filters/cell.js';
+import type { Check } from '../../filters/filter.js';
+import { ignoredHosts, requestedHosts } from '../../filters/named-hosts.js';
 import type { Hosts } from '../../fleet/hosts.js';
-import type { Explanation } from '../../model/results.js';
+import type { Explanation, Lack } from '../../model/results.js';
 import type { CompiledRequest } from '../compile/compiled-request.js';
 import type { Candidates } from '../candidates.js';
 import { Sweep } from './sweep.js';
+
+/** The steps by which a request says where to look, the most particular first. */
+const PLACES = [requestedHosts, ignoredHosts, cell, availabilityZone].map(({ name }) => name);
+
+/** Every step that stops this host. The request must have caught up. */
+export function lacksOf(candidates: Candidates, row: number): Lack[] {
+  return allSteps(candidates)
+    .filter(({ check }) => !check.passes(row))
+    .map(({ name, check }) => ({ filter: name, message: check.explain(row) }));
+}
+
+function allSteps({ compiled, cycleSteps }: Candidates): { name: string; check: Check }[] {
+  return [
+    ...compiled.steps().map((step) => ({ name: step.name, check: step })),
+    ...cycleSteps.map(({ filter, check }) => ({ name: filter.name, check })),
+  ];
+}
+
+/** The hosts where the request says to look. A place that would leave none, such as a mistyped zone, is passed over. */
+function askedFor(candidates: Candidates, all: readonly number[]): readonly number[] {
+  const steps = allSteps(candidates);
+  return PLACES.reduce((rows, place) => {
+    const check = steps.find(({ name }) => name === place)?.check;
+    const left = check ? rows.filter((row) => check.passes(row)) : rows;
+    return left.length > 0 ? left : rows;
+  }, all);
+}
 
 /** How far each host is from passing a request: the steps it fails, a resource counting by the share missing. */
 export class NearMisses {
@@ -24,15 +55,15 @@ export class NearMisses {
   }
 
   /** The request must have caught up. */
-  nearest({ cycleSteps }: Candidates, limit: number): Explanation['nearest_misses'] {
+  nearest(candidates: Candidates, limit: number): Explanation['nearest_misses'] {
     if (limit === 0) return [];
     this.sweep.advance();
-    const named = cycleSteps.map(({ filter, check }) => ({ name: filter.name, ...check }));
     const nearest: { row: number; distance: number }[] = [];
     let furthest = Infinity;
-    for (const row of this.hosts.inOrder()) {
+    for (const row of askedFor(candidates, this.hosts.inOrder())) {
       let distance = this.distances[row]!;
-      if (distance < furthest) for (const check of named) if (!check.passes(row)) distance++;
+      if (distance < furthest)
+        for (const { check } of candidates.cycleSteps) if (!check.passes(row)) distance++;
       if (distance >= furthest) continue;
       nearest.splice(nearest.findLastIndex((each) => each.distance <= distance) + 1, 0, { row, distance });
       nearest.length = Math.min(nearest.length, limit);
@@ -40,9 +71,7 @@ export class NearMisses {
     }
     return nearest.map(({ row }) => ({
       host: this.hosts.names[row]!,
-      lacks: [...this.compiled.steps(), ...named]
-        .filter((step) => !step.passes(row))
-        .map((step) => ({ filter: step.name, message: step.explain(row) })),
+      lacks: lacksOf(candidates, row),
     }));
   }
 }

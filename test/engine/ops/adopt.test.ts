@@ -215,3 +215,29 @@ test('adopt: pins that were left out can be given later', () => {
   cloud.adopt('a', 'h1', pinnedTo(0));
   assert.deepEqual(cloud.boot('b', { flavor: pinnedFlavorOf() }).numa[0].pinning, [[0, 1]]);
 });
+
+const isolated = {
+  flavor: pinnedFlavorOf(1, { 'hw:cpu_thread_policy': 'isolate', 'hw:emulator_threads_policy': 'isolate' }),
+  numa: [{ host_node: 0, pinning: [[0, 0]] }],
+  emulator_cpus: '2',
+};
+const pinnedOn = (cpu) => ({ flavor: pinnedFlavorOf(1), numa: [{ host_node: 0, pinning: [[0, cpu]] }] });
+const neighbours = [
+  ['keeps its core when alone', { a: isolated }, '1,3', false],
+  ['shares its core with an earlier guest', { b: pinnedOn(3), a: isolated }, '1', false],
+  ['shares its core with a later guest', { a: isolated, b: pinnedOn(3) }, '1', false],
+  ["does not excuse a guest on a vCPU's core", { a: isolated, b: pinnedOn(1) }, '1,3', true],
+];
+for (const [name, guests, idle, isFlagged] of neighbours) {
+  test(`adopt: an isolated emulator ${name}`, () => {
+    const cloud = new Cloud({
+      hosts: [
+        numaHostOf('h', [{ dedicated_cpus: '0-3', siblings: ['0,1', '2,3'] }], { inventory: { PCPU: 8 } }),
+      ],
+    });
+    for (const [id, fields] of [...Object.entries(guests), ...Object.entries(guests)])
+      assert.equal(cloud.adopt(id, 'h', fields).error, undefined);
+    cloud.restart();
+    assert.deepEqual([cloud.allocation('a').idle_cpus, cloud.host('h').flags.length > 0], [idle, isFlagged]);
+  });
+}

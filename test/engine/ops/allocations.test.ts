@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { flavorOf, placeAll } from '../../support/fixtures.js';
+import { flavorOf, hostOf, placeAll } from '../../support/fixtures.js';
 import { Cloud, gist, hostsOf, START_MS } from './support.js';
 
 function populated() {
@@ -54,6 +54,7 @@ test('allocations: gives all that a control plane needs to reconcile', () => {
     host: 'h1',
     weight: 0,
     resources: { VCPU: 1, MEMORY_MB: 1024 },
+    among: ['h1'],
     state: 'held',
     expires_at: START_MS + 500,
     revision: 2,
@@ -100,4 +101,29 @@ test('allocations: writing to a result cannot change a claim', () => {
       Reflect.set(resources, 'VCPU', 9);
     }
   });
+});
+
+test('allocations: show all that steers or charges a guest, as a copy', () => {
+  const term = { matchExpressions: [{ key: 'rack', operator: 'Exists' }] };
+  const stated = {
+    boot_from_volume: true,
+    hints: { different_host: ['b'] },
+    among: ['h'],
+    force_hosts: ['h'],
+    force_nodes: ['h'],
+    ignore_hosts: ['other'],
+    destination: { node: 'h' },
+    node_selector: { rack: 'r1' },
+    affinity: {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } },
+    },
+    tolerations: [{ key: 'gpu', operator: 'Exists' }],
+    datasets: [{ name: 'logs' }],
+  };
+  const cloud = new Cloud({ hosts: [hostOf('h', { labels: { rack: 'r1' } })], datasets: [{ name: 'logs' }] });
+  cloud.boot('a', stated);
+  cloud.allocation('a').among.push('changed');
+  cloud.restart();
+  const shown = cloud.allocation('a');
+  assert.deepEqual(Object.fromEntries(Object.keys(stated).map((field) => [field, shown[field]])), stated);
 });

@@ -245,3 +245,10 @@ test('remove: a guest outlives its flavor and image, and can still move', () => 
   assert.equal(cloud.allocation('a').flavor.name, 'small');
   assert.equal(cloud.call('move', { instance: 'a', kind: 'migrate' }).placement.host, 'h2');
 });
+
+test('apply: warns of a mistyped aggregate key, and otherwise has no warnings', () => {
+  const withKey = (key) =>
+    new Cloud().call('apply', { fleet: { aggregates: [{ name: 'a', metadata: { [key]: '1' } }] } });
+  assert.match(withKey('ram_weight_multipler').warnings.join(), /did you mean "ram_weight_multiplier"/);
+  assert.ok(!('warnings' in withKey('ram_weight_multiplier')));
+});

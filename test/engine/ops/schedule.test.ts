@@ -196,3 +196,22 @@ test('schedule: a long batch that is abandoned at a pause has journalled all tha
   assert.ok(cloud.ids().length > 0);
   cloud.restart();
 });
+
+for (const [name, vcpus, codes] of [
+  ['fits', 32, [undefined, undefined]],
+  ['does not fit', 64, ['conflict', 'no_valid_host']],
+]) {
+  test(`schedule: an atomic dry run that ${name} answers as the real call does`, () => {
+    const cloud = new Cloud({ hosts: [hostOf('h')] });
+    const ask = (dry_run) => {
+      const requests = ['a', 'b'].map((id) => ({ instances: [id], flavor: flavorOf(vcpus), dry_run }));
+      return cloud.call('schedule', { requests, atomic: true });
+    };
+    const tried = cloud.unchangedBy(() => ask(true));
+    assert.deepEqual(
+      tried.map(({ error }) => error?.code),
+      codes,
+    );
+    assert.deepEqual(tried, ask(false));
+  });
+}

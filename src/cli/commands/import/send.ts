@@ -5,9 +5,9 @@ import { compact } from '../../../model/primitives.js';
 import type { Listed, ListKind } from '../../../model/results.js';
 import { adoptAll, reportAdoptions } from '../../support/adoption.js';
 import { listAll, type Caller } from '../../support/caller.js';
-import { applyItems } from '../../support/fleet-items.js';
+import { applyItems, warningsAbout } from '../../support/fleet-items.js';
 import { nodesFinder } from '../../support/host-names.js';
-import { show } from '../../support/terminal.js';
+import { show, warn } from '../../support/terminal.js';
 import { describeCounts, describeDone } from '../../views/words.js';
 import { importedItems } from './items.js';
 
@@ -35,7 +35,9 @@ export async function send(
       hosts: [...others, ...(aggregate.hosts ?? [])],
     });
   });
-  const applied = await applyItems(caller, importedItems({ ...fleet, hosts, aggregates }));
+  const items = importedItems({ ...fleet, hosts, aggregates });
+  warn(warningsAbout(items));
+  const applied = await applyItems(caller, items);
   const adopted = await adoptAll(caller, guests, 'the guests');
   show({ applied, adopted }, flags, () => [
     `Applied ${describeCounts(applied)}.`,

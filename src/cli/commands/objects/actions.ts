@@ -9,7 +9,7 @@ import { didYouMean } from '../../../model/suggest.js';
 import { allAllocations, listAll, type Caller } from '../../support/caller.js';
 import { withClient, type ClientFlags } from '../../support/command.js';
 import { changeKeys, type KeyChanges } from '../../support/flag-values.js';
-import { allNamesOf, nodeFinder, nodesFinder } from '../../support/host-names.js';
+import { allNamesOf, nodeFinder } from '../../support/host-names.js';
 import { withReader, type ReadFlags } from '../../support/reading.js';
 import { failEach, unknown, warnOfUnknown } from '../../support/suggestions.js';
 import { show, warn } from '../../support/terminal.js';
@@ -17,19 +17,18 @@ import { describeHostInUse, isolcpusOf } from '../../views/host.js';
 import { describeList } from '../../views/lists.js';
 import { describeObject } from '../../views/object.js';
 import { describeCounts, nounOf } from '../../views/words.js';
-import { findOne, keyFor, lookUp } from './find.js';
+import { findOne, lookUp } from './find.js';
 
 export interface ListFlags extends ReadFlags {
   selector?: Map<string, string>;
 }
 
-export async function list(kind: ListKind, words: string[], flags: ListFlags): Promise<void> {
+export async function list(kind: ListKind, names: string[], flags: ListFlags): Promise<void> {
   const selector = flags.selector && Object.fromEntries(flags.selector);
   await withReader(flags, async (caller) => {
-    const names = kind === 'hosts' ? words.flatMap(await nodesFinder(caller, words)) : words;
     const items = await listAll(caller, kind, { names: names.length > 0 ? names : undefined, selector });
     show({ items }, flags, () => describeList(kind, items));
-    if (items.length >= names.length) return;
+    if (names.length === 0) return;
     const { missing } = await lookUp(caller, kind, names);
     await failEach(
       caller,
@@ -67,9 +66,8 @@ export async function create<K extends Kind>(
 
 export async function patch(changes: Patch, flags: ClientFlags): Promise<void> {
   await withClient(flags, async (client) => {
-    const name = await keyFor(client, changes.kind, changes.name);
     const remove_hosts = changes.remove_hosts && (await allNamesOf(client, changes.remove_hosts)).flat();
-    await present(client, changes.kind, await client.patch({ ...changes, name, remove_hosts }), flags);
+    await present(client, changes.kind, await client.patch({ ...changes, remove_hosts }), flags);
   });
 }
 

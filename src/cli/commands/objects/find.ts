@@ -1,10 +1,9 @@
 // From the words that a user typed to the fleet's kinds and objects.
-import { invalid, quote } from '../../../model/errors.js';
+import { ambiguousHost, invalid, quote } from '../../../model/errors.js';
 import type { Listed, ListKind } from '../../../model/results.js';
 import { didYouMean } from '../../../model/suggest.js';
 import { listAll, type Caller } from '../../support/caller.js';
-import { nodeNamed } from '../../support/host-names.js';
-import { keyOf, unknown } from '../../support/suggestions.js';
+import { aliasesOf, keyOf, unknown } from '../../support/suggestions.js';
 
 export { KINDS } from '../../../model/fleet.js';
 
@@ -24,18 +23,18 @@ export async function lookUp<K extends ListKind>(
   names: string[],
 ): Promise<{ found: Listed<K>[]; missing: string[] }> {
   const found = await listAll(caller, kind, { names });
-  const keys = new Set(found.map((item) => keyOf(kind, item)));
+  const keys = new Set(found.flatMap((item) => aliasesOf(kind, item)));
   return { found, missing: names.map((name) => keyOf(kind, { name })).filter((key) => !keys.has(key)) };
 }
 
-/** A host may be named by its service. */
-export async function keyFor(caller: Caller, kind: ListKind, word: string): Promise<string> {
-  return kind === 'hosts' ? nodeNamed(caller, word) : word;
-}
-
-export async function findOne<K extends ListKind>(caller: Caller, kind: K, word: string): Promise<Listed<K>> {
-  const name = await keyFor(caller, kind, word);
-  const [found] = await listAll(caller, kind, { names: [name] });
-  if (found) return found;
+export async function findOne<K extends ListKind>(caller: Caller, kind: K, name: string): Promise<Listed<K>> {
+  const found = await listAll(caller, kind, { names: [name] });
+  if (found.length > 1)
+    throw ambiguousHost(
+      '',
+      name,
+      found.map((each) => each.name),
+    );
+  if (found[0]) return found[0];
   throw unknown(kind, name);
 }
