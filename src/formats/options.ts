@@ -75,6 +75,7 @@ const PLACES: Record<OptionName, Place[] | ((name: string) => Place[])> = {
   packing_host_numa_cells_allocation_strategy: under('compute'),
   isolate_cores: ours,
   allow_resize_to_same_host: general,
+  allow_cross_cell_evacuation: ours,
   service_down_time: general,
   pci_aliases: ['pci.alias', 'DEFAULT.pci_alias'],
   cpu_allocation_ratio: general,

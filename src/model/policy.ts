@@ -79,6 +79,8 @@ export const Policy = Strict({
     aggregate_image_properties_isolation_namespace: Name,
     image_properties_default_architecture: Name,
     default_schedule_zone: Name,
+    /** Whether an evacuation may leave the guest's cell when that has no room. It may, unless this is false. */
+    allow_cross_cell_evacuation: Type.Boolean(),
     /** These count only where CoreFilter, RamFilter or DiskFilter is on. */
     cpu_allocation_ratio: Ratio,
     ram_allocation_ratio: Ratio,
@@ -145,6 +147,7 @@ export const NOVA_POLICY: Readonly<Policy> = {
   packing_host_numa_cells_allocation_strategy: false,
   isolate_cores: false,
   allow_resize_to_same_host: false,
+  allow_cross_cell_evacuation: false,
   service_down_time: 60,
   pci_aliases: [],
 };
@@ -164,4 +167,5 @@ export const DEFAULT_POLICY: Readonly<Policy> = {
   ],
   isolate_cores: true,
   allow_resize_to_same_host: true,
+  allow_cross_cell_evacuation: true,
 };

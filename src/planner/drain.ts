@@ -26,18 +26,26 @@ export function disableHosts({ hosts, transaction }: Scheduler, rows: readonly n
   );
 }
 
+/** A guest cannot migrate from a host that is down. */
+function kindToLeave({ hosts: { table } }: Scheduler, { row }: Claim): MoveKind {
+  return table.isUp(row) ? 'migrate' : 'evacuate';
+}
+
 export function candidatesToLeave(
   scheduler: Scheduler,
   claim: Claim,
+  kind = kindToLeave(scheduler, claim),
   directions: Directions = {},
 ): Candidates {
-  return scheduler.candidates(guestAfter(claim), constraintsOnMove(scheduler, claim, directions), [claim]);
+  return scheduler.candidates(guestAfter(claim), constraintsOnMove(scheduler, claim, kind, directions), [
+    claim,
+  ]);
 }
 
 /** Returns the claim with its move open. */
 export function openMove(scheduler: Scheduler, claim: Claim, kind: MoveKind, directions?: Directions): Claim {
   checkIsSettled(claim);
-  const choice = chooseOrRefuse(scheduler, candidatesToLeave(scheduler, claim, directions));
+  const choice = chooseOrRefuse(scheduler, candidatesToLeave(scheduler, claim, kind, directions));
   const next = moving(scheduler, claim, kind, claim.spec, choice);
   scheduler.transaction.put(next);
   return next;
@@ -59,7 +67,9 @@ export function drain(
     try {
       const open = claim.details?.move;
       const isLeaving = open !== undefined && !emptying.has(open.host);
-      const to = isLeaving ? open.host : openMove(scheduler, claim, 'migrate').details!.move!.host;
+      const to = isLeaving
+        ? open.host
+        : openMove(scheduler, claim, kindToLeave(scheduler, claim)).details!.move!.host;
       plan.moves.push({ instance, from: host, to });
     } catch (error) {
       plan.stranded.push({ instance, host, ...failureOf(error, '') });

@@ -48,15 +48,18 @@ export function constraintsNow({ state }: Scheduler, { details }: Claim): Constr
 export function constraintsOnMove(
   scheduler: Scheduler,
   claim: Claim,
+  kind: MoveKind,
   directions: Directions,
 ): ResolvedConstraints {
   const { cell } = scheduler.hosts.table.identity(claim.row);
   const stayInCell = cell !== undefined && directions.destination?.cell === undefined;
+  // Nova lets only resizes and cold migrations cross cells, and a `migrate` may be a cold one.
+  const mayCross = kind !== 'evacuate' || scheduler.policy.allow_cross_cell_evacuation !== false;
   const constraints = compact({
     ...pick(constraintsNow(scheduler, claim) ?? {}, KEPT_ON_MOVE),
     ...directions,
     destination: stayInCell
-      ? { cell, allow_cross_cell_move: true, ...directions.destination }
+      ? { cell, allow_cross_cell_move: mayCross, ...directions.destination }
       : directions.destination,
   });
   const { project, zone, group } = claim;

@@ -41,7 +41,7 @@ export function* move(core: Core, args: Move, { scanner }: Workers): Work<Result
   ) {
     const arrival = core.state.ledger.arrivals.get(claim.instance)!;
     if (goesAsDirected(core, arrival.row, args)) {
-      const where = constraintsOnMove(core, claim, directionsOf(claim, args));
+      const where = constraintsOnMove(core, claim, kind, directionsOf(claim, args));
       return { placement: placementOf(arrival), ...warningsAgain(core, [arrival], where) };
     }
   }
@@ -82,7 +82,7 @@ function directionsOf({ host }: Claim, args: Move): Directions {
 function candidatesFor(core: Core, claim: Claim, args: Move, own = [claim]): Candidates {
   const { kind } = args;
   const mayStay = kind === 'rebuild' || (kind === 'resize' && core.policy.allow_resize_to_same_host);
-  const where = constraintsOnMove(core, claim, directionsOf(claim, args));
+  const where = constraintsOnMove(core, claim, kind, directionsOf(claim, args));
   return core.candidates(guestAfter(claim, args), where, own, mayStay ? [] : [claim.host]);
 }
 
