@@ -14,6 +14,7 @@ import {
   type Membership,
   type ResourceBuffers,
 } from './layout.js';
+import { prefetch } from './prefetch.js';
 import { parseTopology, type Topology } from './topology.js';
 
 export type ResourceColumns = Columns<[...typeof INVENTORY_COLUMNS, 'used'], Float64Array>;
@@ -140,6 +141,13 @@ export class HostTable {
     let topology = this.topologies.get(id);
     if (topology === undefined) this.topologies.set(id, (topology = parseTopology(this.dictionary.get(id)!)));
     return topology;
+  }
+
+  /** Draws into the cache what charging these hosts will write. */
+  prefetchUsage(rows: readonly number[]): void {
+    const { instances, vcpus, ramMb, diskMb, changedAt } = this.usage;
+    for (const column of [instances, vcpus, ramMb, diskMb, changedAt]) prefetch(column, rows);
+    for (const { used } of [this.vcpu, this.memory, this.disk]) prefetch(used, rows);
   }
 
   /** Runs `read` once for all the hosts that share a document. */

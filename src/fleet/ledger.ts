@@ -66,6 +66,14 @@ export class Ledger {
     return slot === NO_SLOT ? undefined : this.claimAt(slot, id);
   }
 
+  /** The slots of up to `PREFETCH_BATCH` guests, with what removing them will touch drawn into the cache. */
+  slotsOf(ids: readonly string[]): number[] {
+    const slots = this.claims.slotsOf(ids);
+    const found = slots.filter((slot) => slot !== NO_SLOT);
+    this.hosts.table.prefetchUsage(found.map((slot) => this.lists.rowOf(slot)));
+    return slots;
+  }
+
   /** The row of a guest's host. */
   rowOf(id: string): number | undefined {
     const slot = this.claims.slotOf(id);

@@ -27,6 +27,15 @@ export interface HostsImage {
   readonly dictionaryEnd: number;
 }
 
+const jsonOfFrozen = new WeakMap<object, string>();
+
+/** A frozen document is one that many hosts are given in turn. */
+function jsonOf(document: object): string {
+  if (!Object.isFrozen(document)) return JSON.stringify(document);
+  if (!jsonOfFrozen.has(document)) jsonOfFrozen.set(document, JSON.stringify(document));
+  return jsonOfFrozen.get(document)!;
+}
+
 /** Owns the shared buffers and makes room in them. Any of its methods may replace `table`. */
 export class SharedMemory {
   private dictionary: DictionaryWriter;
@@ -161,7 +170,7 @@ export class SharedMemory {
 
   /** Returns whether the host's document changed. */
   putDocument<D extends keyof Documents>(column: D, row: number, value: Documents[D] | undefined): boolean {
-    const id = value === undefined ? ABSENT : this.intern(JSON.stringify(value));
+    const id = value === undefined ? ABSENT : this.intern(jsonOf(value));
     const ids = this.table.words[column];
     if (ids[row] === id) return false;
     ids[row] = id;

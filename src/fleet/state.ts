@@ -124,7 +124,10 @@ export class FleetState {
     const aggregates = naming('aggregates');
     const together = JSON.stringify(aggregates);
     if (!memberships.has(together)) {
-      memberships.set(together, membershipOf(aggregates.map((key) => this.get('aggregates', key)!)));
+      memberships.set(
+        together,
+        deepFreeze(membershipOf(aggregates.map((key) => this.get('aggregates', key)!))),
+      );
     }
     this.hosts.annotate('membership', row, memberships.get(together));
     this.ledger.suspect(row); // An aggregate can lower a ratio.

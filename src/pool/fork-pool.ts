@@ -1,4 +1,6 @@
+import { on } from 'node:events';
 import { createRequire } from 'node:module';
+import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
 import type { Result } from '../model/ops.js';
 import type { PlanRunner, PlanTask } from '../planner/task.js';
@@ -7,11 +9,14 @@ import type { WorkerSettings } from './scan-pool.js';
 
 /** Runs the work that is done on a fork of the state. */
 export interface ForkRunner extends PlanRunner {
-  snapshot(task: SnapshotTask, transferable: ArrayBuffer[]): Promise<Uint8Array[]>;
+  /** The image is no longer read once the iteration has ended, however it ends. */
+  snapshot(task: SnapshotTask, transferable: ArrayBuffer[]): AsyncIterable<Uint8Array>;
 }
 
 /** A thread that has been idle this long ends, which frees all that its last fork took. */
 const IDLE_MS = 15_000;
+/** Pieces are made only this far ahead of the store, so that a whole snapshot is never in memory. */
+const PIECES_AHEAD = 16;
 
 /** These threads are apart from those that scan, so that no placement ever waits behind a plan or a snapshot. */
 export class ForkPool implements ForkRunner {
@@ -30,6 +35,7 @@ export class ForkPool implements ForkRunner {
       maxThreads: 2,
       idleTimeout: IDLE_MS,
       recordTiming: false,
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
     });
     this.pool.on('error', onError);
   }
@@ -38,8 +44,26 @@ export class ForkPool implements ForkRunner {
     return this.run('plan', task, transferable);
   }
 
-  snapshot(task: SnapshotTask, transferable: ArrayBuffer[]): Promise<Uint8Array[]> {
-    return this.run('snapshot', task, transferable);
+  async *snapshot(task: SnapshotTask, transferable: ArrayBuffer[]): AsyncIterable<Uint8Array> {
+    const { port1: here, port2: port } = new MessageChannel();
+    const failure = new AbortController();
+    const running = this.run('snapshot', { task, port }, [...transferable, port]).catch((error: unknown) =>
+      failure.abort(error),
+    );
+    try {
+      const answers = on(here, 'message', { signal: failure.signal }) as AsyncIterable<
+        [Uint8Array | undefined]
+      >;
+      for (let asked = 0; asked < PIECES_AHEAD; asked++) here.postMessage('next');
+      for await (const [piece] of answers) {
+        if (!piece) return;
+        here.postMessage('next');
+        yield piece;
+      }
+    } finally {
+      here.close();
+      await running;
+    }
   }
 
   close(): Promise<void> {
@@ -47,7 +71,7 @@ export class ForkPool implements ForkRunner {
     return this.pool.destroy();
   }
 
-  private async run<T>(name: string, task: unknown, transferable: ArrayBuffer[]): Promise<T> {
+  private async run<T>(name: string, task: unknown, transferable: object[]): Promise<T> {
     try {
       return (await this.pool.run(task, { name, transferList: transferable as never })) as T;
     } catch (error) {

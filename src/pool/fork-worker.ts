@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
-import { move, transferableSymbol, valueSymbol, workerData } from 'piscina';
+import type { MessagePort } from 'node:worker_threads';
+import { workerData } from 'piscina';
 import type { PlanTask } from '../planner/task.js';
 import { performSnapshot, type SnapshotTask } from '../store/pieces.js';
 import { timeoutGuard } from './guard.js';
@@ -17,9 +19,14 @@ export async function plan(task: PlanTask) {
   return performPlan(task, { plugins: await loadPlugins(plugins), guard: timeoutGuard(pluginTimeoutMs) });
 }
 
-export function snapshot(task: SnapshotTask): unknown {
+/** Answers each message with the next piece, or undefined, until the other side closes the port. */
+export async function snapshot({ task, port }: { task: SnapshotTask; port: MessagePort }): Promise<void> {
   const pieces = performSnapshot(task);
-  return move({ [transferableSymbol]: pieces.map(({ buffer }) => buffer), [valueSymbol]: pieces });
+  port.on('message', () => {
+    const { value } = pieces.next();
+    port.postMessage(value, value ? [value.buffer] : []);
+  });
+  await once(port, 'close');
 }
 
 // piscina loads the default export as a thread starts.

@@ -64,6 +64,8 @@ export class Metrics {
     counter('instances_released_total', 'Instances released.', () => totals.of('released'));
     counter('holds_lapsed_total', 'Holds that ran out unconfirmed.', () => totals.of('lapsed'));
     counter('stale_verdicts_total', 'Verdicts redone since their host had changed.', staleVerdicts);
+    const plainRankings = () => totals.of('plainRankings');
+    counter('plain_rankings_total', 'Slow rankings, made because WebAssembly got no memory.', plainRankings);
     counter('scans_total', 'Scans of the fleet, by the thread that ran them.', scans, 'thread');
   }
 

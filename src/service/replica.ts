@@ -1,6 +1,7 @@
 // The state as loaded from the store once: an engine, with its journal and its pool. It may follow, and then
 // lead. It never goes back, since a leader's memory runs ahead of the store between a decision and its commit.
 import type { Logger } from 'pino';
+import type { Fork } from '../fleet/fork.js';
 import type { Config } from '../model/config.js';
 import type { Plugin } from '../model/plugin.js';
 import { ForkPool, ScanPool, timeoutGuard, type ForkRunner } from '../pool/index.js';
@@ -15,7 +16,7 @@ import {
   type Loaded,
   type Store,
 } from '../store/index.js';
-import type { SnapshotOptions } from '../store/snapshots.js';
+import { Abandoned, type SnapshotOptions } from '../store/snapshots.js';
 import type { Runtime } from './runtime.js';
 
 export interface ReplicaOptions {
@@ -143,17 +144,28 @@ export class Replica {
     let step;
     do {
       await new Promise<void>((resolve) => runtime.defer(resolve));
-      if (this.isStopped || this.closing) return void forking.return(undefined as never);
+      if (this.isStopped || this.closing) {
+        forking.return(undefined as never);
+        throw new Abandoned();
+      }
       const pauseAt = runtime.now() + QUESTION_SLICE_MS;
       do step = forking.next();
       while (!step.done && runtime.now() < pauseAt);
     } while (!step.done);
-    const { image, transferable, release } = step.value;
-    const taking = this.forkRunner.snapshot({ image, firstKey }, transferable).finally(release);
-    return taking.then(
-      (pieces) => ({ revision: image.revision, pieces }),
-      () => undefined,
-    );
+    return { revision: step.value.image.revision, pieces: this.piecesOf(step.value, firstKey) };
+  }
+
+  private async *piecesOf(
+    { image, transferable, release }: Fork,
+    firstKey: number,
+  ): AsyncIterable<Uint8Array> {
+    try {
+      yield* this.forkRunner.snapshot({ image, firstKey }, transferable);
+    } catch {
+      throw new Abandoned(); // The pool has reported why.
+    } finally {
+      release();
+    }
   }
 
   private advanced(commitMs?: number): void {

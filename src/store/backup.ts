@@ -24,7 +24,7 @@ export async function takeBackup(
   const { revision } = saved;
   const objects = [...saved.objects.values()].flatMap((records) => [...records.values()]);
   const written = piecesOf(revision, objects, saved.claims.records, saved.claims.pin().live, 0);
-  const pieces = written.map((piece, key) => ({ key, bytes: Buffer.from(piece.buffer) }));
+  const pieces = Array.from(written, (piece, key) => ({ key, bytes: Buffer.from(piece.buffer) }));
   return { backup: { revision, takenAt: now, pieces }, contents: contentsOf(saved) };
 }
 

@@ -23,7 +23,7 @@ export interface SnapshotTask {
   readonly firstKey: number;
 }
 
-export function performSnapshot({ image, firstKey }: SnapshotTask): Uint8Array<ArrayBuffer>[] {
+export function performSnapshot({ image, firstKey }: SnapshotTask): Generator<Uint8Array<ArrayBuffer>, void> {
   const records = new RecordPages(new TextList(textsOf(image)), image.claims.pages);
   return piecesOf(image.revision, objectsOf(image), records, image.claims.live, firstKey);
 }
@@ -37,23 +37,22 @@ function* objectsOf(image: FleetImage): Iterable<ObjectRecord> {
 }
 
 /** Each piece has a buffer of its own, so that it can be moved between threads. */
-export function piecesOf(
+export function* piecesOf(
   revision: number,
   objects: Iterable<ObjectRecord>,
   records: RecordPages,
   live: Bitmap,
   firstKey: number,
-): Uint8Array<ArrayBuffer>[] {
-  const pieces: Uint8Array<ArrayBuffer>[] = [];
-  const add = (some: readonly ObjectRecord[], claimed: readonly number[]) => {
+): Generator<Uint8Array<ArrayBuffer>, void> {
+  let key = firstKey;
+  const piece = (some: readonly ObjectRecord[], claimed: readonly number[]) => {
     const bytes = new RecordWriter(revision)
       .add({ objects: some, records, released: [], lapsed: [], claimed })
       .finish();
-    pieces.push(new Uint8Array(seal({ key: firstKey + pieces.length, bytes }).bytes));
+    return new Uint8Array(seal({ key: key++, bytes }).bytes);
   };
-  for (const some of chunksOf(objects, PIECE_OBJECTS)) add(some, []);
-  for (const slots of chunksOf(hostByHost(records, live), PIECE_CLAIMS)) add([], slots);
-  return pieces;
+  for (const some of chunksOf(objects, PIECE_OBJECTS)) yield piece(some, []);
+  for (const slots of chunksOf(hostByHost(records, live), PIECE_CLAIMS)) yield piece([], slots);
 }
 
 /** A piece then names few hosts, and a restart charges each host while its row is in the cache. */

@@ -60,8 +60,8 @@ export function fold(
     const [endOfKeys, endOfClaims] = [key + released + lapsed, claim + claimed];
     if (wants(firstRevision + at)) {
       saved.add({ objects: objects.map(objectOf), released: [], lapsed: [], claims: [] });
-      for (; key < endOfKeys; key++) table.fold(keys.words, key * KEY_WORDS, false);
-      for (; claim < endOfClaims; claim++) table.fold(claims.words, claim * RECORD_WORDS, true);
+      table.fold(keys.words, KEY_WORDS, key, endOfKeys);
+      table.fold(claims.words, RECORD_WORDS, claim, endOfClaims);
     }
     [key, claim] = [endOfKeys, endOfClaims];
   }

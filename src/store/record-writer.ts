@@ -18,6 +18,9 @@ interface GrowingRows {
   readonly width: number;
 }
 
+/** By a text's number, its place in the last record that had it. That is checked before use, so writers can share this. */
+const lastPlaces: number[] = [];
+
 /** Gathers consecutive revisions into one record. Their claims are copied word for word; nothing is decoded. */
 export class RecordWriter {
   /** How many objects and claims it has put or removed. */
@@ -25,7 +28,6 @@ export class RecordWriter {
   private readonly keys: GrowingRows = { words: new Int32Array(0), count: 0, width: KEY_WORDS };
   private readonly claims: GrowingRows = { words: new Int32Array(0), count: 0, width: RECORD_WORDS };
   private readonly texts: string[] = [];
-  private readonly places = new Map<string, number>();
   private readonly sections: Section[] = [];
 
   constructor(readonly firstRevision: number) {}
@@ -71,21 +73,24 @@ export class RecordWriter {
     }
     const { words } = rows;
     const { texts } = records.texts;
+    const endOfTexts = Math.min(width, END_OF_TEXTS);
     for (const slot of slots) {
       const page = records.pageOf(slot);
       const from = offsetOf(slot);
-      for (let field = 0; field < width; field++, to++) {
-        const word = page[from + field]!;
-        const isText = field >= FIRST_TEXT && field < END_OF_TEXTS && word !== NO_TEXT;
-        words[to] = isText ? this.placeOf(texts[word]!) : word;
+      for (let field = 0; field < width; field++) words[to + field] = page[from + field]!;
+      for (let field = FIRST_TEXT; field < endOfTexts; field++) {
+        const number = page[from + field]!;
+        if (number !== NO_TEXT) words[to + field] = this.placeOf(number, texts[number]!);
       }
+      to += width;
     }
     return slots.length;
   }
 
-  private placeOf(text: string): number {
-    let place = this.places.get(text);
-    if (place === undefined) this.places.set(text, (place = this.texts.push(text)));
-    return place;
+  private placeOf(number: number, text: string): number {
+    while (lastPlaces.length <= number) lastPlaces.push(1);
+    return this.texts[lastPlaces[number]! - 1] === text
+      ? lastPlaces[number]!
+      : (lastPlaces[number] = this.texts.push(text));
   }
 }

@@ -16,11 +16,14 @@ const DELETES_PER_WRITE = 16;
 export interface SnapshotOptions {
   /** A snapshot is due once the journal has grown by this much, and by half the size of the last snapshot. */
   afterBytes: number;
-  /** The state at the present revision or a later one, as pieces keyed from `firstKey`. Undefined if that failed. */
-  take(firstKey: number): Promise<{ revision: number; pieces: Uint8Array[] } | undefined>;
+  /** The state at the present revision or a later one, as pieces keyed from `firstKey`. Either may throw `Abandoned`. */
+  take(firstKey: number): Promise<{ revision: number; pieces: AsyncIterable<Uint8Array> }>;
   published(manifest: Manifest, bytes: number): void;
   failed(error: Error): void;
 }
+
+/** This snapshot cannot be finished. The next is tried after another interval. */
+export class Abandoned extends Error {}
 
 class Interrupted extends Error {}
 
@@ -71,7 +74,9 @@ export class Snapshots {
     try {
       await this.sweep();
       while (this.isDue()) {
-        await this.write();
+        await this.write().catch((error: unknown) => {
+          if (!(error instanceof Abandoned)) throw error;
+        });
         await this.sweep();
       }
     } catch (error) {
@@ -84,27 +89,23 @@ export class Snapshots {
 
   private async write(): Promise<void> {
     const { journal, manifest: previous } = this;
-    // If it fails, it is tried again after another interval.
     this.journalMark = journal.bytesWritten;
     let key = previous.endPiece;
-    const taken = await this.options.take(key);
-    if (taken === undefined) return;
-    const { revision } = taken;
-    // Each piece is let go of once it is written.
-    const pieces = taken.pieces.reverse();
-    let bytes = 0;
-    for (let mark = journal.bytesWritten; pieces.length > 0;) {
-      const end =
-        bytes + Math.min(MOST_CARRIED_BYTES, CARRIED_BYTES_PER_JOURNAL_BYTE * (journal.bytesWritten - mark));
-      mark = journal.bytesWritten;
-      const changes: Change[] = [];
-      do {
-        const { buffer, byteOffset, length } = pieces.pop()!;
-        changes.push({ table: 'snapshot', key: key++, bytes: Buffer.from(buffer, byteOffset, length) });
-        bytes += length;
-      } while (bytes + (pieces.at(-1)?.length ?? Infinity) <= end);
-      await this.carry(changes);
+    const { revision, pieces } = await this.options.take(key);
+    let [bytes, room, mark] = [0, 0, journal.bytesWritten];
+    let changes: Change[] = [];
+    for await (const { buffer, byteOffset, length } of pieces) {
+      if (changes.length > 0 && length > room) {
+        await this.carry(changes);
+        changes = [];
+        room = Math.min(MOST_CARRIED_BYTES, CARRIED_BYTES_PER_JOURNAL_BYTE * (journal.bytesWritten - mark));
+        mark = journal.bytesWritten;
+      }
+      changes.push({ table: 'snapshot', key: key++, bytes: Buffer.from(buffer, byteOffset, length) });
+      bytes += length;
+      room -= length;
     }
+    if (changes.length > 0) await this.carry(changes);
     const manifest = {
       firstPiece: previous.endPiece,
       endPiece: key,

@@ -1,6 +1,7 @@
 // Steps over MessagePack without building values, for the few things that msgpackr has no option for.
 // A token is a whole scalar, or the header of an array or map.
 
+export const NIL = 0xc0;
 export const FLOAT_64 = 0xcb;
 export const INT_64 = 0xd3;
 

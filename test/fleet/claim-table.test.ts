@@ -57,7 +57,7 @@ test('a claim table does what a Map of claims does', () =>
           project: dice.pick([undefined, 'p']),
           zone: dice.pick([undefined, 'z']),
           group: dice.pick([undefined, 'g']),
-          seat: dice.pick([undefined, { cells: [] }]),
+          seat: dice.pick([undefined, { cells: [], emulatorCpus: [], idleCpus: [], devices: [] }]),
           details: dice.pick([undefined, { owner: id }]),
         });
         table.set(id, claim);

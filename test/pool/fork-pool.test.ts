@@ -7,15 +7,23 @@ import { eventually, FLEET, ids, placing, serve } from '../service/fixtures.js';
 const POWER_BUDGET = fileURLToPath(new URL('../../config/plugins/power-budget.js', import.meta.url));
 
 test('real threads write a snapshot, and make the plan that the main thread would, under the same plug-ins', async (t) => {
-  const hosts = FLEET.hosts.map((host, at) => ({ ...host, metrics: { 'power.watts': 100 * at } }));
+  const hosts = FLEET.hosts.map((host, at) => ({
+    ...host,
+    labels: { max_watts: 500 },
+    metrics: { watts: [0, 0, 450][at] },
+  }));
+  const flavors = FLEET.flavors.map((flavor) => ({ ...flavor, extra_specs: { 'power:watts': 100 } }));
   const config = { snapshot_after_bytes: 1, plugins: [POWER_BUDGET] };
-  const { service, store } = await serve(t, { config, seed: { ...FLEET, hosts }, forkRunner: undefined });
+  const { service, store } = await serve(t, { config, seed: { hosts, flavors }, forkRunner: undefined });
   await service.call('schedule', placing(...ids('vm', 300)));
   const [{ host }] = service.engine.call('allocations', {}).allocations;
   const { result } = await service.call('plan', { hosts: [host] });
   assert.ok(result.moves.length > 64);
+  assert.ok(!JSON.stringify(result.moves).includes('h3'), 'h3 has no watts to spare');
   assert.deepEqual(result, service.engine.call('plan', { hosts: [host] }));
 
-  await eventually(async () => (await load(store.copy())).position.manifest.began === service.engine.revision);
+  await eventually(
+    async () => (await load(store.copy())).position.manifest.began === service.engine.revision,
+  );
   assert.equal((await load(store.copy())).saved.claims.size, 300);
 });

@@ -18,7 +18,9 @@ export const FLEET = {
 
 /** A thread takes long to start, which only the tests of the threads need wait for. */
 const FORKS_HERE = {
-  snapshot: async (task) => performSnapshot(task),
+  async *snapshot(task) {
+    yield* performSnapshot(task);
+  },
   plan: async (task) => performPlan(task, { plugins: [] }),
 };
 

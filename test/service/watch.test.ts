@@ -90,11 +90,13 @@ test('watch: unwatch ends that watch alone, even before it has begun', async (t)
   watcher.post('unwatch', { watch: unborn });
   assert.equal((await watcher.call('unwatch', { watch: '1' })).error.reason, 'unknown_watch');
   assert.deepEqual((await watcher.call('unwatch', { watch: 1n })).result, {});
-  await turns();
+  const heardBySecond = () =>
+    until(() => watcher.pushes.some(({ watch }) => watch === 2)).then(() => turns());
+  await heardBySecond();
   assert.ok(watcher.pushes.every(({ watch }) => watch !== unborn));
   watcher.messages = [];
   await service.call('schedule', placing('b'));
-  await turns();
+  await heardBySecond();
   assert.deepEqual(
     watcher.pushes.map(({ watch }) => watch),
     [2],

@@ -50,5 +50,10 @@ export function forkRunnerOf(sim, process) {
         resolve(perform(task));
       }),
     );
-  return { snapshot: late(performSnapshot), plan: late((task) => performPlan(task, { plugins: [] })) };
+  async function* snapshot(task) {
+    const pieces = performSnapshot(task);
+    const nextPiece = late(() => pieces.next().value);
+    for (let piece; (piece = await nextPiece(task));) yield piece;
+  }
+  return { snapshot, plan: late((task) => performPlan(task, { plugins: [] })) };
 }

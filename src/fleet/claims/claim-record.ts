@@ -64,18 +64,18 @@ export function readId(words: Int32Array, at: number, { texts }: TextList): stri
   return scratch.toString('latin1', 0, length);
 }
 
-/** Fills in all but the key. */
-export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: TextPool): void {
+/** Fills in all but the key. `host` is a guess at the number of the host's name. */
+export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: TextPool, host: number): void {
   const { spec, seat, details, revision } = claim;
-  words[at + HOST] = texts.acquire(claim.host);
-  words[at + PROJECT] = texts.acquire(claim.project);
-  words[at + ZONE] = texts.acquire(claim.zone);
+  words[at + HOST] = texts.acquire(claim.host, host);
+  words[at + PROJECT] = texts.acquireName(claim.project);
+  words[at + ZONE] = texts.acquireName(claim.zone);
   words[at + GROUP] = texts.acquire(claim.group);
-  words[at + SIZE] = texts.acquire(spec.flavorByName ? remembered(spec, sizeJson) : sizeJson(spec));
-  words[at + EXTRA_SPECS] = texts.acquire(remembered(spec.flavor.extra_specs, JSON.stringify));
-  words[at + IMAGE] = texts.acquire(remembered(spec.image, JSON.stringify));
-  words[at + HARDWARE] = texts.acquire(seat && JSON.stringify(seat));
-  words[at + CONSTRAINTS] = texts.acquire(remembered(details?.constraints, JSON.stringify));
+  words[at + SIZE] = spec.flavorByName ? acquireShared(texts, spec, sizeJson) : texts.acquire(sizeJson(spec));
+  words[at + EXTRA_SPECS] = acquireShared(texts, spec.flavor.extra_specs, JSON.stringify);
+  words[at + IMAGE] = acquireShared(texts, spec.image, JSON.stringify);
+  words[at + HARDWARE] = texts.acquire(seat && hardwareJson(seat));
+  words[at + CONSTRAINTS] = acquireShared(texts, details?.constraints, JSON.stringify);
   words[at + DETAILS] = texts.acquire(details && JSON.stringify({ ...details, constraints: undefined }));
   words[at + REVISION] = revision;
   words[at + REVISION + 1] = revision / 2 ** 32;
@@ -123,7 +123,7 @@ export function readImage(words: Int32Array, at: number, list: TextList): Inline
 }
 
 export function readHardware(words: Int32Array, at: number, list: TextList): HardwareAssignment | undefined {
-  return list.document(words[at + HARDWARE]!);
+  return list.document(words[at + HARDWARE]!, parseHardware);
 }
 
 /** Without the constraints. */
@@ -147,14 +147,18 @@ function readSpec(words: Int32Array, at: number, list: TextList): GuestSpec {
   return last.spec;
 }
 
-// These objects never change, and many claims share each.
-const knownJson = new WeakMap<object, string>();
+const lastWritten = new WeakMap<object, { readonly json: string; number: number }>();
 
-function remembered<T extends object>(value: T | undefined, write: (value: T) => string): string | undefined {
-  if (value === undefined) return undefined;
-  let json = knownJson.get(value);
-  if (json === undefined) knownJson.set(value, (json = write(value)));
-  return json;
+/** For objects that never change, and that many claims share. */
+function acquireShared<T extends object>(
+  texts: TextPool,
+  value: T | undefined,
+  write: (value: T) => string,
+): number {
+  if (value === undefined) return NO_TEXT;
+  let known = lastWritten.get(value);
+  if (known === undefined) lastWritten.set(value, (known = { json: write(value), number: NO_TEXT }));
+  return (known.number = texts.acquire(known.json, known.number));
 }
 
 const FLAVOR_BY_NAME = 1;
@@ -181,6 +185,45 @@ function parseSize(json: string): GuestSpec {
     bootFromVolume: (flags & BOOT_FROM_VOLUME) !== 0,
     resources,
   };
+}
+
+type Cell = [
+  node: number,
+  vcpus: string,
+  mb: number,
+  pageKb: number,
+  pins: readonly number[],
+  floating: number,
+  on: string,
+];
+type Hardware = [
+  cells: Cell[],
+  emulator: readonly number[],
+  idle: readonly number[],
+  devices: readonly string[],
+];
+
+function hardwareJson({ cells, emulatorCpus, idleCpus, devices }: HardwareAssignment): string {
+  const tuples = cells.map((cell): Cell => {
+    return [
+      cell.hostNode,
+      cell.vcpus,
+      cell.memoryMb,
+      cell.pageKb,
+      cell.pins,
+      cell.floatingVcpus,
+      cell.hostCpus,
+    ];
+  });
+  return JSON.stringify([tuples, emulatorCpus, idleCpus, devices] satisfies Hardware);
+}
+
+function parseHardware(json: string): HardwareAssignment {
+  const [tuples, emulatorCpus, idleCpus, devices] = JSON.parse(json) as Hardware;
+  const cells = tuples.map(([hostNode, vcpus, memoryMb, pageKb, pins, floatingVcpus, hostCpus]) => {
+    return { hostNode, vcpus, memoryMb, pageKb, pins, floatingVcpus, hostCpus };
+  });
+  return { cells, emulatorCpus, idleCpus, devices };
 }
 
 function parseDetails(json: string): ClaimDetails {

@@ -6,7 +6,8 @@
 import type { Claim } from '../../model/records.js';
 import type { ClaimsById } from '../../model/saved-state.js';
 import { eachBit, hasBit, putBit, wordsFor, type Bitmap } from '../bitmap.js';
-import { END_OF_TEXTS, FIRST_TEXT, KEY_WORDS, LONG_ID, RECORD_WORDS } from './claim-record.js';
+import { PREFETCH_BATCH } from '../prefetch.js';
+import { END_OF_TEXTS, FIRST_TEXT, HOST, KEY_WORDS, LONG_ID, RECORD_WORDS } from './claim-record.js';
 import { packId, readClaim, writeClaim } from './claim-record.js';
 import { IdIndex } from './id-index.js';
 import { NO_SLOT, offsetOf, PAGE_SLOTS, RecordPages } from './record-pages.js';
@@ -17,6 +18,8 @@ export interface PinnedClaims {
   readonly pages: Int32Array[];
   readonly live: Bitmap;
 }
+
+const keys = new Int32Array(PREFETCH_BATCH * KEY_WORDS);
 
 /** A `Claim` that comes out is made on the spot, so never compare two by identity. */
 export class ClaimTable implements ClaimsById {
@@ -31,6 +34,8 @@ export class ClaimTable implements ClaimsById {
   private readonly retired: number[] = [];
   /** Slots below this belong to the table that this one was forked from, and are only read. */
   private readonly borrowed: number = 0;
+  /** By row, the number that the host's name last had. */
+  private readonly hostTexts: number[] = [];
   /** The last id packed: it is usually looked up and then written. */
   private readonly key = new Int32Array(KEY_WORDS);
   private keyId: string | undefined;
@@ -53,6 +58,16 @@ export class ClaimTable implements ClaimsById {
     const { key } = this;
     key[LONG_ID] = this.pack(id) ? NO_TEXT : this.records.texts.find(id);
     return this.index.find(key, 0);
+  }
+
+  /** For up to `PREFETCH_BATCH` ids. */
+  slotsOf(ids: readonly string[]): number[] {
+    for (let at = 0; at < ids.length; at++) {
+      keys[at * KEY_WORDS + LONG_ID] = packId(ids[at]!, keys, at * KEY_WORDS)
+        ? NO_TEXT
+        : this.records.texts.find(ids[at]!);
+    }
+    return this.index.findAll(keys, 0, ids.length, KEY_WORDS);
   }
 
   has(id: string): boolean {
@@ -89,7 +104,11 @@ export class ClaimTable implements ClaimsById {
     const at = offsetOf(slot);
     key[LONG_ID] = this.pack(claim.instance) ? NO_TEXT : records.texts.acquire(claim.instance);
     for (let word = 0; word < KEY_WORDS; word++) page[at + word] = key[word]!;
-    writeClaim(page, at, claim, records.texts);
+    const { hostTexts } = this;
+    const row = Math.max(0, claim.row || 0);
+    while (hostTexts.length <= row) hostTexts.push(NO_TEXT);
+    writeClaim(page, at, claim, records.texts, hostTexts[row]!);
+    hostTexts[row] = page[at + HOST]!;
     return slot;
   }
 
@@ -133,10 +152,17 @@ export class ClaimTable implements ClaimsById {
     this.discard(this.slotOf(id));
   }
 
-  /** Puts a copy of a whole record, or deletes by a key alone. Its texts must be in this table's pool. */
-  fold(words: Int32Array, at: number, isPut: boolean): void {
-    this.discard(this.index.find(words, at));
-    if (!isPut) return;
+  /** Puts copies of whole records, or deletes by keys alone. Their texts must be in this table's pool. */
+  fold(words: Int32Array, width: number, from: number, to: number): void {
+    for (let row = from; row < to; row++) {
+      if ((row - from) % PREFETCH_BATCH === 0)
+        this.index.findAll(words, row * width, Math.min(PREFETCH_BATCH, to - row), width);
+      this.discard(this.index.find(words, row * width));
+      if (width === RECORD_WORDS) this.copyIn(words, row * width);
+    }
+  }
+
+  private copyIn(words: Int32Array, at: number): void {
     const slot = this.allocate();
     const page = this.records.pageOf(slot);
     const start = offsetOf(slot);

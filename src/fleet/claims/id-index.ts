@@ -1,7 +1,10 @@
 // Finds a claim's slot by its id. A Map of a million strings would cost several cache misses a lookup, stop for a
 // rehash as ids come and go, and give the collector a million objects to trace. This is open addressing in one array.
-import { KEY_WORDS } from './claim-record.js';
+import { keep, PREFETCH_BATCH } from '../prefetch.js';
+import { KEY_WORDS, RECORD_WORDS } from './claim-record.js';
 import { NO_SLOT, offsetOf, type RecordPages } from './record-pages.js';
+
+const hashes = new Int32Array(PREFETCH_BATCH);
 
 export class IdIndex {
   size = 0;
@@ -13,15 +16,37 @@ export class IdIndex {
   constructor(private readonly records: RecordPages) {}
 
   /** The slot whose record has the key at `words[at]`. */
-  find(words: Int32Array, at: number): number {
+  find(words: Int32Array, at: number, hash = this.hashOf(words, at)): number {
     const { cells } = this;
-    const hash = this.hashOf(words, at);
     const mask = cells.length - 2;
     for (let place = hash & mask; cells[place + 1] !== 0; place = (place + 2) & mask) {
       if (cells[place] === hash && this.hasKey(cells[place + 1]! - 1, words, at))
         return cells[place + 1]! - 1;
     }
     return NO_SLOT;
+  }
+
+  /** The same for up to `PREFETCH_BATCH` keys that lie `stride` words apart, with their cache misses overlapped. */
+  findAll(words: Int32Array, first: number, count: number, stride: number): number[] {
+    const { cells, records } = this;
+    const mask = cells.length - 2;
+    for (let at = 0; at < count; at++) hashes[at] = this.hashOf(words, first + at * stride);
+    let sum = 0;
+    for (let at = 0; at < count; at++) sum += cells[hashes[at]! & mask]!;
+    const slots: number[] = [];
+    for (let at = 0; at < count; at++) {
+      let place = hashes[at]! & mask;
+      while (cells[place + 1] !== 0 && cells[place] !== hashes[at]) place = (place + 2) & mask;
+      slots.push(cells[place + 1]! - 1);
+    }
+    for (const slot of slots)
+      if (slot !== NO_SLOT)
+        sum +=
+          records.word(slot, 0) + records.word(slot, RECORD_WORDS / 2) + records.word(slot, RECORD_WORDS - 1);
+    keep(sum);
+    for (let at = 0; at < count; at++)
+      if (slots[at] !== NO_SLOT) slots[at] = this.find(words, first + at * stride, hashes[at]);
+    return slots;
   }
 
   /** No other slot in the index may have its key. */

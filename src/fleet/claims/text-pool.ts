@@ -7,6 +7,8 @@ export const NO_TEXT = 0;
 /** A document this long is worth keeping parsed even for one claim. */
 const COSTLY_TO_PARSE = 1024;
 
+const RECENT_NAMES = 4096;
+
 /** Texts by number, for reading. */
 export class TextList {
   protected readonly parsed: unknown[] = [];
@@ -34,6 +36,7 @@ export class TextPool extends TextList {
   private readonly numbers = new Map<string, number>();
   private readonly users: number[];
   private readonly spare: number[] = [];
+  private readonly recentNames = new Int32Array(RECENT_NAMES);
 
   /** The `borrowed` texts belong to a state that this one was forked from. They are never freed. */
   constructor(borrowed: (string | undefined)[] = [undefined]) {
@@ -50,10 +53,10 @@ export class TextPool extends TextList {
     return this.numbers.get(text) ?? NO_TEXT;
   }
 
-  /** The text's number, with one more user. */
-  acquire(text: string | undefined): number {
+  /** The text's number, with one more user. A right `guess` spares looking it up. */
+  acquire(text: string | undefined, guess = NO_TEXT): number {
     if (text === undefined) return NO_TEXT;
-    let number = this.numbers.get(text);
+    let number = this.texts[guess] === text ? guess : this.numbers.get(text);
     if (number === undefined) {
       number = this.spare.pop() ?? this.texts.length;
       this.numbers.set(text, number);
@@ -62,6 +65,15 @@ export class TextPool extends TextList {
     }
     this.users[number]!++;
     return number;
+  }
+
+  /** For names that come again and again, each time as a new string, which a Map would have to hash. */
+  acquireName(name: string | undefined): number {
+    if (name === undefined) return NO_TEXT;
+    let mark = name.length;
+    for (let at = Math.max(0, mark - 3); at < name.length; at++) mark = mark * 37 + name.charCodeAt(at);
+    mark &= RECENT_NAMES - 1;
+    return (this.recentNames[mark] = this.acquire(name, this.recentNames[mark]));
   }
 
   retain(number: number): void {

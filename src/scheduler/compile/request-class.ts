@@ -76,7 +76,10 @@ export class RequestClass implements EligibleHosts {
       this.combine();
     else for (const row of described.since(this.seen)) this.refresh(row);
     this.seen = described.generation;
-    this.preferences = this.weighed.filter(({ key, reads }) => reads === 'usage' || !key.isAllZero);
+    this.preferences = this.weighed.filter(({ key, reads, weigher }) => {
+      const shared = reads === 'usage' ? undefined : key.sharedValue;
+      return shared === undefined || (shared !== 0 && weigher.scale !== 'range');
+    });
   }
 
   private refresh(row: number): void {

@@ -7,6 +7,7 @@ import { hasBit } from '../../fleet/bitmap.js';
 import { UNSEEN, type ChangeLog } from '../../fleet/change-log.js';
 import type { HostTable } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
+import { Flag } from '../../fleet/layout.js';
 import type { Reads } from '../../filters/filter.js';
 import type { EngineStats } from '../stats.js';
 import { answerBytes, Answerer, answersIn, type Answers } from './answers.js';
@@ -30,7 +31,7 @@ export class CachedScan {
   seen = UNSEEN;
   /** Set while the pool works on it. */
   pending: Promise<void> | undefined;
-  private allZero: boolean | undefined;
+  private shared: { value: number | undefined } | undefined;
   private answerer: Answerer | undefined;
   /** A scan of every host that has been begun here: the rows it has done, and the generation before it. */
   private pass: { reached: number; stamp: number } | undefined;
@@ -52,9 +53,13 @@ export class CachedScan {
     return hasBit(this.answers as Int32Array, row);
   }
 
-  /** For a weigher that has caught up. It may stay false after the last other value has gone. */
-  get isAllZero(): boolean {
-    return (this.allZero ??= (this.answers as Float64Array).every((value) => value === 0));
+  /** For a weigher that has caught up: the value of every host, if they all have one. It may miss that they do again. */
+  get sharedValue(): number | undefined {
+    if (this.shared === undefined) {
+      const values = new Set(this.context.hosts.inOrder().map((row) => this.answers[row]!));
+      this.shared = { value: values.size === 1 ? [...values][0] : undefined };
+    }
+    return this.shared.value;
   }
 
   /** At most this many hosts must be asked to catch up. */
@@ -70,7 +75,7 @@ export class CachedScan {
     this.answers.set(answers);
     this.seen = stamp;
     this.pass = undefined;
-    this.allZero = undefined;
+    this.shared = undefined;
     this.context.stats.poolScans++;
   }
 
@@ -111,7 +116,7 @@ export class CachedScan {
     if (to < end) return;
     this.seen = this.pass.stamp;
     this.pass = undefined;
-    this.allZero = undefined;
+    this.shared = undefined;
     context.stats.mainScans++;
   }
 
@@ -120,7 +125,9 @@ export class CachedScan {
     const until = Math.min(log.generation, this.seen + hosts);
     const stale = log.since(this.seen, until);
     answerer.fill(answers, 0, stale.length, stale);
-    if (this.job.kind === 'weigher' && stale.some((row) => answers[row] !== 0)) this.allZero = false;
+    const { shared, table } = this;
+    if (shared && stale.some((row) => answers[row] !== shared.value && table.has(row, Flag.Present)))
+      shared.value = undefined;
     this.context.stats.staleVerdicts += stale.length;
     this.seen = until;
   }

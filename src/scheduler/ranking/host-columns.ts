@@ -3,6 +3,7 @@
 import type { ResourceColumns } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import { Flag, STANDARD_CLASSES } from '../../fleet/layout.js';
+import { prefetch, PREFETCH_BATCH } from '../../fleet/prefetch.js';
 import { multiplierOf, type Balance, type RawValue, type Weigher } from '../../weighers/weigher.js';
 import { SCALES, type Address, type Kernel } from './kernel.js';
 import { SlotOrder } from './slot-order.js';
@@ -17,6 +18,7 @@ interface FixedColumn {
 /** A column that follows usage: its balance, or `most` if that is less. */
 interface UsageColumn extends Balance {
   readonly column: Address;
+  readonly values: Float64Array;
   readonly most: RawValue;
 }
 
@@ -24,8 +26,8 @@ const unlimited = () => Infinity;
 
 export class HostColumns {
   readonly order: SlotOrder;
-  /** The address of `order.rowOf`. */
-  readonly rowOfSlot: Address;
+  /** See assembly/reference.ts. */
+  readonly reference: Address;
   readonly ranks: Address;
   /** What one guest can be given of each of `STANDARD_CLASSES`. */
   readonly free: readonly Address[];
@@ -37,8 +39,8 @@ export class HostColumns {
   private readonly usage: UsageColumn[] = [];
   /** Each usage column's `start` and `most`, host by host, so that following a claim reads no description. */
   private readonly limits: Float64Array;
-  private seen: number;
-  private seenDescribed: number;
+  private seen = 0;
+  private seenDescribed = 0;
 
   /** Sets the kernel's first terms, those of the host weighers. */
   constructor(
@@ -48,8 +50,7 @@ export class HostColumns {
   ) {
     const { table, ofHosts, varying } = active;
     const { slots, run } = kernel;
-    this.rowOfSlot = kernel.allocate(slots * 4);
-    this.order = new SlotOrder(table, hosts.end, kernel.wordsAt(this.rowOfSlot, slots));
+    this.order = new SlotOrder(kernel, table);
     this.ranks = this.addFixed((row) => table.facts.rank[row]!);
     this.standard = STANDARD_CLASSES.map((name) => table.resources.get(name)!);
     this.free = this.standard.map(({ limit, used, maxUnit }) =>
@@ -69,11 +70,9 @@ export class HostColumns {
         isFreeAmount,
       );
     }
-    run.placeReference(kernel.newColumn(), ofHosts.length);
+    run.placeReference((this.reference = kernel.newColumn(0)), ofHosts.length);
     this.limits = new Float64Array(slots * 2 * this.usage.length);
     this.fill();
-    this.seen = hosts.changed.generation;
-    this.seenDescribed = hosts.described.generation;
   }
 
   setTerm(index: number, weigher: Weigher, values: Address, isInReference = false): void {
@@ -82,28 +81,33 @@ export class HostColumns {
     this.kernel.run.setTerm(index, values, multipliers, multiplier, SCALES[weigher.scale], isInReference);
   }
 
-  /** Returns false if it would be better made anew. */
-  catchUp(): boolean {
+  catchUp(): void {
     const { changed, described } = this.hosts;
-    if (this.seen === changed.generation) return true;
-    if (!changed.reaches(this.seen)) return false;
+    if (this.seen === changed.generation) return;
+    if (!changed.reaches(this.seen)) return this.fill();
     if (this.seenDescribed !== described.generation) {
       for (const row of described.since(this.seenDescribed)) this.describe(row);
       this.seenDescribed = described.generation;
     }
-    while (this.seen < changed.generation) this.follow(changed.rowOf(++this.seen));
-    return !this.order.isWorn;
+    if (this.seen + 1 === changed.generation) return this.follow(changed.rowOf(++this.seen));
+    while (this.seen < changed.generation) {
+      const rows: number[] = [];
+      while (this.seen < changed.generation && rows.length < PREFETCH_BATCH)
+        rows.push(changed.rowOf(++this.seen));
+      this.prefetch(rows);
+      for (const row of rows) this.follow(row);
+    }
   }
 
   private addFixed(raw: RawValue): Address {
-    const column = this.kernel.newColumn();
+    const column = this.kernel.newColumn(NaN);
     this.fixed.push({ column, raw });
     return column;
   }
 
   private addUsage({ start, sign, used, least }: Balance, most: RawValue): Address {
-    const column = this.kernel.newColumn();
-    this.usage.push({ column, start, sign, used, least, most });
+    const column = this.kernel.newColumn(NaN);
+    this.usage.push({ column, values: this.kernel.valuesOf(column), start, sign, used, least, most });
     return column;
   }
 
@@ -113,25 +117,41 @@ export class HostColumns {
     const write = (column: Address, raw: RawValue) => {
       const values = kernel.valuesOf(column);
       for (let row = 0; row < values.length; row++) values[slotOf[row]!] = raw(row);
-      kernel.run.summarise(column);
+      kernel.run.summarise(column, 0, values.length);
     };
     for (let row = 0; row < kernel.slots; row++) this.readLimits(row);
     for (const { column, raw } of fixed) write(column, (row) => this.ifPresent(row, raw));
     for (const [at, { column }] of usage.entries()) write(column, (row) => this.usageValue(row, at));
+    kernel.run.rewriteReference();
+    this.seen = this.hosts.changed.generation;
+    this.seenDescribed = this.hosts.described.generation;
   }
 
   private describe(row: number): void {
-    this.order.note(row);
     this.readLimits(row);
     for (const { column, raw } of this.fixed)
       this.kernel.run.put(column, this.order.slotOf[row]!, this.ifPresent(row, raw));
+  }
+
+  private prefetch(rows: readonly number[]): void {
+    const { usage, limits } = this;
+    const slots = rows.map((row) => this.order.slotOf[row]!);
+    for (let at = 0; at < 2 * usage.length; at += 8) prefetch(limits, rows, 2 * usage.length, at);
+    for (const { used, values } of usage) {
+      prefetch(used, rows);
+      prefetch(values, slots);
+    }
+    prefetch(this.kernel.valuesOf(this.reference), slots);
   }
 
   private follow(row: number): void {
     const { usage } = this;
     const { run } = this.kernel;
     const slot = this.order.slotOf[row]!;
-    for (let at = 0; at < usage.length; at++) run.put(usage[at]!.column, slot, this.usageValue(row, at));
+    for (let at = 0; at < usage.length; at++) {
+      const value = this.usageValue(row, at);
+      if (value !== usage[at]!.values[slot]) run.put(usage[at]!.column, slot, value);
+    }
     run.refreshReference(slot);
   }
 

@@ -15,8 +15,8 @@ const NO_SLOT = -1;
 const NEED_BYTES = 16;
 
 export class KernelRanking implements Ranking {
-  readonly columns: HostColumns;
   readonly masks: Masks;
+  private readonly columns: HostColumns;
   private readonly kernel: Kernel;
   private readonly preferenceColumns: PreferenceColumns;
   private readonly tied: Address;
@@ -36,19 +36,25 @@ export class KernelRanking implements Ranking {
     const { run } = kernel;
     run.placeTerms(kernel.allocate(terms * run.TERM_BYTES.value));
     this.columns = new HostColumns(kernel, hosts, active);
-    this.masks = new Masks(kernel, hosts, this.columns);
+    this.masks = new Masks(kernel, hosts, this.columns.order);
     this.preferenceColumns = new PreferenceColumns(kernel, hosts, this.columns.order.slotOf, terms);
     this.tied = kernel.allocate(slots * 4);
     const needs = STANDARD_CLASSES.length;
-    run.placeCandidates(kernel.allocate(needs * NEED_BYTES), kernel.allocate(slots * 4), needs);
+    run.placeCandidates(
+      kernel.allocate(needs * NEED_BYTES),
+      needs,
+      kernel.allocate(slots * 4),
+      this.columns.order.visitsAddress,
+    );
     run.placeSearch(this.columns.ranks, kernel.allocate(run.ESTIMATE_BYTES.value), this.tied);
   }
 
-  /** `columns` must have caught up. */
   begin(request: RankingRequest, preferences: readonly Preference[]): this {
     const { columns, masks } = this;
     const { run } = this.kernel;
     const { amounts, requestClass, only } = request;
+    columns.catchUp();
+    columns.order.tidy(columns.reference, masks.size);
     this.request = request;
     this.preferences = preferences;
     for (let at = 0; at < amounts.length; at++) run.setNeed(at, columns.free[at]!, amounts[at]!);

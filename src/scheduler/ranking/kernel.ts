@@ -13,14 +13,15 @@ interface Exports {
   shapeTree(firstBlock: number, slots: number, lowsBefore: number): void;
   placeTerms(terms: Address): void;
   placeReference(column: Address, hostTerms: number): void;
-  placeCandidates(needs: Address, verdicts: Address, needCount: number): void;
+  placeCandidates(needs: Address, needCount: number, verdicts: Address, visits: Address): void;
   placeSearch(ranks: Address, estimates: Address, tied: Address): void;
 
   put(column: Address, slot: number, value: number): void;
-  summarise(column: Address): void;
+  summarise(column: Address, start: number, end: number): void;
   refreshReference(slot: number): void;
+  rewriteReference(): void;
   putBit(mask: Address, slot: number, isSet: boolean): void;
-  gather(mask: Address, bitmap: Address, rowOfSlot: Address): void;
+  gather(mask: Address, bitmap: Address, rowOfSlot: Address, start: number, end: number): void;
 
   setTerm(
     index: number,
@@ -45,6 +46,8 @@ interface Exports {
 export const SCALES = { range: 0, fromZero: 1, raw: 2 };
 
 const LANES = 32;
+/** The slots below one node of blocks. */
+export const SECTION_SLOTS = LANES * LANES;
 const PAGE_BYTES = 65_536;
 /** Addresses stay positive as 32-bit integers. This is only address space until it is used. */
 const MOST_PAGES = 2 ** 31 / PAGE_BYTES;
@@ -57,6 +60,7 @@ export class Kernel {
   /** The size of a column with its summaries. */
   readonly columnBytes: number;
   private readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true });
+  private readonly columns: Address[] = [];
   private readonly firstBlock: number;
   private readonly lowsBefore: number;
   /** Address 0 stands for none. */
@@ -92,9 +96,23 @@ export class Kernel {
     return new Int32Array(this.memory.buffer, address, length);
   }
 
-  /** Every value and summary is 0. */
-  newColumn(): Address {
-    return this.allocate(this.columnBytes) + this.lowsBefore + CACHE_LINE_BYTES;
+  /** Every value and summary is `initial`. */
+  newColumn(initial: number): Address {
+    const start = this.allocate(this.columnBytes);
+    if (initial !== 0) new Float64Array(this.memory.buffer, start, this.columnBytes / 8).fill(initial);
+    this.columns.push(start + this.lowsBefore + CACHE_LINE_BYTES);
+    return this.columns.at(-1)!;
+  }
+
+  /** In every column, the slots from `start` on take the values of the slots in `sources`. */
+  rearrange(start: number, sources: Int32Array): void {
+    const moved = new Float64Array(sources.length);
+    for (const column of this.columns) {
+      const values = this.valuesOf(column);
+      for (let at = 0; at < moved.length; at++) moved[at] = values[sources[at]!]!;
+      values.set(moved, start);
+      this.run.summarise(column, start, start + moved.length);
+    }
   }
 
   /** A column's values by slot. After writing these, `summarise` it. */

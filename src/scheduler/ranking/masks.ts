@@ -1,28 +1,43 @@
 // The kernel's masks: for each class of requests its eligible hosts, and for a request that names hosts, those.
 import { hasBit, wordsFor } from '../../fleet/bitmap.js';
+import { UNSEEN } from '../../fleet/change-log.js';
 import type { Hosts } from '../../fleet/hosts.js';
-import type { HostColumns } from './host-columns.js';
-import type { Address, Kernel } from './kernel.js';
+import { SECTION_SLOTS, type Address, type Kernel } from './kernel.js';
 import type { EligibleHosts } from './ranking.js';
+import type { SlotOrder } from './slot-order.js';
 
 /** Putting one bit costs about as much as gathering this many. */
 const COST_OF_PUT = 32;
 
+/** A mask, and what its class's `version`, the hosts' generation and the order's `sorts` were when it was last right. */
+interface Kept {
+  readonly mask: Address;
+  version: number;
+  seen: number;
+  sorts: number;
+}
+
 export class Masks {
-  private readonly kept = new Map<EligibleHosts, { readonly mask: Address; version: number; seen: number }>();
+  private readonly kept = new Map<EligibleHosts, Kept>();
   private readonly spare: Address[] = [];
   /** Where a bitmap of rows is put for the kernel to read. */
   private readonly bitmap: Address;
   private readonly listMask: Address;
-  private list: { of: EligibleHosts; version: number; rows: readonly number[] } | undefined;
+  private list:
+    | { of: EligibleHosts; version: number; sorts: number; rows: readonly number[]; slots: number[] }
+    | undefined;
 
   constructor(
     private readonly kernel: Kernel,
     private readonly hosts: Hosts,
-    private readonly columns: HostColumns,
+    private readonly order: SlotOrder,
   ) {
     this.bitmap = kernel.allocate(wordsFor(kernel.slots) * 4);
     this.listMask = kernel.newMask();
+  }
+
+  get size(): number {
+    return this.kept.size;
   }
 
   /** For when the classes have all been dropped. */
@@ -32,36 +47,54 @@ export class Masks {
   }
 
   ofClass(of: EligibleHosts): Address {
-    const { kernel, columns } = this;
-    const { described } = this.hosts;
-    const { eligible, version } = of;
     let kept = this.kept.get(of);
-    if (kept === undefined)
-      this.kept.set(of, (kept = { mask: this.spare.pop() ?? kernel.newMask(), version: -1, seen: -1 }));
-    const { mask, seen } = kept;
-    if (kept.version !== version) {
-      if (described.reaches(seen) && (described.generation - seen) * COST_OF_PUT < kernel.slots) {
-        for (const row of described.since(seen))
-          kernel.run.putBit(mask, columns.order.slotOf[row]!, hasBit(eligible, row));
-      } else {
-        kernel.wordsAt(this.bitmap, eligible.length).set(eligible);
-        kernel.run.gather(mask, this.bitmap, columns.rowOfSlot);
-      }
+    if (kept === undefined) {
+      this.kept.set(
+        of,
+        (kept = { mask: this.spare.pop() ?? this.kernel.newMask(), version: -1, seen: UNSEEN, sorts: 0 }),
+      );
     }
-    kept.version = version;
-    kept.seen = described.generation;
-    return mask;
+    if (kept.version !== of.version || kept.sorts !== this.order.sorts) this.refresh(kept, of);
+    kept.seen = this.hosts.described.generation;
+    return kept.mask;
   }
 
   /** The eligible ones of `rows`. The instances of one request bring the same list, which is then made once. */
   ofList(of: EligibleHosts, rows: readonly number[]): Address {
     const { listMask, list } = this;
-    if (list?.rows === rows && list.of === of && list.version === of.version) return listMask;
-    const { run } = this.kernel;
-    const { slotOf } = this.columns.order;
-    for (const row of list?.rows ?? []) run.putBit(listMask, slotOf[row]!, false);
-    for (const row of rows) if (hasBit(of.eligible, row)) run.putBit(listMask, slotOf[row]!, true);
-    this.list = { of, version: of.version, rows };
+    const { slotOf, sorts } = this.order;
+    if (list?.rows === rows && list.of === of && list.version === of.version && list.sorts === sorts)
+      return listMask;
+    const slots = rows.filter((row) => hasBit(of.eligible, row)).map((row) => slotOf[row]!);
+    for (const slot of list?.slots ?? []) this.kernel.run.putBit(listMask, slot, false);
+    for (const slot of slots) this.kernel.run.putBit(listMask, slot, true);
+    this.list = { of, version: of.version, sorts, rows, slots };
     return listMask;
+  }
+
+  private refresh(kept: Kept, { eligible, version }: EligibleHosts): void {
+    const { kernel, order } = this;
+    const { described } = this.hosts;
+    const { mask, seen } = kept;
+    const isClose = described.reaches(seen) && (described.generation - seen) * COST_OF_PUT < kernel.slots;
+    const isWhole = kept.version !== version && !isClose;
+    if (isWhole || kept.sorts !== order.sorts) kernel.wordsAt(this.bitmap, eligible.length).set(eligible);
+    for (const [section, sortedAt] of order.sortedAt.entries()) {
+      if (!isWhole && sortedAt <= kept.sorts) continue;
+      const start = section * SECTION_SLOTS;
+      kernel.run.gather(
+        mask,
+        this.bitmap,
+        order.rowOfAddress,
+        start,
+        Math.min(start + SECTION_SLOTS, kernel.slots),
+      );
+    }
+    if (kept.version !== version && isClose) {
+      for (const row of described.since(seen))
+        kernel.run.putBit(mask, order.slotOf[row]!, hasBit(eligible, row));
+    }
+    kept.version = version;
+    kept.sorts = order.sorts;
   }
 }

@@ -53,7 +53,7 @@ export class PreferenceColumns {
   private take(): Kept {
     if (this.kept.size < this.most)
       return {
-        column: this.kernel.newColumn(),
+        column: this.kernel.newColumn(0),
         described: 0,
         changed: 0,
         relabellings: 0,
@@ -93,7 +93,7 @@ export class PreferenceColumns {
     if (sparse) for (const row of sparse.occupied()) values[slotOf[row]!] = raw(row);
     else
       for (let row = 0; row < end; row++) if (table.has(row, Flag.Present)) values[slotOf[row]!] = raw(row);
-    kernel.run.summarise(kept.column);
+    kernel.run.summarise(kept.column, 0, values.length);
     kept.written = sparse && isFew(sparse.occupiedCount) ? new Set(sparse.occupied()) : undefined;
   }
 

@@ -6,7 +6,7 @@ import { plainRanking } from './plain-ranking.js';
 import type { Ranking, RankingRequest } from './ranking.js';
 import type { ActiveWeighers } from './active-weighers.js';
 
-/** Ranks with the kernel, whose columns it makes when they are first needed and whenever they are worn. */
+/** Ranks with the kernel, whose columns it makes when they are first needed. */
 export class Ranker {
   private kernel: KernelRanking | undefined;
   private lacksKernel = typeof WebAssembly === 'undefined';
@@ -18,7 +18,7 @@ export class Ranker {
   ) {}
 
   rank(request: RankingRequest, preferences: readonly Preference[]): Ranking {
-    if (!this.kernel?.columns.catchUp()) this.kernel = this.newKernel();
+    this.kernel ??= this.newKernel();
     if (this.kernel) return this.kernel.begin(request, preferences);
     this.stats.plainRankings++;
     return plainRanking(this.active, request, preferences);

@@ -1,57 +1,82 @@
-// Which host lies in which of the kernel's slots. A block is skipped as a whole, so like hosts should share blocks:
-// those of one zone, then of one size, then of the same aggregates. The order changes no answer.
+// Which host lies in which of the kernel's slots. The order changes no answer, but a block is skipped as a whole, so like
+// hosts should share blocks: those of one zone, then of one size, then of the same aggregates, and then about as full.
+//
+// The whole fleet is sorted once. Guests then come and go, so a section is sorted again when searches have visited its
+// blocks so often that sorting costs little beside them.
 import type { HostTable } from '../../fleet/host-table.js';
 import { Flag } from '../../fleet/layout.js';
+import { SECTION_SLOTS, type Address, type Kernel } from './kernel.js';
 
-/** Hosts that may be out of place, beside an eighth of the fleet, before it is worth sorting them again. */
-const FEW = 32;
+/** Sorting a section takes about as long as a twentieth of this many visits. */
+const VISITS_PER_SORT = 32_768;
+/** Each class of requests then has to gather its mask there again. */
+const VISITS_PER_MASK = 64;
 
 export class SlotOrder {
   /** Rows with no host come last, so every row has a slot. */
   readonly slotOf: Int32Array;
-  private readonly kinds: Float64Array;
+  readonly rowOf: Int32Array;
+  readonly rowOfAddress: Address;
+  readonly visitsAddress: Address;
+  /** How many times a section has been sorted again; and for each section, what that count was after its last time. */
+  sorts = 0;
+  readonly sortedAt: number[];
+  private readonly visits: Int32Array;
   private readonly zoneAndAggregates: (row: number) => number;
-  private misplaced = 0;
+  private nextSection = 0;
 
-  /** Fills in `rowOf`. `end` is one past the highest row ever used. */
   constructor(
+    private readonly kernel: Kernel,
     private readonly table: HostTable,
-    private readonly end: number,
-    readonly rowOf: Int32Array,
   ) {
+    const { slots } = kernel;
+    const sections = Math.ceil(slots / SECTION_SLOTS);
+    this.rowOf = kernel.wordsAt((this.rowOfAddress = kernel.allocate(slots * 4)), slots);
+    this.visits = kernel.wordsAt((this.visitsAddress = kernel.allocate(sections * 4)), sections);
+    this.sortedAt = new Array<number>(sections).fill(0);
     const zones = new Map<string | undefined, number>();
     let memberships = 0;
     this.zoneAndAggregates = table.oncePerMembership(({ zone }) => {
       if (!zones.has(zone)) zones.set(zone, zones.size);
       return zones.get(zone)! * 2 ** 40 + (memberships++ % 2 ** 12);
     });
-    this.kinds = new Float64Array(rowOf.length).fill(Infinity);
+
     const rowsByKind = new Map<number, number[]>();
-    for (let row = 0; row < rowOf.length; row++) {
-      const kind = (this.kinds[row] = this.kindOf(row));
+    for (let row = 0; row < slots; row++) {
+      const kind = this.kindOf(row);
       (rowsByKind.get(kind) ?? rowsByKind.set(kind, []).get(kind)!).push(row);
     }
-    this.slotOf = new Int32Array(rowOf.length);
+    this.slotOf = new Int32Array(slots);
     let slot = 0;
     for (const kind of Float64Array.from(rowsByKind.keys()).sort()) {
-      for (const row of rowsByKind.get(kind)!) this.slotOf[(rowOf[slot] = row)] = slot++;
+      for (const row of rowsByKind.get(kind)!) this.slotOf[(this.rowOf[slot] = row)] = slot++;
     }
   }
 
-  get isWorn(): boolean {
-    return this.misplaced > FEW + this.end / 8;
-  }
-
-  /** To be called when a host's description has changed. */
-  note(row: number): void {
-    const kind = this.kindOf(row);
-    if (kind !== this.kinds[row]) this.misplaced++;
-    this.kinds[row] = kind;
+  /** Looks at one section, and sorts it if that is due. `fullness` is a column, and `masks` how many there are. */
+  tidy(fullness: Address, masks: number): void {
+    const { kernel, rowOf, visits } = this;
+    const section = (this.nextSection = (this.nextSection + 1) % visits.length);
+    if (visits[section]! < VISITS_PER_SORT + VISITS_PER_MASK * masks) return;
+    visits[section] = 0;
+    const start = section * SECTION_SLOTS;
+    const rows = rowOf.slice(start, start + SECTION_SLOTS);
+    const kinds = Float64Array.from(rows, (row) => this.kindOf(row));
+    const values = kernel.valuesOf(fullness).subarray(start);
+    const order = rows
+      .map((_, at) => at)
+      .sort((a, b) => kinds[a]! - kinds[b]! || values[b]! - values[a]! || a - b);
+    order.forEach((from, at) => (this.slotOf[(rowOf[start + at] = rows[from]!)] = start + at));
+    kernel.rearrange(
+      start,
+      order.map((from) => start + from),
+    );
+    this.sortedAt[section] = ++this.sorts;
   }
 
   private kindOf(row: number): number {
     const { table } = this;
-    if (!table.has(row, Flag.Present)) return Infinity;
+    if (!table.has(row, Flag.Present)) return Number.MAX_VALUE;
     // Seven bits for each size, in steps of two fifths, so that small differences do not split a model of host.
     let size = 0;
     for (const { total } of [table.pcpu, table.vcpu, table.memory, table.disk]) {

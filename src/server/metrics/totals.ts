@@ -1,6 +1,14 @@
 import { countIn, EngineStats } from '../../scheduler/stats.js';
 
-const COUNTS = ['placed', 'released', 'lapsed', 'staleVerdicts', 'poolScans', 'mainScans'] as const;
+const COUNTS = [
+  'placed',
+  'released',
+  'lapsed',
+  'staleVerdicts',
+  'poolScans',
+  'mainScans',
+  'plainRankings',
+] as const;
 const TALLIES = ['outcomes', 'refusals'] as const;
 
 /** The counters of every engine that a daemon has had. One that steps down gets a new engine, which starts at 0. */

@@ -110,6 +110,7 @@ const cases = [
   { name: 'a few hosts in a block that is mostly empty', hosts: 3, seeds: 8 },
   { name: 'blocks with holes', hosts: 300, holes: 0.6, aggregates: 1 },
   { name: 'thousands of ties, in three levels', values: 'two values', hosts: 3000, seeds: 1 },
+  { name: 'a tree of four levels', hosts: 33_000, seeds: 1 },
   { name: 'thousands of near ties', values: 'steps of about a tie', hosts: 2000, holes: 0.1, seeds: 1 },
 ];
 
@@ -150,4 +151,18 @@ test('the kernel draws every tied host, and no other', () =>
       );
       assert.equal(new Set(drawn).size, tied.length);
     }
+  }));
+
+test('sorting sections again, and more changes than the log holds, change no answer', () =>
+  forSeeds(2, (dice) => {
+    const rig = new Rig(dice, { hosts: 1500, aggregates: 2, holes: 0.1 });
+    const { order } = (rig.rankings(), rig.ranker.kernel.columns);
+    for (let round = 0; round < 40; round++) {
+      if (round % 3 === 0) order.visits.fill(2 ** 30);
+      const changes = round % 10 === 9 ? 30_000 : 20;
+      for (let each = 0; each < changes; each++) rig.change();
+      const [fast, plain] = rig.rankings().map((ranking) => [ranking.next(), ranking.next(), ranking.next()]);
+      assert.deepEqual({ round, best: fast }, { round, best: plain });
+    }
+    assert.ok(order.sorts > 10);
   }));

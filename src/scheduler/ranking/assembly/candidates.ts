@@ -1,6 +1,6 @@
 // The candidates of the request in hand: the hosts in its mask that have room for it, and that pass its other checks.
 // Those are costly, so they are asked only of a host that would change the answer, and only once.
-import { firstBlock, firstHost, highOf, highsIn, lanesBelow, lanesIn, lowOf, slots } from './tree';
+import { FEW_LANES, firstBlock, firstHost, highOf, highsIn, lanesBelow, lanesIn, lowOf, slots } from './tree';
 
 /** The request's other checks. */
 declare function passes(slot: i32): bool;
@@ -23,10 +23,18 @@ let needCount: i32 = 0;
 /** A word for each slot: `serial` if it is known to be a candidate, and `-serial` if it is known not to be. */
 let verdicts: usize = 0;
 let serial: i32 = 0;
+/** A word for each 1,024 slots, which counts the visits to their blocks. */
+let visits: usize = 0;
 
-export function placeCandidates(needsAddress: usize, verdictsAddress: usize, count: i32): void {
+export function placeCandidates(
+  needsAddress: usize,
+  count: i32,
+  verdictsAddress: usize,
+  visitsAddress: usize,
+): void {
   needs = needsAddress;
   verdicts = verdictsAddress;
+  visits = visitsAddress;
   needCount = count;
 }
 
@@ -51,10 +59,18 @@ export function beginRequest(eligible: usize, checksMore: bool): void {
 
 /** Those of a node's `lanes` that have room, or may lead to a host that has. */
 export function withRoom(node: i32, lanes: i32): i32 {
+  if (node >= firstBlock) {
+    const address = visits + <usize>(((node - firstBlock) >> 5) << 2);
+    store<i32>(address, load<i32>(address) + 1);
+  }
   for (let index = 0; index < needCount && lanes != 0; index++) {
     const need = needAt(index);
     if (need.amount == 0 || lowOf(need.free, node - 1) >= need.amount) continue;
-    lanes &= ~lanesBelow(highsIn(need.free, node), need.amount);
+    const free = highsIn(need.free, node);
+    if (popcnt(lanes) > FEW_LANES) lanes &= ~lanesBelow(free, need.amount);
+    else
+      for (let left = lanes; left != 0; left &= left - 1)
+        lanes &= ~(i32(highOf(free, ctz(left)) < need.amount) << ctz(left));
   }
   return lanes;
 }

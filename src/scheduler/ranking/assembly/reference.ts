@@ -8,7 +8,7 @@ import { firstHost, highOf, put, slots, summarise } from './tree';
 const STEP: f64 = 1 + 1.0 / 512;
 const DRIFT: f64 = 1.0 / 128;
 /** Rewriting the column costs a little for each slot, so it waits for a request for this many slots. */
-const SLOTS_PER_REQUEST = 32;
+const SLOTS_PER_REQUEST = 8;
 
 export let reference: usize = 0;
 let hostTerms: i32 = 0;
@@ -48,14 +48,16 @@ export function followRequest(): void {
     hasDrifted = hasDrifted || abs(term.usualSlope - term.referenceSlope) > DRIFT * term.usualSlope;
   }
   if (requestsToWait > 0) requestsToWait--;
-  else if (hasDrifted) rewrite();
+  else if (hasDrifted) {
+    rewriteReference();
+    requestsToWait = slots / SLOTS_PER_REQUEST;
+  }
 }
 
-function rewrite(): void {
+export function rewriteReference(): void {
   for (let index = 0; index < hostTerms; index++) termAt(index).referenceSlope = termAt(index).usualSlope;
   for (let entry = firstHost; entry < firstHost + slots; entry++) {
     store<f64>(reference + <usize>(entry << 3), referenceAt(entry));
   }
-  summarise(reference);
-  requestsToWait = slots / SLOTS_PER_REQUEST;
+  summarise(reference, 0, slots);
 }

@@ -5,8 +5,19 @@
 // left is then judged by `weightOf`, which is the weight itself for a host and an exact bound higher up.
 import { candidateAt, isCandidate, mask, withRoom } from './candidates';
 import { reference } from './reference';
-import { Term, termAt, termCount, weightOf } from './terms';
-import { bestLane, firstBlock, firstHost, FLEET, highOf, highsIn, lanesBelow, lanesIn, lowOf } from './tree';
+import { activeAt, activeCount, listActive, Term, termCount, weightOf } from './terms';
+import {
+  bestLane,
+  FEW_LANES,
+  firstBlock,
+  firstHost,
+  FLEET,
+  highOf,
+  highsIn,
+  lanesBelow,
+  lanesIn,
+  lowOf,
+} from './tree';
 import { lowsIn, NODE_BYTES } from './tree';
 
 /** Hosts within this of the highest weight are tied, and the one registered first wins. */
@@ -47,11 +58,10 @@ function largestIn(column: usize): f64 {
 export function prepareSearch(): void {
   let constant: f64 = 0;
   let magnitude: f64 = 0;
-  for (let index = 0; index < termCount; index++) {
-    const term = termAt(index);
+  listActive();
+  for (let index = 0; index < activeCount; index++) {
+    const term = activeAt(index);
     const slope = slopeOf(term);
-    term.slope = slope - term.referenceSlope;
-    if (slope == 0 && !term.isInReference) continue;
     if (term.multipliers == 0) constant -= term.multiplier * slope * term.low;
     const multiplier = term.multipliers == 0 ? abs(term.multiplier) : largestIn(term.multipliers);
     magnitude +=
@@ -93,15 +103,11 @@ function addProducts(sums: usize, start: usize, term: Term, node: i32, slope: f6
 /** Returns where the estimates are: the reference's values, plus what each term adds beyond its share of those. */
 function estimate(node: i32, sums: usize): usize {
   let start = highsIn(reference, node);
-  for (let index = 0; index < termCount; index++) {
-    const term = termAt(index);
-    const slope = term.slope;
-    if (term.multipliers != 0) {
-      if (slope == 0 && term.range == 0) continue;
-      addProducts(sums, start, term, node, slope, slopeOf(term) * term.low);
-    } else {
-      const factor = term.multiplier * slope;
-      if (factor == 0) continue;
+  for (let index = 0; index < activeCount; index++) {
+    const term = activeAt(index);
+    if (term.multipliers != 0) addProducts(sums, start, term, node, term.slope, slopeOf(term) * term.low);
+    else {
+      const factor = term.multiplier * term.slope;
       addScaled(sums, start, factor > 0 ? highsIn(term.values, node) : lowsIn(term.values, node), factor);
     }
     start = sums;
@@ -109,8 +115,14 @@ function estimate(node: i32, sums: usize): usize {
   return start;
 }
 
-function search(node: i32, sums: usize): void {
-  let lanes = withRoom(node, lanesIn(mask, node));
+/** `extra` is the most by which a host below the node is estimated above its value in the reference column. */
+function search(node: i32, sums: usize, extra: f64): void {
+  const references = highsIn(reference, node);
+  let lanes = withRoom(node, lanesIn(mask, node) & ~lanesBelow(references, best - TIE - allowance - extra));
+  if (node >= firstBlock && popcnt(lanes) <= FEW_LANES) {
+    for (; lanes != 0; lanes &= lanes - 1) visit(node * 32 + ctz(lanes), sums, 0);
+    return;
+  }
   if (lanes == 0) return;
   const values = estimate(node, sums);
   lanes &= ~lanesBelow(values, best - TIE - allowance);
@@ -118,14 +130,17 @@ function search(node: i32, sums: usize): void {
   // The most promising lane first, since it may rule out all the others.
   for (let lane = bestLane(values, lanes, 1); lanes != 0; lane = ctz(lanes)) {
     lanes &= ~(1 << lane);
-    if (highOf(values, lane) < best - TIE - allowance) continue;
-    const entry = node * 32 + lane;
-    const weight = weightOf(entry);
-    // What cannot beat the best matters only as an earlier host within a tie. So a thousand like hosts cost as one.
-    if (weight <= best && (weight < best - TIE || lowOf(ranks, entry) >= winnerRank)) continue;
-    if (node < firstBlock) search(entry + 1, sums + NODE_BYTES);
-    else if (isCandidate(entry)) consider(entry, weight);
+    const value = highOf(values, lane);
+    if (!(value < best - TIE - allowance)) visit(node * 32 + lane, sums, value - highOf(references, lane));
   }
+}
+
+function visit(entry: i32, sums: usize, extra: f64): void {
+  const weight = weightOf(entry);
+  // What cannot beat the best matters only as an earlier host within a tie. So a thousand like hosts cost as one.
+  if (weight <= best && (weight < best - TIE || lowOf(ranks, entry) >= winnerRank)) return;
+  if (entry < firstHost) search(entry + 1, sums + NODE_BYTES, extra);
+  else if (isCandidate(entry)) consider(entry, weight);
 }
 
 function consider(entry: i32, weight: f64): void {
@@ -155,7 +170,7 @@ export function findBest(): i32 {
     winner = -1;
     winnerRank = Infinity;
     winnerWeight = -Infinity;
-    search(0, estimates);
+    search(0, estimates, Infinity);
   } while (mustRepeat);
   return winner;
 }
@@ -173,7 +188,7 @@ export function isTied(slot: i32): bool {
 export function listTied(): i32 {
   listed = 0;
   winnerRank = Infinity;
-  search(0, estimates);
+  search(0, estimates, Infinity);
   const count = listed;
   listed = -1;
   return count;

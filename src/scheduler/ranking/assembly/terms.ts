@@ -24,6 +24,8 @@ export class Term {
   range!: f64;
   /** 1 / range, less `referenceSlope`. */
   slope!: f64;
+  /** The nth term holds the index of the nth active one. */
+  active!: i32;
 
   // See reference.ts.
   usualSlope!: f64;
@@ -54,6 +56,8 @@ export const TERM_BYTES: usize = 128;
 
 let terms: usize = 0;
 export let termCount: i32 = 0;
+/** Most terms add nothing to most requests. Those that do, or that are in the reference column, are active. */
+export let activeCount: i32 = 0;
 
 export function placeTerms(address: usize): void {
   terms = address;
@@ -91,11 +95,25 @@ export function rangeOfTerm(index: i32): f64 {
   return termAt(index).range;
 }
 
+export function activeAt(index: i32): Term {
+  return termAt(termAt(index).active);
+}
+
+/** To be called when the request's ranges are known. */
+export function listActive(): void {
+  activeCount = 0;
+  for (let index = 0; index < termCount; index++) {
+    const term = termAt(index);
+    term.slope = (term.range == 0 ? 0 : 1 / term.range) - term.referenceSlope;
+    if (term.range != 0 || term.slope != 0) termAt(activeCount++).active = index;
+  }
+}
+
 /** A host's weight, or a bound on the weights below a higher entry. The order of the sum is the plain ranking's. */
 export function weightOf(entry: i32): f64 {
   let weight: f64 = 0;
-  for (let index = 0; index < termCount; index++) {
-    const term = termAt(index);
+  for (let index = 0; index < activeCount; index++) {
+    const term = activeAt(index);
     if (term.range != 0) weight += term.at(entry);
   }
   return weight;

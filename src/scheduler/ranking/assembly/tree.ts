@@ -10,6 +10,9 @@
 export const FLEET: i32 = -1;
 export const NODE_BYTES: usize = 32 * 8;
 
+/** So few lanes are quicker taken one by one, since a node's 32 values span four cache lines. */
+export const FEW_LANES = 4;
+
 export let firstBlock: i32 = 0;
 /** The entry of slot 0. */
 export let firstHost: i32 = 0;
@@ -124,39 +127,41 @@ export function put(column: usize, slot: i32, value: f64): void {
   carry(column, column - lowsBefore, -1, entry, before, value);
 }
 
-/** Works out all of a column's summaries from its hosts' values. */
-export function summarise(column: usize): void {
-  const end = firstBlock + (slots >> 5);
-  for (let node = firstHost; node >= 0; node--) {
-    store<f64>(
-      column + <usize>((node - 1) << 3),
-      node < end ? extremeOf(highsIn(column, node), 1) : -Infinity,
-    );
-    const low = node < end ? extremeOf(lowsIn(column, node), -1) : Infinity;
-    store<f64>(column - lowsBefore + <usize>((node - 1) << 3), low);
+/** Works out the summaries above the slots from `start` up to `end`, which are whole blocks. */
+export function summarise(column: usize, start: i32, end: i32): void {
+  for (let first = firstHost + start, last = firstHost + end - 1; first != FLEET;) {
+    for (let node = first >> 5; node <= last >> 5; node++) {
+      store<f64>(column + <usize>((node - 1) << 3), extremeOf(highsIn(column, node), 1));
+      store<f64>(column - lowsBefore + <usize>((node - 1) << 3), extremeOf(lowsIn(column, node), -1));
+    }
+    first = (first >> 5) - 1;
+    last = (last >> 5) - 1;
   }
+}
+
+/** Sets a node's word, and the bits that lead to it. */
+function putLanes(mask: usize, node: i32, lanes: i32): void {
+  const before = lanesIn(mask, node);
+  store<i32>(mask + <usize>(node << 2), lanes);
+  if (node > 0 && (before == 0) != (lanes == 0)) putEntry(mask, node - 1, lanes != 0);
+}
+
+function putEntry(mask: usize, entry: i32, isSet: bool): void {
+  putLanes(mask, entry >> 5, (lanesIn(mask, entry >> 5) & ~(1 << entry)) | (i32(isSet) << entry));
 }
 
 export function putBit(mask: usize, slot: i32, isSet: bool): void {
-  for (let entry = firstHost + slot; entry != FLEET; entry = (entry >> 5) - 1) {
-    const before = lanesIn(mask, entry >> 5);
-    const after = isSet ? before | (1 << entry) : before & ~(1 << entry);
-    store<i32>(mask + <usize>((entry >> 5) << 2), after);
-    if ((before == 0) == (after == 0)) return;
-  }
+  putEntry(mask, firstHost + slot, isSet);
 }
 
-/** Makes a mask from a bitmap of rows. `rowOfSlot` is an array of words. */
-export function gather(mask: usize, bitmap: usize, rowOfSlot: usize): void {
-  memory.fill(mask, 0, <usize>(firstBlock << 2));
-  for (let block = 0; block < slots >> 5; block++) {
+/** Fills whole blocks of a mask from a bitmap of rows. `rowOfSlot` is an array of words. */
+export function gather(mask: usize, bitmap: usize, rowOfSlot: usize, start: i32, end: i32): void {
+  for (let slot = start; slot < end; slot += 32) {
     let lanes = 0;
-    for (let lane = 0; lane < 32; lane++, rowOfSlot += 4) {
-      const row = load<i32>(rowOfSlot);
+    for (let lane = 0; lane < 32; lane++) {
+      const row = lanesIn(rowOfSlot, slot + lane);
       lanes |= ((lanesIn(bitmap, row >> 5) >>> row) & 1) << lane;
     }
-    store<i32>(mask + <usize>((firstBlock + block) << 2), 0);
-    if (lanes != 0) putBit(mask, block * 32 + ctz(lanes), true);
-    store<i32>(mask + <usize>((firstBlock + block) << 2), lanes);
+    putLanes(mask, firstBlock + (slot >> 5), lanes);
   }
 }
