@@ -7,6 +7,8 @@ import { badFile, type Source } from '../source.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
 
+const HOST_NAME = /^[\w.-]+$/;
+
 /** Its readers take a column's position, and give nothing for an empty cell or a column that is not there. */
 export interface HostRow {
   name: string;
@@ -34,15 +36,19 @@ export function hostRows(
     !/\d/.test(row.cells.join()) && numbersOf(row).length > (row.cells[nameAt] ? 1 : 0);
   const units = all[0] && isUnits(all[0]) ? all.shift() : undefined;
   const read = numberReader(source, header, all, numeric);
-  const isSum = (row: Row, index: number) => {
-    const at = numeric.find((each) => row.cells[each]) ?? -1;
+  const isCalledTotal = ({ cells }: Row) => isTotal(cells[nameAt] || cells.find(Boolean)!);
+  // Whatever its wording or language, a last row is a total if it adds up and is not named as the hosts are.
+  const isLastSum = (row: Row) => {
+    if (row !== all.at(-1) || numbersOf(row).length === 0) return false;
+    const above = all.slice(0, -1).filter((each) => !isCalledTotal(each));
+    const isNamedAsHost = ({ cells }: Row) => HOST_NAME.test(cells[nameAt] ?? '');
+    if (row.cells[nameAt] && (isNamedAsHost(row) || !above.every(isNamedAsHost))) return false;
+    const at = numeric.find((each) => row.cells[each])!;
     const valueOf = (each: Row) => (each.cells[at] ? read(each, at, { unitMib: 1 }) : 0);
-    return index > 1 && all.slice(0, index).reduce((sum, each) => sum + valueOf(each), 0) === valueOf(row);
+    return above.length > 1 && above.reduce((sum, each) => sum + valueOf(each), 0) === valueOf(row);
   };
-  const rows = all.filter((row, index) => {
-    const name = row.cells[nameAt];
-    const isLastAndNameless = !name && index === all.length - 1 && numbersOf(row).length > 0;
-    if (!isTotal(name || row.cells.find(Boolean)!) && !(isLastAndNameless && isSum(row, index))) return true;
+  const rows = all.filter((row) => {
+    if (!isCalledTotal(row) && !isLastSum(row)) return true;
     warnings.add(`${source.name}:${row.line}`, 'this row is taken for totals, and left out');
     return false;
   });

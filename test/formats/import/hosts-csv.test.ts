@@ -47,11 +47,21 @@ const savings = {
   ),
   'rows of totals': `${CSV.replace('\nb', '\neast Total,64\nb')}Total (2 hosts),72,16.5,2000,,,,,,`,
   'sums with no name': `${CSV},72,16.5,2000,,,,,,`,
+  'sums under other words': `${CSV}All hosts,72,16.5,2000,,,,,,`,
+  'sums in another script': `${CSV}Итого,72,16.5,2000,,,,,,`,
+  'sums with no name, after a subtotal': `${CSV.replace('\nb', '\nSubtotal,64\nb')},72,16.5,2000,,,,,,`,
   'a header that comes again': CSV.replace('\nb', `\n${CSV.split('\n')[0]}\nb`),
   'quotes and spaces': CSV.replace('ssd|fast', ' "ssd, fast" ').replace('name,', '"name", '),
 };
 for (const [name, text] of Object.entries(savings)) {
   test(`hosts in CSV: ${name}`, async () => assert.deepEqual((await imported({ text })).fleet, FLEET));
+}
+
+for (const prefix of ['cn', 'Server ']) {
+  test(`a last host as large as all the others is kept: ${prefix}3`, async () => {
+    const text = `name,vcpus\n${prefix}1,32\n${prefix}2,32\n${prefix}3,64`;
+    assert.equal((await imported({ text })).fleet.hosts.length, 3);
+  });
 }
 
 test('an unknown column becomes a label, with a warning that suggests the field', async () => {
