@@ -88,6 +88,18 @@ describe("the console's search and address", { concurrency: 2 }, () => {
     });
   }
 
+  test('another host opens at its top, however far the last was scrolled', async (t) => {
+    const { page, shows, search } = await open(t, await site(t), LAPTOP);
+    const panel = page.locator('#host');
+    await shows('#fleet-count', '5 hosts');
+    await search('kvm-17');
+    await shows('#host-body', idOf(0));
+    assert.equal(await panel.evaluate((each) => ((each.scrollTop = 300), each.scrollTop)), 300);
+    await search('last');
+    await shows('#host-body', idOf(60));
+    assert.equal(await panel.evaluate((each) => each.scrollTop), 0);
+  });
+
   test('the view follows the address through Back, Forward and a shared link', async (t) => {
     const daemon = await site(t);
     const { page, shows, choose } = await open(t, daemon);
