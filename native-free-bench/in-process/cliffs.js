@@ -5,6 +5,8 @@ import { churn } from './churn.js';
 import { BATCH } from './site.js';
 
 const MEMBERS = 1000;
+/** More than the engine keeps a column for. */
+const DATASETS = 300;
 const INSTANCES = 1000;
 const SUBSET = 10;
 const ALTERNATES = 2;
@@ -17,6 +19,7 @@ export const CLIFFS = [
   { name: 'pinned guests, fragmented fleet', load: pinnedGuests },
   { name: 'soft anti-affinity, 1,000 members', load: softAntiAffinity },
   { name: 'a preferred dataset', load: preferredDataset },
+  { name: 'another dataset in each batch', load: coldDatasets },
   { name: '1,000 instances in one request', load: manyInstances },
   { name: 'multipliers differ by aggregate', load: aggregateMultipliers },
   { name: 'host_subset_size 10, 2 alternates', load: subsetWithAlternates },
@@ -104,6 +107,22 @@ function preferredDataset(ordinary, seed) {
     varied(requests('spread', seed), () => ({ datasets })),
     seed,
   );
+  return churn(site);
+}
+
+/** Each batch prefers a dataset that has not been asked for lately, so it pays for that dataset's first request. */
+function coldDatasets(ordinary, seed) {
+  const site = ordinary.copy(seed);
+  const hosts = inRacks(site.fleet.hosts);
+  const datasets = Array.from({ length: DATASETS }, (_, n) => ({
+    name: `corpus-${n}`,
+    cached_on: hosts.filter((_, i) => (i + n) % DATASETS < 3).map(({ name }) => name),
+  }));
+  site.apply({ hosts, datasets });
+  const preferring = (_, n) => ({
+    datasets: [{ name: datasets[Math.floor(n / BATCH) % DATASETS].name, required: false }],
+  });
+  site.continueWith(varied(requests('spread', seed), preferring), seed);
   return churn(site);
 }
 

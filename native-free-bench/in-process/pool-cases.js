@@ -27,6 +27,13 @@ export const POOL_CASES = [
     },
   },
   {
+    name: 'a batch of cold trait classes',
+    site: ordinary,
+    steps: 2,
+    batch: BATCH,
+    begin: (site, batch, seed) => placingNovel(site, batch, seed, (n) => ({ flavor: withoutTraits(n) })),
+  },
+  {
     name: 'costly plug-in',
     site: ordinary,
     steps: 1,
@@ -119,4 +126,10 @@ function outsideRack(n) {
       requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
     },
   };
+}
+
+/** Each `n` forbids another set of the traits, one of which no host has. */
+function withoutTraits(n) {
+  const extra_specs = { [`trait:CUSTOM_T${n % 16}`]: 'forbidden', [`trait:CUSTOM_RARE_${n}`]: 'forbidden' };
+  return { vcpus: 1, ram: 1024, disk: 10, extra_specs };
 }

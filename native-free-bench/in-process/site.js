@@ -31,9 +31,7 @@ export class Site {
   /** The same guests in a new engine, with the ordinary requests of another seed still to come. */
   copy(seed, { policy, ...options } = {}) {
     const saved = new SavedState(this.engine.revision);
-    // A claim notes its place in one engine's ledger, so engines cannot share it.
-    for (const part of this.engine.snapshot())
-      saved.add({ ...part, claims: part.claims.map((claim) => claim.with({})) });
+    for (const part of this.engine.snapshot()) saved.add(part);
     const engine = new Engine({
       ...options,
       saved,

@@ -19,10 +19,10 @@ export function run(options) {
     await daemon.start({ ...policy('spread'), snapshot_after_bytes: Number.MAX_SAFE_INTEGER });
     const load = await Load.reference(daemon.url, 'spread', options);
     await load.saturate(load.traffic.fill);
-    const rows = await duringReads(daemon.url, load, options);
+    const { rows, quiet } = await duringReads(daemon.url, load, options);
     if (options.wants('snapshot')) {
-      const { before, during } = await paceThroughSnapshots(daemon, load, policy('spread'), options);
-      rows.push(rowOf('snapshot', during, before, options.rounds));
+      const during = await paceThroughSnapshots(daemon, load, policy('spread'), options);
+      rows.push(rowOf('snapshot', during, quiet, options.rounds));
     }
     load.traffic.checkPlaced();
     return {
@@ -31,7 +31,7 @@ export function run(options) {
         'Single requests at a fixed rate, while the case runs back to back on another connection, after one round to warm up.',
         `Scrapes come every ${SCRAPE_INTERVAL_MS} ms.`,
         'runs: how often the case ran. No two capacity or explain requests are alike.',
-        `A plan empties ${HOSTS_DRAINED} hosts. A snapshot's quiet figure is from the time just before it.`,
+        `A plan empties ${HOSTS_DRAINED} hosts.`,
       ],
     };
   });
@@ -54,7 +54,6 @@ async function duringReads(url, load, { rate, seconds, rounds, seed, wants }) {
   const reads = Object.entries(readsOf(await Client.connect(url), url, load.traffic, seed)).filter(([name]) =>
     wants(name),
   );
-  if (reads.length === 0) return [];
   const measure = async (read) => {
     const paced = await load.draw(Math.ceil(rate * seconds));
     let [isOver, runs] = [false, 0];
@@ -68,9 +67,10 @@ async function duringReads(url, load, { rate, seconds, rounds, seed, wants }) {
   await alternate(cases, 1, measure); // Both ends compile each path on its first use.
   const [quiet, ...busy] = await alternate(cases, rounds, measure);
   const samplesOf = (results) => results.flatMap(({ samples }) => samples);
-  return busy.map((results, at) =>
+  const rows = busy.map((results, at) =>
     rowOf(reads[at][0], samplesOf(results), samplesOf(quiet), sum(results.map(({ runs }) => runs))),
   );
+  return { rows, quiet: samplesOf(quiet) };
 }
 
 function readsOf(client, url, traffic, seed) {

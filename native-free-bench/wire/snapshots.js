@@ -1,4 +1,4 @@
-// No op asks for a snapshot: one is due when the journal has grown by the size of the last. So the daemon is
+// No op asks for a snapshot: one is due when the journal has grown by half the size of the last. So the daemon is
 // restarted to write one at once, which gives that size. Padding then brings the journal nearly that far, and
 // the paced requests do the rest. The log says at which revision the snapshot began, and each reply has its own.
 import assert from 'node:assert/strict';
@@ -14,7 +14,7 @@ const BYTES_PER_REQUEST = 320;
 const MOST_SECONDS = 60;
 const WARM_UP_BATCHES = 20;
 
-/** The samples of paced requests `before` each of `rounds` snapshots, and `during` them. */
+/** The samples of paced requests during `rounds` snapshots. */
 export async function paceThroughSnapshots(daemon, load, policy, { rate, seconds, rounds }) {
   // Drawing requests applies their groups, so it comes before the growth of the journal is counted.
   let requests = await load.draw(Math.ceil(rounds * rate * (seconds + MOST_SECONDS)));
@@ -26,25 +26,24 @@ export async function paceThroughSnapshots(daemon, load, policy, { rate, seconds
   load.client = await Client.connect(daemon.url);
   await warmUp(load, requests);
 
-  const [before, during] = [[], []];
+  const during = [];
   let sentSince = 0;
   for (let round = 0; round < rounds; round++) {
     let written;
     daemon.once('snapshot', (snapshot) => (written = snapshot));
-    await pad(load.client, last.bytes - (sentSince + rate * seconds) * BYTES_PER_REQUEST);
+    await pad(load.client, last.bytes / 2 - (sentSince + rate * seconds) * BYTES_PER_REQUEST);
     const samples = await load.pace(requests, rate, () => written !== undefined);
     assert(written, 'the paced requests ran out before a snapshot was written');
     const first = samples.findIndex(({ revision }) => revision >= written.revision);
-    // After a slow snapshot the next may be due at once, so only the first is sure of a quiet time before it.
+    // After a slow snapshot the next may be due at once, so only the first is sure to begin among the paced requests.
     assert(
       first >= (round === 0 ? 1 : 0),
       'the snapshot began before the paced requests: use more --seconds',
     );
-    before.push(samples.slice(0, first));
     during.push(samples.slice(first));
     [last, sentSince, requests] = [written, samples.length - first, requests.slice(samples.length)];
   }
-  return { before: before.flat(), during: during.flat() };
+  return during.flat();
 }
 
 /** Dry runs fill a new process's caches, and write nothing. */

@@ -49,7 +49,7 @@ export function* fork(
   const hostsImage = hosts.memory.imageWith(layout);
   const objects = Object.values(catalog).map((records) => [...records.values()]);
   const claims = ledger.claims.pin();
-  let release: (() => void) | undefined = () => ledger.claims.unpin();
+  let release: (() => void) | undefined = () => ledger.claims.unpin(claims);
   try {
     const texts = yield* inJson(ledger.claims.records.texts.texts);
     const lists: Uint8Array[] = [];

@@ -1,4 +1,5 @@
 import { on } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
@@ -18,6 +19,9 @@ const IDLE_MS = 15_000;
 /** Pieces are made only this far ahead of the store, so that a whole snapshot is never in memory. */
 const PIECES_AHEAD = 16;
 
+const isAddressSpaceLimited = () =>
+  process.platform === 'linux' && /^Max address space +\d/m.test(readFileSync('/proc/self/limits', 'utf8'));
+
 /** These threads are apart from those that scan, so that no placement ever waits behind a plan or a snapshot. */
 export class ForkPool implements ForkRunner {
   private readonly pool: Piscina;
@@ -31,11 +35,12 @@ export class ForkPool implements ForkRunner {
       filename: createRequire(import.meta.url).resolve('#fork-worker'),
       workerData,
       // One for a plan and one for a snapshot.
-      minThreads: 0,
       maxThreads: 2,
+      // V8 aborts the process if a new thread finds no address space, so under `ulimit -v` they take theirs first.
+      minThreads: isAddressSpaceLimited() ? 2 : 0,
       idleTimeout: IDLE_MS,
       recordTiming: false,
-      resourceLimits: { maxYoungGenerationSizeMb: 6 },
+      resourceLimits: { maxYoungGenerationSizeMb: 6, codeRangeSizeMb: 32 },
     });
     this.pool.on('error', onError);
   }

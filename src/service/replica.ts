@@ -63,11 +63,13 @@ export class Replica {
       checked: () => this.advanced(),
       failed: this.fail,
     });
-    const onError = (error: unknown) => log.error({ err: error }, 'a worker failed');
+    const logFailure = (worker: string) => (err: unknown) => log.error({ err }, `a ${worker} worker failed`);
     const pluginTimeoutMs = config.plugin_timeout_ms;
     const settings = { plugins: config.plugins, pluginTimeoutMs };
-    if (!runner && workers > 0) this.pool = new ScanPool({ ...settings, workers, onError });
-    this.forkRunner = options.forkRunner ?? (this.forkPool = new ForkPool(settings, onError));
+    if (!runner && workers > 0)
+      this.pool = new ScanPool({ ...settings, workers, onError: logFailure('filter') });
+    this.forkRunner =
+      options.forkRunner ?? (this.forkPool = new ForkPool(settings, logFailure('plan or snapshot')));
     try {
       this.engine = new Engine({
         policy: config.policy,

@@ -156,6 +156,6 @@ test("the package's export loads no addon of msgpackr's and none of the daemon",
       .slice(1)
       .map((path) => path.split('/')[0]),
   );
-  assert.deepEqual([...layers].sort(), ['client', 'model']);
+  assert.deepEqual([...layers].sort(), ['client', 'model', 'wire']);
   assert.doesNotMatch(stdout, /msgpackr-extract|node_modules\/lmdb/);
 });

@@ -92,9 +92,25 @@ test('pinned claims stay as they were, whatever becomes of the table, and are fr
     for (const { instance } of before) fork.set(instance, claimOf(instance, { project: 'only in the fork' }));
     assert.deepEqual([...table.values()], own);
 
-    table.unpin();
+    table.unpin(pinned);
     const { length: pages } = table.records.pages;
     churn(8000);
     assert.equal(table.records.pages.length, pages);
     assert.ok(table.records.texts.size <= 2 * table.size + 2);
   }));
+
+test('pins that always overlap keep only what they can read', () => {
+  const table = new ClaimTable();
+  let older = table.pin();
+  for (let round = 0; round < 200; round++) {
+    const before = [...table.values()];
+    const pinned = table.pin();
+    table.unpin(older);
+    for (let at = 0; at < 500; at++)
+      table.set(`vm-${at % 50}`, claimOf(`vm-${at % 50}`, { project: `${round}-${at}` }));
+    const fork = new ClaimTable({ ...pinned, texts: [...table.records.texts.texts] });
+    assert.deepEqual([...fork.values()], before);
+    older = pinned;
+  }
+  assert.ok(table.records.texts.size < 2000, `${table.records.texts.size} texts are kept`);
+});

@@ -58,9 +58,10 @@ export class Process {
   isWriting = false;
   /** When it last became the store's writer. */
   ledFrom;
+  /** How far its own clock has run ahead of the loop's. */
+  busyMs = 0;
   private readonly startedAt;
   private frozenUntil = 0;
-  private busyMs = 0;
 
   constructor(
     private readonly loop,

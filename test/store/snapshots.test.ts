@@ -15,7 +15,8 @@ async function open(store, afterBytes, claimsPerPiece = 3) {
   const published = [];
   async function take(firstKey) {
     const { revision, claims } = saved;
-    const { live } = claims.pin();
+    const pinned = claims.pin();
+    const { live } = pinned;
     await turns(3);
     const pieces = [];
     for (const slots of chunksOf(setBits(live), claimsPerPiece)) {
@@ -23,7 +24,7 @@ async function open(store, afterBytes, claimsPerPiece = 3) {
       for (const slot of slots) putBit(some, slot, true);
       pieces.push(...piecesOf(revision, [], claims.records, some, firstKey + pieces.length));
     }
-    claims.unpin();
+    claims.unpin(pinned);
     return { revision, pieces };
   }
   const options = {

@@ -1,7 +1,7 @@
 // Every claim, as a record in shared memory. A record is written once: a claim's next state is a new record.
 //
 // That lets another thread read the table with no lock and no copy. `pin` notes which slots are live, and until it is
-// undone no slot is used again, nor is any text that one refers to. So whatever the main thread goes on to do, the
+// undone none of those is used again, nor is any text that one refers to. So whatever the main thread goes on to do, the
 // pinned records stay as they were.
 import type { Claim } from '../../model/records.js';
 import type { ClaimsById } from '../../model/saved-state.js';
@@ -19,6 +19,8 @@ export interface PinnedClaims {
   readonly live: Bitmap;
 }
 
+const RECYCLED_AT_ONCE = 8;
+
 const keys = new Int32Array(PREFETCH_BATCH * KEY_WORDS);
 
 /** A `Claim` that comes out is made on the spot, so never compare two by identity. */
@@ -29,9 +31,8 @@ export class ClaimTable implements ClaimsById {
   /** One past the highest slot ever used. */
   private end = 0;
   private readonly spare: number[] = [];
-  private pins = 0;
-  /** Slots that were freed under a pin. */
-  private readonly retired: number[] = [];
+  /** Oldest first, each with the slots that were freed while it was the newest. No later pin can read those. */
+  private readonly pins: { claims: PinnedClaims | undefined; readonly retired: number[] }[] = [];
   /** Slots below this belong to the table that this one was forked from, and are only read. */
   private readonly borrowed: number = 0;
   /** By row, the number that the host's name last had. */
@@ -125,7 +126,12 @@ export class ClaimTable implements ClaimsById {
   /** For a slot that is not linked. */
   free(slot: number): void {
     if (slot < this.borrowed) return;
-    if (this.pins > 0) return void this.retired.push(slot);
+    const newest = this.pins.at(-1);
+    if (newest && this.pins.some(({ claims }) => claims)) newest.retired.push(slot);
+    else this.recycle(slot);
+  }
+
+  private recycle(slot: number): void {
     const page = this.records.pageOf(slot);
     const at = offsetOf(slot);
     for (let field = FIRST_TEXT; field < END_OF_TEXTS; field++) this.records.texts.release(page[at + field]!);
@@ -133,12 +139,14 @@ export class ClaimTable implements ClaimsById {
   }
 
   pin(): PinnedClaims {
-    this.pins++;
-    return { pages: [...this.records.pages], live: this.live.slice() };
+    const claims = { pages: [...this.records.pages], live: this.live.slice() };
+    this.pins.push({ claims, retired: [] });
+    return claims;
   }
 
-  unpin(): void {
-    this.pins--;
+  unpin(claims: PinnedClaims): void {
+    this.pins.find((pin) => pin.claims === claims)!.claims = undefined;
+    this.dropSpentPins();
   }
 
   // These three fold stored records, before a ledger has the table.
@@ -184,9 +192,21 @@ export class ClaimTable implements ClaimsById {
     return this.isKeyShort;
   }
 
+  /** A few at a time, so that the end of a long pin is no pause. */
+  private recycleSome(): void {
+    const { claims, retired } = this.pins[0]!;
+    if (claims) return;
+    for (const slot of retired.splice(-RECYCLED_AT_ONCE)) this.recycle(slot);
+    this.dropSpentPins();
+  }
+
+  private dropSpentPins(): void {
+    const { pins } = this;
+    while (pins[0] && !pins[0].claims && pins[0].retired.length === 0) pins.shift();
+  }
+
   private allocate(): number {
-    // One at a time, so that the end of a long pin is no pause.
-    if (this.pins === 0 && this.retired.length > 0) this.free(this.retired.pop()!);
+    if (this.pins.length > 0) this.recycleSome();
     const spare = this.spare.pop();
     if (spare !== undefined) return spare;
     if (this.end % PAGE_SLOTS === 0) {

@@ -6,10 +6,27 @@ import { plainRanking } from './plain-ranking.js';
 import type { Ranking, RankingRequest } from './ranking.js';
 import type { ActiveWeighers } from './active-weighers.js';
 
+// A WebAssembly memory reserves gigabytes of address space, which `ulimit -v` may forbid. Asking in vain takes V8 a
+// second or more, so nobody asks again until some kernel has been collected.
+let hasRoom = typeof WebAssembly !== 'undefined';
+const kernels = new FinalizationRegistry(() => (hasRoom = true));
+
+function newKernel(hosts: Hosts, active: ActiveWeighers): KernelRanking | undefined {
+  if (!hasRoom) return undefined;
+  try {
+    const kernel = new KernelRanking(hosts, active);
+    kernels.register(kernel, undefined);
+    return kernel;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    hasRoom = false;
+    return undefined;
+  }
+}
+
 /** Ranks with the kernel, whose columns it makes when they are first needed. */
 export class Ranker {
   private kernel: KernelRanking | undefined;
-  private lacksKernel = typeof WebAssembly === 'undefined';
 
   constructor(
     private readonly hosts: Hosts,
@@ -18,7 +35,7 @@ export class Ranker {
   ) {}
 
   rank(request: RankingRequest, preferences: readonly Preference[]): Ranking {
-    this.kernel ??= this.newKernel();
+    this.kernel ??= newKernel(this.hosts, this.active);
     if (this.kernel) return this.kernel.begin(request, preferences);
     this.stats.plainRankings++;
     return plainRanking(this.active, request, preferences);
@@ -27,16 +44,5 @@ export class Ranker {
   /** For when every class of requests has been dropped. */
   forgetClasses(): void {
     this.kernel?.masks.clear();
-  }
-
-  private newKernel(): KernelRanking | undefined {
-    try {
-      return this.lacksKernel ? undefined : new KernelRanking(this.hosts, this.active);
-    } catch (error) {
-      // A WebAssembly memory reserves gigabytes of address space, which `ulimit -v` may forbid.
-      if (!(error instanceof RangeError)) throw error;
-      this.lacksKernel = true;
-      return undefined;
-    }
   }
 }

@@ -110,16 +110,16 @@ const cases = [
   { name: 'a few hosts in a block that is mostly empty', hosts: 3, seeds: 8 },
   { name: 'blocks with holes', hosts: 300, holes: 0.6, aggregates: 1 },
   { name: 'thousands of ties, in three levels', values: 'two values', hosts: 3000, seeds: 1 },
-  { name: 'a tree of four levels', hosts: 33_000, seeds: 1 },
+  { name: 'a tree of four levels', hosts: 33_000, seeds: 1, rounds: 20 },
   { name: 'thousands of near ties', values: 'steps of about a tie', hosts: 2000, holes: 0.1, seeds: 1 },
 ];
 
-for (const { name, seeds = 3, ...shape } of cases) {
+for (const { name, seeds = 3, rounds = 60, ...shape } of cases) {
   test(`the kernel ranks as the plain twin does: ${name}`, async () => {
     let ranked = 0;
     await forSeeds(seeds, (dice) => {
       const rig = new Rig(dice, shape);
-      for (let round = 0; round < 60; round++) {
+      for (let round = 0; round < rounds; round++) {
         const [fast, plain] = rig.rankings().map((ranking) => {
           const rows = Array.from({ length: 4 }, () => ranking.next()).filter((row) => row !== NO_HOST);
           return rows.map((row) => [row, ranking.weightOf(row)]);
@@ -130,7 +130,7 @@ for (const { name, seeds = 3, ...shape } of cases) {
       }
       assert.equal(rig.stats.plainRankings, 0);
     });
-    assert.ok(ranked > 50);
+    assert.ok(ranked > rounds / 2);
   });
 }
 

@@ -41,8 +41,7 @@ function checkEdits(sim, records, before, after, writer) {
 function checkSilence({ promises, intents, loop, policy, count }, host, revision, writer) {
   const heard = (intents.heartbeats.get(host) ?? []).filter((each) => each.revision < revision);
   const silentMs = loop.now - Math.max(writer.ledFrom, ...heard.map(({ sentAt }) => sentAt));
-  // The wall clock counts whole milliseconds.
-  const isDue = silentMs + 1 >= policy.service_down_time * 1000;
+  const isDue = silentMs + writer.busyMs >= policy.service_down_time * 1000;
   promises.ok(TIME, isDue, `${host} was marked down after only ${silentMs} ms`);
   count('host marked down');
 }
