@@ -9,6 +9,7 @@ import { inspect } from 'node:util';
 import { LEASE_MS, load, openStore, readStore, StoreOutage } from '../../src/store/index.js';
 import { eventually, ids, placed, placing, serve } from '../service/fixtures.js';
 import { claimsIn, scratchDirectory } from '../store/fixtures.js';
+import { assertHoldsAll, fillWithFormat1, policy, runtime } from '../store/format-1.js';
 import { runBillet } from '../support/daemon.js';
 import { query, startPostgres } from '../support/postgres.js';
 
@@ -223,6 +224,26 @@ describe('postgres', { concurrency: 4 }, () => {
     process.env.PGPASSWORD = 'right-secret';
     await leading(t, as('keyed'));
   });
+});
+
+test('postgres: a store of format 1 opens whole, before and after its first snapshot', async (t) => {
+  const url = await postgres.database();
+  const filled = await leading(t, url);
+  await fillWithFormat1(t, filled);
+  await filled.close();
+  const reader = await readStore(url);
+  t.after(() => reader.close());
+  const { format, manifest } = (await load(reader)).position;
+  assert.equal(format, 1);
+
+  for (const snapshot_after_bytes of [1, 2 ** 30]) {
+    const config = { policy, snapshot_after_bytes };
+    const { service } = await serve(t, { store: await openStore(url), config, runtime });
+    await assertHoldsAll(service);
+    await eventually(async () => (await load(reader)).position.manifest.firstPiece >= manifest.endPiece);
+    await service.close();
+  }
+  assert.equal((await load(reader)).position.format, 2);
 });
 
 test('postgres: a crash of the database is ridden out', async (t) => {
