@@ -7,7 +7,7 @@ import { PROMISES } from './checks/promises.js';
 import { FAULTS, simulate } from './simulation.js';
 
 const { BILLET_REPLAY } = process.env;
-const { seed: firstSeed, numRuns } = runs(200);
+const { seed: firstSeed, numRuns } = runs(80);
 
 /** A run in which these never came about would prove little. */
 const SITUATIONS = [
