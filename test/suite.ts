@@ -3,10 +3,8 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** These start no server and leave nothing global behind, so they can share a process and load the source once. */
-const QUIET_FOLDERS = [
-  ...'articles console engine filters fleet formats model numa planner'.split(' '),
-  ...'properties reports scheduler service store weighers wire'.split(' '),
-];
+const QUIET_FOLDERS =
+  'articles console engine filters fleet formats model numa planner reports scheduler weighers'.split(' ');
 /** The longest, which must not be left until the other core has nothing to do. */
 const FIRST_FOLDERS = ['simulation', 'docs', 'faults', 'cli', 'bench'];
 
