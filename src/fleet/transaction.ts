@@ -1,6 +1,7 @@
-import type { Claim, Entry, ObjectRecord } from '../model/records.js';
+import type { Claim, Departure, Entry, ObjectRecord } from '../model/records.js';
 import { readClaim, readId } from './claims/claim-record.js';
 import { NO_SLOT, type RecordPages } from './claims/record-pages.js';
+import { noteDepartures } from './departures.js';
 import type { FleetState } from './state.js';
 
 /** All that one revision changed, with its claims as slots. Those are good only until the listener returns. */
@@ -11,6 +12,8 @@ export interface Commit {
   readonly released: readonly number[];
   readonly lapsed: readonly number[];
   readonly claimed: readonly number[];
+  /** Beside those of released and lapsed claims from their own hosts. */
+  readonly departures?: readonly Departure[];
 }
 
 /** The same as plain data. */
@@ -108,11 +111,14 @@ export class Transaction {
       released: [] as number[],
       lapsed: [] as number[],
       claimed: [] as number[],
+      departures: [] as Departure[],
     };
     for (const step of steps) {
       if (step.kind === 'objects') for (const { record } of step.changes) commit.objects.push(record);
       else if (step.kind === 'claimed') commit.claimed.push(step.added);
       else commit[step.kind].push(step.removed);
+      if (step.kind !== 'objects' && step.removed !== NO_SLOT)
+        noteDepartures(commit.departures, claims.records, step.removed, step.added);
     }
     try {
       listener(commit);

@@ -230,6 +230,7 @@ export const SESSION_OPS = {
       optional({
         after: Count,
         kinds: Type.Array(OneOf([...KINDS, 'allocations']), { minItems: 1 }),
+        host: Name,
         wait_ms: Type.Integer({ minimum: 0, maximum: 60_000 }),
       }),
     ),

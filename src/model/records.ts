@@ -115,7 +115,12 @@ export interface Records {
   readonly claims: readonly Claim[];
 }
 
+/** A host on which a guest no longer has a claim. */
+export type Departure = readonly [instance: string, host: string];
+
 /** All that one revision changed. Revisions count up from 1 without a gap. */
 export interface Entry extends Records {
   readonly revision: number;
+  /** Only in an entry that was read from a store, and not from format 1. */
+  readonly departures?: readonly Departure[];
 }

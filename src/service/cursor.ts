@@ -3,6 +3,7 @@ import type { Entry } from '../model/records.js';
 import type { WatchEvent } from '../model/results.js';
 import { eventsOf } from '../model/views.js';
 import type { Journal } from '../store/index.js';
+import { narrowed, type Interest } from './interest.js';
 
 /** A page takes no further revision once it has gone through this many changes. */
 const PAGE_CHANGES = 1000;
@@ -17,7 +18,7 @@ export class Cursor {
     private readonly source: { readonly journal: Journal; readonly leads: boolean },
     /** All events up to this revision have been given out. */
     public revision: number,
-    private readonly kinds: readonly WatchEvent['kind'][] | undefined,
+    private readonly interest: Interest,
   ) {
     const { journal, leads } = source;
     // A follower may not have reached a revision that the leader gave out.
@@ -50,15 +51,7 @@ export class Cursor {
       this.passed += entry.objects.length + entry.released.length + entry.lapsed.length + entry.claims.length;
       this.revision = entry.revision;
     }
-    return taken.flatMap((entry) => eventsOf(this.narrowed(entry)));
-  }
-
-  private narrowed(entry: Entry): Entry {
-    const { kinds } = this;
-    if (!kinds) return entry;
-    const objects = entry.objects.filter(({ kind }) => kinds.includes(kind));
-    if (kinds.includes('allocations')) return { ...entry, objects };
-    return { revision: entry.revision, objects, released: [], lapsed: [], claims: [] };
+    return taken.flatMap((entry) => eventsOf(narrowed(entry, this.interest)));
   }
 
   private trimmed(): BilletError {

@@ -32,11 +32,17 @@ export function* startSessionOp(
     case 'unwatch':
       return unwatch(call, connection);
     case 'watch': {
-      const { after = hub.engine.revision, kinds, wait_ms = 0 } = validWatch(call.args);
-      const cursor = new Cursor(hub, after, kinds);
+      const { after = hub.engine.revision, kinds, host, wait_ms = 0 } = validWatch(call.args);
+      const cursor = new Cursor(hub, after, { kinds, hosts: host === undefined ? host : nodesOf(hub, host) });
       return connection.persists ? watch(call, connection, hub, cursor) : yield* poll(hub, cursor, wait_ms);
     }
   }
+}
+
+/** A host that is not there yet can be watched. A service's name stands for the nodes that it has now. */
+function nodesOf({ engine }: Hub, host: string): Set<string> {
+  const { items } = engine.call('list', { kind: 'hosts', names: [host], limit: LIMITS.page_items });
+  return new Set([host, ...items.map(({ name }) => name)]);
 }
 
 function hello({ args }: PendingCall, connection: OpenConnection, hub: Hub): Result<'hello'> {

@@ -2,7 +2,7 @@
 import {
   END_OF_TEXTS,
   FIRST_TEXT,
-  KEY_WORDS,
+  HOST,
   readClaim,
   readId,
   RECORD_WORDS,
@@ -13,13 +13,13 @@ import type { Entry } from '../model/records.js';
 import type { SavedState } from '../model/saved-state.js';
 import { readColumns, type Rows } from './columns.js';
 import { decodeFormat1 } from './format-1/decode.js';
-import { CHECKSUM_BYTES, HEADER_BYTES, objectOf, type Body } from './record.js';
+import { CHECKSUM_BYTES, HEADER_BYTES, objectOf, RELEASE_WORDS, type Body } from './record.js';
 
 const isFormat1 = (bytes: Buffer) => bytes.readInt32LE(CHECKSUM_BYTES) >= 0;
 
 function open(bytes: Buffer) {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const keys = readColumns(view, HEADER_BYTES, KEY_WORDS);
+  const keys = readColumns(view, HEADER_BYTES, RELEASE_WORDS);
   const claims = readColumns(view, keys.end, RECORD_WORDS);
   const [firstRevision, texts, sections] = JSON.parse(bytes.toString('utf8', claims.end)) as Body;
   return { keys, claims, firstRevision, texts: [undefined, ...texts], sections };
@@ -30,14 +30,26 @@ export function entriesOf(bytes: Buffer): Entry[] {
   const { keys, claims, firstRevision, texts, sections } = open(bytes);
   const list = new TextList(texts);
   let [nextKey, nextClaim] = [0, 0];
-  const ids = (length = 0) => Array.from({ length }, () => readId(keys.words, nextKey++ * KEY_WORDS, list));
-  return sections.map(({ objects = [], released, lapsed, claimed = 0 }, at) => ({
-    revision: firstRevision + at,
-    objects: objects.map(objectOf),
-    released: ids(released),
-    lapsed: ids(lapsed),
-    claims: Array.from({ length: claimed }, () => readClaim(claims.words, nextClaim++ * RECORD_WORDS, list)),
-  }));
+  return sections.map(({ objects = [], released, lapsed, claimed = 0, departures: others = [] }, at) => {
+    const departures = [...others];
+    const ids = (length = 0) =>
+      Array.from({ length }, () => {
+        const key = nextKey++ * RELEASE_WORDS;
+        const id = readId(keys.words, key, list);
+        departures.push([id, texts[keys.words[key + HOST]!]!]);
+        return id;
+      });
+    return {
+      revision: firstRevision + at,
+      objects: objects.map(objectOf),
+      released: ids(released),
+      lapsed: ids(lapsed),
+      claims: Array.from({ length: claimed }, () =>
+        readClaim(claims.words, nextClaim++ * RECORD_WORDS, list),
+      ),
+      departures,
+    };
+  });
 }
 
 /** Folds in each section that `wants` accepts the revision of. Claims go from columns to records, never to objects. */
@@ -60,7 +72,7 @@ export function fold(
     const [endOfKeys, endOfClaims] = [key + released + lapsed, claim + claimed];
     if (wants(firstRevision + at)) {
       saved.add({ objects: objects.map(objectOf), released: [], lapsed: [], claims: [] });
-      table.fold(keys.words, KEY_WORDS, key, endOfKeys);
+      table.fold(keys.words, RELEASE_WORDS, key, endOfKeys);
       table.fold(claims.words, RECORD_WORDS, claim, endOfClaims);
     }
     [key, claim] = [endOfKeys, endOfClaims];

@@ -1,4 +1,4 @@
-import { END_OF_TEXTS, FIRST_TEXT, KEY_WORDS, RECORD_WORDS } from '../fleet/claims/claim-record.js';
+import { END_OF_TEXTS, FIRST_TEXT, RECORD_WORDS } from '../fleet/claims/claim-record.js';
 import { offsetOf, type RecordPages } from '../fleet/claims/record-pages.js';
 import { NO_TEXT } from '../fleet/claims/text-pool.js';
 import type { Commit } from '../fleet/transaction.js';
@@ -8,6 +8,7 @@ import {
   FORMAT_VERSION,
   HEADER_BYTES,
   objectTuple,
+  RELEASE_WORDS,
   type Body,
   type Section,
 } from './record.js';
@@ -25,7 +26,7 @@ const lastPlaces: number[] = [];
 export class RecordWriter {
   /** How many objects and claims it has put or removed. */
   changes = 0;
-  private readonly keys: GrowingRows = { words: new Int32Array(0), count: 0, width: KEY_WORDS };
+  private readonly keys: GrowingRows = { words: new Int32Array(0), count: 0, width: RELEASE_WORDS };
   private readonly claims: GrowingRows = { words: new Int32Array(0), count: 0, width: RECORD_WORDS };
   private readonly texts: string[] = [];
   private readonly sections: Section[] = [];
@@ -36,12 +37,13 @@ export class RecordWriter {
     return this.firstRevision + this.sections.length - 1;
   }
 
-  add({ objects, records, released, lapsed, claimed }: Omit<Commit, 'revision'>): this {
+  add({ objects, records, released, lapsed, claimed, departures }: Omit<Commit, 'revision'>): this {
     this.sections.push({
       objects: objects.length > 0 ? objects.map(objectTuple) : undefined,
       released: this.copy(this.keys, records, released),
       lapsed: this.copy(this.keys, records, lapsed),
       claimed: this.copy(this.claims, records, claimed),
+      departures: departures?.length ? departures : undefined,
     });
     this.changes += objects.length + released.length + lapsed.length + claimed.length;
     return this;

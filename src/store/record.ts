@@ -1,11 +1,15 @@
 // What a journal record or a snapshot's piece is made of. These positions are the format: see docs/storage.md.
+import { HOST } from '../fleet/claims/claim-record.js';
 import type { Kind } from '../model/fleet.js';
-import type { ObjectRecord } from '../model/records.js';
+import type { Departure, ObjectRecord } from '../model/records.js';
 
 export const CHECKSUM_BYTES = 4;
 /** The checksum, then the record's format, negated. In format 1 that word is a count, which is never negative. */
 export const HEADER_BYTES = CHECKSUM_BYTES + 4;
 export const FORMAT_VERSION = 2;
+
+/** Of a released or lapsed claim, a record keeps the id and the host. */
+export const RELEASE_WORDS = HOST + 1;
 
 export type ObjectTuple = readonly [
   kind: Kind,
@@ -22,6 +26,7 @@ export interface Section {
   released?: number;
   lapsed?: number;
   claimed?: number;
+  departures?: readonly Departure[];
 }
 
 /** Claims refer to `texts` by place, counted from 1. */

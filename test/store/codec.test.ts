@@ -49,6 +49,7 @@ const everything = entryOf(9, {
   claims: [claimOf('a', { revision: 4, project: 'p', zone: 'z', group: 'g', seat, details }), claimOf('b')],
 });
 
+const changesIn = (bytes) => entriesOf(bytes).map(({ departures: _, ...changes }) => changes);
 const withClaim = (fields) => [entryOf(1, { claims: [claimOf('vm', fields)] })];
 const awkward = ['line\nbreak', 'lone \ud800', '"\\\0', '日本語 🙂'];
 const awkwardKeys = JSON.parse('{"constructor": "a", "toJSON": "b", "__proto__": {"c": 1}}');
@@ -96,7 +97,7 @@ const cases = [
 
 for (const { name, entries } of cases) {
   test(`codec: ${name} comes back as it was`, () => {
-    assert.deepEqual(entriesOf(encodeRecord(entries)), entries);
+    assert.deepEqual(changesIn(encodeRecord(entries)), entries);
   });
 }
 
@@ -120,13 +121,17 @@ test('codec: a shared spec or constraint is written once a record, and is one ob
 
 test('codec: a field that a later billet adds to the details needs no new format', () => {
   const entries = withClaim({ details: { user: 'u', allocations: { ceph: { DISK_GB: 80 } } } });
-  assert.deepEqual(entriesOf(encodeRecord(entries)), entries);
+  assert.deepEqual(changesIn(encodeRecord(entries)), entries);
 });
 
 // Stores hold these bytes for ever. If this fails, the format has changed and needs a new version.
 test('codec: format 2 is unchanged', () => {
   const stored = readFileSync(new URL('format-2/record.bin', import.meta.url));
-  assert.deepEqual(entriesOf(stored), [everything]);
+  assert.deepEqual(changesIn(stored), [everything]);
+  assert.deepEqual(entriesOf(stored)[0].departures, [
+    ['x', 'h1'],
+    ['y', 'h1'],
+  ]);
   assert.deepEqual(seal({ key: 9, bytes: encodeRecord([everything]) }).bytes, stored);
 });
 

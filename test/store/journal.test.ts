@@ -68,8 +68,9 @@ test('journal: what it carries rides with the last entry appended before it, nev
 
 test('journal: history is read back from any revision, and never across a gap', async () => {
   const { store, journal } = await storeOf(4);
-  assert.deepEqual(await journal.read(1), [2, 3, 4].map(placing));
-  assert.deepEqual(await journal.read(3), [placing(4)]);
+  const stored = (revision) => ({ ...placing(revision), departures: [] });
+  assert.deepEqual(await journal.read(1), [2, 3, 4].map(stored));
+  assert.deepEqual(await journal.read(3), [stored(4)]);
   store.tables.journal.delete(2);
   await assert.rejects(journal.read(0), /gap after revision 0/);
   journal.floor = 2;
