@@ -4,7 +4,7 @@ import { createReadStream, statSync } from 'node:fs';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { syncDirectories } from './lmdb-store.js';
+import { syncDirectories } from './files.js';
 import { checkFormat } from './manifest.js';
 import { FORMAT_VERSION } from './record.js';
 import { messageOf, StoreError, type Row } from './store.js';

@@ -61,12 +61,13 @@ async function checkIsUnused(store: Store): Promise<void> {
   const manifest = await readManifest(store).catch((error: unknown) => {
     throw damaged(store.name, error);
   });
-  if (manifest && (manifest.ended > 0 || (await store.keys('journal', 0, 1)).length > 0)) {
+  const hasJournal = (await store.keys('journal', 0, 1)).length > 0 || (await store.lastRevision?.());
+  if (hasJournal || (manifest && manifest.ended > 0)) {
     throw new StoreError(`the store at ${store.name} has been used: restore into a new folder or database`);
   }
 }
 
-function contentsOf({ revision, objects, claims }: SavedState<ClaimsById>): Contents {
+export function contentsOf({ revision, objects, claims }: SavedState<ClaimsById>): Contents {
   const counts = Object.fromEntries(KINDS.map((kind) => [kind, objects.get(kind)!.size]));
   return { revision, ...(counts as Record<Kind, number>), allocations: claims.size };
 }

@@ -1,5 +1,6 @@
 export { readBackup, writeBackup } from './backup-file.js';
 export { restoreBackup, takeBackup } from './backup.js';
+export { checkStore } from './check.js';
 export { Journal } from './journal.js';
 export { openLmdbStore } from './lmdb-store.js';
 export { load, type Loaded, type Position } from './load.js';

@@ -1,14 +1,17 @@
-import { spawnSync } from 'node:child_process';
-import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { open, type RootDatabase } from 'lmdb';
+import { syncDirectories } from './files.js';
+import { lastRevisionAfter } from './last-revision.js';
+import { checkLmdbFile, type Extent } from './lmdb/file-check.js';
+import { NoteFile } from './lmdb/note-file.js';
 import { damaged, messageOf, noStore, tableNumber, StoreError } from './store.js';
 import type { Change, Row, Table, Store, StoreReader } from './store.js';
 
 const FILE_NAME = 'billet.mdb';
+const NOTE_NAME = 'billet.last';
 
 const OPTIONS = {
   encoding: 'binary',
@@ -27,9 +30,13 @@ type Database = RootDatabase<Buffer, Buffer>;
 /** Opens the store in `directory`, making it if need be. Other files there are left alone. */
 export async function openLmdbStore(directory: string): Promise<Store> {
   const path = join(resolve(directory), FILE_NAME);
+  // Before the lock too, which would make an empty file in place of one that has gone.
+  if (!existsSync(path)) readNote(path);
   const lock = lockFile(path);
   try {
-    return new LmdbStore(path, await openDatabase(path, false), lock);
+    const note = readNote(path);
+    if (sizeOf(path) > 0) checkFile(path, 'all');
+    return new LmdbStore(path, openDatabase(path, false), note, lock);
   } catch (error) {
     closeSync(lock);
     throw error;
@@ -37,20 +44,54 @@ export async function openLmdbStore(directory: string): Promise<Store> {
 }
 
 /** Takes no lock, since lmdb lets other processes read beside the writer. */
-export async function readLmdbStore(directory: string): Promise<StoreReader> {
+export async function readLmdbStore(directory: string, extent: Extent): Promise<StoreReader> {
   const path = join(resolve(directory), FILE_NAME);
-  if (!statSync(path, { throwIfNoEntry: false })?.size) throw noStore(path);
-  return new LmdbStore(path, await openDatabase(path, true));
+  const note = readNote(path);
+  if (sizeOf(path) === 0) throw noStore(path);
+  checkFile(path, 'header');
+  const database = openDatabase(path, true);
+  try {
+    // It keeps a daemon from reusing the pages that are being checked.
+    const reading = database.useReadTransaction();
+    try {
+      checkFile(path, extent);
+    } finally {
+      reading.done();
+    }
+    return new LmdbStore(path, database, note);
+  } catch (error) {
+    await database.close();
+    throw unopenable(path, error);
+  }
 }
 
-async function openDatabase(path: string, readOnly: boolean): Promise<Database> {
-  let database: Database | undefined;
+const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+
+function readNote(path: string): NoteFile {
+  const note = inspecting(path, () => new NoteFile(join(dirname(path), NOTE_NAME)));
+  if (note.revision === undefined || sizeOf(path) > 0) return note;
+  const state = existsSync(path) ? 'is empty' : 'is missing';
+  throw damaged(
+    path,
+    `the file ${state}, though ${NOTE_NAME} says that it reached revision ${note.revision}`,
+  );
+}
+
+const checkFile = (path: string, extent: Extent) => inspecting(path, () => checkLmdbFile(path, extent));
+
+/** What the system refuses, such as a file without permission, is not damage. */
+function inspecting<T>(path: string, inspect: () => T): T {
   try {
-    database = open<Buffer, Buffer>({ path, ...OPTIONS, readOnly });
-    checkLength(database, path);
-    return database;
+    return inspect();
   } catch (error) {
-    await database?.close();
+    throw ((error as NodeJS.ErrnoException).syscall ? unopenable : damaged)(path, error);
+  }
+}
+
+function openDatabase(path: string, readOnly: boolean): Database {
+  try {
+    return open<Buffer, Buffer>({ path, ...OPTIONS, readOnly });
+  } catch (error) {
     throw unopenable(path, error);
   }
 }
@@ -75,36 +116,6 @@ function lockFile(path: string): number {
   }
 }
 
-/** A new file survives a power cut only if the entries that lead to it do. */
-export function syncDirectories(innermost: string, outermost = innermost): void {
-  const directory = openSync(innermost, 'r');
-  try {
-    fsyncSync(directory);
-  } finally {
-    closeSync(directory);
-  }
-  if (innermost !== outermost) syncDirectories(dirname(innermost), outermost);
-}
-
-const READ_EVERYTHING = `
-  const [lmdb, options] = process.argv.slice(1);
-  require(lmdb).open(JSON.parse(options)).getRange().forEach(() => {});`;
-
-/**
- * Reading a page past the end of a cut file kills the process with SIGBUS. A sound file may be short too,
- * if its last pages are free, so a child process finds out which this is.
- */
-function checkLength(database: Database, path: string): void {
-  const { lastPageNumber, pageSize } = database.getStats() as { lastPageNumber: number; pageSize: number };
-  const expected = (lastPageNumber + 1) * pageSize;
-  const bytes = statSync(path).size;
-  if (bytes >= expected) return;
-  const lmdb = createRequire(import.meta.url).resolve('lmdb');
-  const options = JSON.stringify({ path, ...OPTIONS, readOnly: true });
-  const { signal } = spawnSync(process.execPath, ['-e', READ_EVERYTHING, lmdb, options], { stdio: 'ignore' });
-  if (signal !== null) throw damaged(path, `the file is cut short, at ${bytes} of ${expected} bytes`);
-}
-
 function keyOf(table: Table, key: number): Buffer {
   const bytes = Buffer.allocUnsafe(9);
   bytes[0] = tableNumber(table);
@@ -123,8 +134,13 @@ class LmdbStore implements Store {
   constructor(
     readonly name: string,
     private readonly database: Database,
+    private readonly note: NoteFile,
     private readonly lock?: number,
   ) {}
+
+  async lastRevision(): Promise<number | undefined> {
+    return this.note.revision;
+  }
 
   async read(table: Table, from: number, enoughBytes: number): Promise<Row[]> {
     const rows: Row[] = [];
@@ -151,6 +167,7 @@ class LmdbStore implements Store {
           else void this.database.remove(keyOf(table, key));
         }
       });
+      this.note.write(lastRevisionAfter(this.note.revision ?? this.endOfJournal(), changes));
     } catch (error) {
       this.failure = new StoreError(`cannot write to the store at ${this.name}: ${await causeOf(error)}`);
       throw this.failure;
@@ -160,7 +177,14 @@ class LmdbStore implements Store {
   close(): Promise<void> {
     return (this.closing ??= this.database.close().finally(() => {
       if (this.lock !== undefined) closeSync(this.lock);
+      this.note.close();
     }));
+  }
+
+  private endOfJournal(): number {
+    const { start: end, end: start } = rangeOf('journal', 0);
+    const [last] = this.database.getKeys({ start, end, reverse: true, limit: 1 });
+    return last ? numberOf(last) : 0;
   }
 }
 

@@ -37,9 +37,10 @@ export const sizeOf = (rows: readonly Row[]) => rows.reduce((sum, { bytes }) => 
  */
 export async function load(store: StoreReader): Promise<Loaded> {
   try {
+    const lastRevision = await store.lastRevision?.();
     for (let manifest = await readManifest(store); ;) {
       try {
-        return await loadFrom(store, manifest);
+        return await loadFrom(store, manifest, lastRevision);
       } catch (error) {
         const tried = manifest;
         manifest = await readManifest(store);
@@ -54,6 +55,7 @@ export async function load(store: StoreReader): Promise<Loaded> {
 async function loadFrom(
   store: StoreReader,
   found: Awaited<ReturnType<typeof readManifest>>,
+  lastRevision: number | undefined,
 ): Promise<Loaded> {
   const manifest = found ?? NO_SNAPSHOT;
   const saved = new SavedState(manifest.began, new ClaimTable());
@@ -62,6 +64,12 @@ async function loadFrom(
   // A journal that was trimmed to nothing meanwhile shows no gap.
   const { floor } = (await readManifest(store)) ?? NO_SNAPSHOT;
   if (saved.revision < floor) throw new Error(`the journal has a gap after revision ${saved.revision}`);
+  if (lastRevision !== undefined && !found) throw new Error('it is empty, though it has been written to');
+  if (saved.revision < (lastRevision ?? 0)) {
+    throw new Error(
+      `it has lost its tail: it ends at revision ${saved.revision}, but had reached ${lastRevision}`,
+    );
+  }
   const position = { format: found?.format, manifest, revision: saved.revision, snapshotBytes, journalBytes };
   return { saved, position };
 }
@@ -82,9 +90,12 @@ async function replay(store: StoreReader, { began, ended }: Manifest, saved: Sav
     if (revision > began) saved.advanceTo(revision);
     return revision > began;
   };
-  const bytes = await eachRow(store, 'journal', began + 1, Infinity, (row) =>
-    fold(saved, verify('journal', row), isNext),
-  );
+  const bytes = await eachRow(store, 'journal', began + 1, Infinity, (row) => {
+    fold(saved, verify('journal', row), isNext);
+    // The checksum covers only the low half of the key.
+    if (row.key !== saved.revision)
+      throw new Error(`journal record ${row.key} ends at revision ${saved.revision}`);
+  });
   if (saved.revision < ended) {
     throw new Error(
       `the journal ends at revision ${saved.revision}, but the snapshot needs it up to ${ended}`,
@@ -94,7 +105,7 @@ async function replay(store: StoreReader, { began, ended }: Manifest, saved: Sav
 }
 
 /** Visits the rows with keys from `from` up to, but not including, `end`, and returns their size. */
-async function eachRow(
+export async function eachRow(
   store: StoreReader,
   table: Table,
   from: number,

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type pg from 'pg';
+import { LAST_REVISION_KEY, lastRevisionAfter, noteOf, revisionIn } from './last-revision.js';
 import { PostgresSession } from './postgres-session.js';
 import * as sql from './postgres-sql.js';
 import { noStore, RENEW_MS, tableNumber, StoreOutage } from './store.js';
@@ -50,6 +51,11 @@ class PostgresReader implements StoreReader {
     return rows.map(({ key }) => Number(key));
   }
 
+  async lastRevision(): Promise<number | undefined> {
+    const [note] = await this.read('meta', LAST_REVISION_KEY, 1);
+    return note?.key === LAST_REVISION_KEY ? revisionIn(note.bytes) : undefined;
+  }
+
   async close(): Promise<void> {
     this.reads.close();
   }
@@ -63,6 +69,8 @@ class PostgresStore extends PostgresReader implements Store, Lease {
   /** Set from a claim that won until a write fails or it resigns. */
   private epoch: string | undefined;
   private renewedAt = 0;
+  /** The last revision written in this term, or 0 once it has been noted. */
+  private unnoted = 0;
 
   constructor(reads: PostgresSession, url: string) {
     super(reads);
@@ -82,6 +90,7 @@ class PostgresStore extends PostgresReader implements Store, Lease {
     const values = [this.sessionMark, address];
     const [taken] = await writes.query<{ epoch: string }>({ text: sql.TAKE_LEASE, values });
     this.epoch = taken?.epoch;
+    this.unnoted = 0;
     return { won: taken !== undefined };
   }
 
@@ -109,12 +118,17 @@ class PostgresStore extends PostgresReader implements Store, Lease {
   }
 
   private async writeAs(epoch: string, changes: readonly Change[]): Promise<boolean> {
-    // Renewing with every write would pile up row versions while a long transaction holds back vacuum.
+    // Renewing, or noting the revision, with every write would pile up row versions while a long transaction holds back vacuum.
     const now = performance.now();
     const renews = now - this.renewedAt >= RENEW_MS;
     if (renews) this.renewedAt = now;
     else if (changes.length === 0) {
       return (await this.writes.query({ name: 'check', text: sql.CHECK, values: [epoch] })).length > 0;
+    }
+    this.unnoted = lastRevisionAfter(this.unnoted, changes);
+    if (renews && this.unnoted > 0) {
+      changes = [...changes, { table: 'meta', ...noteOf(this.unnoted) }];
+      this.unnoted = 0;
     }
     let total = 0;
     const values = [

@@ -25,6 +25,8 @@ export interface StoreReader {
   read(table: Table, from: number, enoughBytes: number): Promise<Row[]>;
   /** The first `limit` keys from `from` upwards. */
   keys(table: Table, from: number, limit: number): Promise<number[]>;
+  /** A revision that the journal is known to have reached. Undefined if the store has no such note. */
+  lastRevision?(): Promise<number | undefined>;
   /** May be called more than once. */
   close(): Promise<void>;
 }

@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { readdirSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { checkFiles } from '../../src/cli/commands/check/index.js';
+import { openStore } from '../../src/store/index.js';
 import { example, examplePath, fixture, pathsOf } from '../formats/import/support.js';
+import { placing, serve } from '../service/fixtures.js';
+import { scratchDirectory } from '../store/fixtures.js';
 import { runBillet } from '../support/daemon.js';
 
 const FLEET = `
@@ -150,4 +154,19 @@ test('the command reports every faulty file, and exits with 1', async () => {
     stderr,
     /^error: .*a\.yaml:1: hosts must be a list.*\nerror: .*b\.json:1: not valid JSON.*\n$/,
   );
+});
+
+test('the command checks a store that is being served, and one that is damaged', async (t) => {
+  const data = scratchDirectory(t);
+  const { service } = await serve(t, { store: await openStore(data) });
+  await service.call('schedule', placing('a', 'b'));
+  const sound = await runBillet('check', '--data', data);
+  assert.equal(sound.code, 0);
+  assert.match(sound.stdout, /billet\.mdb: no damage; 3 hosts.* 2 .*, as of revision \d+\n$/);
+
+  await service.close();
+  truncateSync(join(data, 'billet.mdb'));
+  const { code, stdout, stderr } = await runBillet('check', '--data', data, '--json');
+  assert.deepEqual([code, JSON.parse(stdout).errors[0].reason], [1, 'bad_store']);
+  assert.match(stderr, /^error: the store at .* is damaged: the file is empty/);
 });

@@ -78,7 +78,13 @@ describe('postgres', { concurrency: 4 }, () => {
   test('rows are put, replaced, deleted and paged', async (t) => {
     const store = await leading(t, await postgres.database());
     const big = Buffer.alloc(3_000_000, 'ab\0\xff', 'latin1');
-    await store.write([put(1, 'one'), put(2, ''), put(3), put(2 ** 53 - 1, big), put(3, 'other', 'meta')]);
+    await store.write([
+      put(1, 'one'),
+      put(2, ''),
+      put(3),
+      put(2 ** 53 - 1, big),
+      put(3, 'other', 'snapshot'),
+    ]);
     await store.write([put(1, 'uno'), { table: 'journal', key: 3 }, { table: 'journal', key: 4 }]);
     const rows = [
       [1, 'uno'],
@@ -88,7 +94,23 @@ describe('postgres', { concurrency: 4 }, () => {
     assert.deepEqual(await store.read('journal', 0, Infinity), rows);
     assert.deepEqual(await store.read('journal', 0, 3), rows.slice(0, 1));
     assert.deepEqual(await store.read('journal', 2, 1), rows.slice(1));
-    assert.deepEqual([await store.keys('journal', 0, 2), await store.keys('meta', 0, 9)], [[1, 2], [3]]);
+    assert.deepEqual([await store.keys('journal', 0, 2), await store.keys('snapshot', 0, 9)], [[1, 2], [3]]);
+  });
+
+  test('a store whose last rows were deleted is refused', async (t) => {
+    const url = await postgres.database();
+    const store = await openStore(url);
+    const { service } = await serve(t, { store });
+    const { revision } = await service.call('schedule', placing('a'));
+    await eventually(async () => (await store.lastRevision()) === revision);
+    await service.close();
+    assert.match((await runBillet('check', '--store', url)).stdout, /no damage/);
+    await query(url, `DELETE FROM billet_records WHERE shelf = 3 AND key = ${revision}`);
+    await assert.rejects(
+      serve(t, { store: await openStore(url) }),
+      /has lost its tail: it ends at revision 1,/,
+    );
+    assert.match((await runBillet('check', '--store', url)).stderr, /has lost its tail/);
   });
 
   test('a commit reads no other rows, though it was planned for an empty table', async (t) => {
