@@ -19,13 +19,13 @@ import { Dice, runs } from '../properties/dice.js';
 import { eventually, ids, placing, serve } from '../service/fixtures.js';
 import { claimsIn, commitOf, entryOf, claimOf, openJournal, scratchDirectory } from './fixtures.js';
 
-const PAGE = 4096;
 // Each flip that a daemon starts with is followed by synced writes, which take no time there.
 const root = mkdtempSync(
   join(statSync('/dev/shm', { throwIfNoEntry: false }) ? '/dev/shm' : tmpdir(), 'billet-test-'),
 );
 const sound = join(root, 'sound');
 let acknowledged;
+let pageBytes;
 
 /** It has a snapshot, older and newer journal, small and large records, and free pages. */
 before(async () => {
@@ -39,6 +39,7 @@ before(async () => {
   await service.call('schedule', placing('last'));
   await service.close();
   acknowledged = await stateOf(sound);
+  pageBytes = readFileSync(join(sound, 'billet.mdb')).readUInt32LE(48);
 });
 after(() => rmSync(root, { recursive: true }));
 
@@ -99,16 +100,16 @@ async function isRefused(directory) {
 }
 
 const { seed, numRuns } = runs(60);
-const pageOf = (dice, bytes) => dice.between(0, bytes / PAGE - 1) * PAGE;
+const pageOf = (dice, bytes) => dice.between(0, bytes / pageBytes - 1) * pageBytes;
 
 /** Each gives a file, and a byte of it. Most of a store is values or free, so lmdb's own bytes get more than their share. */
 const targets = {
   'any file': (dice, files) => ((file) => [file, dice.between(0, statSync(file).size - 1)])(dice.pick(files)),
-  "lmdb's headers": (dice, _, file) => [file, dice.between(0, 1) * PAGE + dice.between(16, 159)],
+  "lmdb's headers": (dice, _, file) => [file, dice.between(0, 1) * pageBytes + dice.between(16, 159)],
   'the start of a page': (dice, _, file) => [file, pageOf(dice, statSync(file).size) + dice.between(0, 40)],
   'the end of a page': (dice, _, file) => [
     file,
-    pageOf(dice, statSync(file).size) + PAGE - dice.between(1, 120),
+    pageOf(dice, statSync(file).size) + pageBytes - dice.between(1, 120),
   ],
 };
 
@@ -138,7 +139,7 @@ for (const [name, target] of Object.entries(targets)) {
 /** lmdb then starts from the commit before the last, which is sound in itself. */
 function loseLastCommit(file) {
   const bytes = readFileSync(file);
-  const [older] = [152, PAGE + 152].sort((a, b) => bytes.readUInt32LE(a) - bytes.readUInt32LE(b));
+  const [older] = [152, pageBytes + 152].sort((a, b) => bytes.readUInt32LE(a) - bytes.readUInt32LE(b));
   bytes.writeUInt32LE(bytes.readUInt32LE(older) + 2, older);
   writeFileSync(file, bytes);
 }
@@ -153,7 +154,7 @@ const harms = [
   { name: 'is removed', harm: (file) => rmSync(file), says: /the file is missing, though billet.last says/ },
   { name: 'is cut to nothing', harm: (file) => truncateSync(file), says: /the file is empty, though/ },
   { name: 'is cut within its header', harm: (file) => truncateSync(file, 100), says: /cut short/ },
-  { name: 'is cut to its headers', harm: (file) => truncateSync(file, 2 * PAGE), says: /cut short/ },
+  { name: 'is cut to its headers', harm: (file) => truncateSync(file, 2 * pageBytes), says: /cut short/ },
   {
     name: 'is zeroed',
     harm: (file) => writeFileSync(file, readFileSync(file).fill(0)),
@@ -199,7 +200,7 @@ test('damage: a restored store is refused if it loses its only write', async (t)
 
 test('damage: a backup can still be taken if only the list of free pages is damaged', async () => {
   const copy = copyOfSound();
-  for (const meta of [0, PAGE]) flip(join(copy, 'billet.mdb'), (meta + 88) * 8 + 20);
+  for (const meta of [0, pageBytes]) flip(join(copy, 'billet.mdb'), (meta + 88) * 8 + 20);
   await assert.rejects(stateOf(copy), /is damaged: lmdb's index names page/);
   const { contents } = await using(readStore(copy), (store) => takeBackup(store, 0));
   assert.equal(contents.allocations, acknowledged[1].size);
