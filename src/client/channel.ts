@@ -8,7 +8,7 @@ import type { Arguments, Op, Push, Reply, Result } from '../model/ops.js';
 import { BilletError, tooLarge, type ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
-import { WatchQueue, type Changes, type Watch } from './watch.js';
+import { WatchQueue, type Changes, type Watch, type WatchOptions } from './watch.js';
 import { decode, encode } from '../wire/codec.js';
 
 export interface ChannelOptions {
@@ -113,13 +113,14 @@ export class Channel implements Link {
     );
   }
 
-  watch(args: Arguments<'watch'>, { stale }: CallOptions): Watch {
+  watch(args: Arguments<'watch'>, { stale, parts }: WatchOptions): Watch {
     const id = this.#lastId + 1;
-    const queue = new WatchQueue(id, () => {
+    const unwatch = () => {
       this.#watches.delete(id);
       // It fails only if the watch or the connection has ended already.
       this.call('unwatch', { watch: id }).catch(() => {});
-    });
+    };
+    const queue = new WatchQueue(id, unwatch, parts);
     this.subscribe(args, queue, stale);
     return queue;
   }
@@ -196,7 +197,7 @@ export class Channel implements Link {
       if ('revision' in message) this.revision = Math.max(this.revision, message.revision);
       if ('id' in message) this.#answer(message);
       else if ('error' in message) this.#endWatch(message.watch, new BilletError(message.error));
-      else this.#watches.get(message.watch)?.push({ revision: message.revision, events: message.events });
+      else this.#watches.get(message.watch)?.push(changesIn(message));
     } catch {
       this.abandon("a frame from the server is not of billet's protocol");
     }
@@ -230,6 +231,10 @@ export class Channel implements Link {
     }
     this.#waiters.clear();
   }
+}
+
+function changesIn({ revision, next, events }: Changes): Changes {
+  return next === undefined ? { revision, events } : { revision, next, events };
 }
 
 /** A daemon that turns a connection away says why, as it would to a call over HTTP. */

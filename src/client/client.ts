@@ -4,7 +4,7 @@ import { socketUrls } from './address.js';
 import { Channel } from './channel.js';
 import { Failover, type FailoverOptions } from './failover.js';
 import type { Answer, CallOptions, Link } from './link.js';
-import type { Watch } from './watch.js';
+import type { Watch, WatchOptions } from './watch.js';
 
 /** Its call options are the defaults of each call. */
 export interface ClientOptions extends FailoverOptions, CallOptions {}
@@ -95,8 +95,8 @@ export class Client implements Record<Op, unknown> {
   ) => Promise<{ items: Listed<K>[]; next?: string }>;
 
   /** Begins at once, so it sees what later calls change even if its loop starts after them. */
-  watch(args: Omit<Arguments<'watch'>, 'wait_ms'> = {}, options?: Pick<CallOptions, 'stale'>): Watch {
-    return this.#link.watch(args, { stale: options?.stale ?? this.#defaults.stale });
+  watch(args: Omit<Arguments<'watch'>, 'wait_ms'> = {}, options?: WatchOptions): Watch {
+    return this.#link.watch(args, { ...options, stale: options?.stale ?? this.#defaults.stale });
   }
 
   /** Ends a watch by its `id`. Unlike the watch's `close`, it lets the loop read the changes until then. */

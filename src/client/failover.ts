@@ -14,7 +14,7 @@ import { findLeader, type Search } from './find-leader.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
 import { callsForFailover, isUnlimitedRelease, placedBy, PLACING_OPS, releaseAgain } from './resend.js';
 import { ResumedWatches } from './resumed-watches.js';
-import type { Watch } from './watch.js';
+import type { Watch, WatchOptions } from './watch.js';
 import { decode, encode } from '../wire/codec.js';
 
 export interface FailoverOptions extends ChannelOptions {
@@ -113,8 +113,8 @@ export class Failover implements Link {
     });
   }
 
-  watch(args: Arguments<'watch'>): Watch {
-    const watch = this.#watches.add(args);
+  watch(args: Arguments<'watch'>, options: WatchOptions): Watch {
+    const watch = this.#watches.add(args, options);
     if (this.#refusal) this.#watches.endAll(new BilletError(this.#refusal));
     else if (this.#state === 'idle') void this.#reconnect();
     return watch;

@@ -1,7 +1,7 @@
 // The package's `billet/client` export.
 export { Client, type CallOp, type ClientOptions } from './client.js';
 export type { Answer, CallOptions } from './link.js';
-export type { Changes, Watch } from './watch.js';
+export type { Changes, Watch, WatchOptions } from './watch.js';
 
 export type { Arguments, Op, Patch, Result } from '../model/ops.js';
 export type {

@@ -1,6 +1,6 @@
 import type { Arguments, Op, Result } from '../model/ops.js';
 import type { ErrorBody } from '../model/errors.js';
-import type { Watch } from './watch.js';
+import type { Watch, WatchOptions } from './watch.js';
 
 export interface CallOptions {
   /** The call fails, and changes nothing, if the daemon has not started it in this time. */
@@ -20,7 +20,7 @@ export interface Link {
   readonly revision: number;
   readonly closed: Promise<void>;
   call<O extends Op>(op: O, args: object, options?: CallOptions): Promise<Answer<O>>;
-  watch(args: Arguments<'watch'>, options: CallOptions): Watch;
+  watch(args: Arguments<'watch'>, options: WatchOptions): Watch;
   /** Ends a watch after the changes that have been sent. */
   unwatch(args: { watch: number }): Promise<Result<'unwatch'>>;
   close(): Promise<void>;

@@ -2,7 +2,7 @@ import type { Arguments } from '../model/ops.js';
 import { notFound, type BilletError } from '../model/errors.js';
 import type { Channel } from './channel.js';
 import { callsForFailover } from './resend.js';
-import { WatchQueue, type Watch } from './watch.js';
+import { WatchQueue, type Watch, type WatchOptions } from './watch.js';
 
 interface Subscription {
   readonly queue: WatchQueue;
@@ -12,15 +12,15 @@ interface Subscription {
   id?: number;
 }
 
-/** Watches that outlive their connections: on each new one, they go on from the last revision pushed. */
+/** Watches that outlive their connections: on each new one, they go on from the last push. */
 export class ResumedWatches {
   readonly #subscriptions = new Map<number, Subscription>();
   #channel: Channel | undefined;
   #lastId = 0;
 
-  add(args: Arguments<'watch'>): Watch {
+  add(args: Arguments<'watch'>, { parts }: WatchOptions): Watch {
     const id = ++this.#lastId;
-    const queue = new WatchQueue(id, () => void this.remove(id).catch(() => {}));
+    const queue = new WatchQueue(id, () => void this.remove(id).catch(() => {}), parts);
     const subscription = { queue, args: { ...args } };
     this.#subscriptions.set(id, subscription);
     if (this.#channel) this.#subscribe(subscription, this.#channel);
@@ -59,7 +59,7 @@ export class ResumedWatches {
     subscription.id = channel.subscribe(args, {
       begin: (revision) => (args.after = revision),
       push(changes) {
-        args.after = changes.revision;
+        args.after = changes.next ?? changes.revision;
         queue.push(changes);
       },
       end: (failure) => {

@@ -7,7 +7,16 @@ import type { WatchEvent } from '../model/results.js';
  */
 export interface Changes {
   revision: number;
+  /** Only with `parts`, when the events stop inside the revision after `revision`. Resume with `after: next`. */
+  next?: number;
   events: WatchEvent[];
+}
+
+export interface WatchOptions {
+  /** It may be served by a follower. */
+  stale?: boolean;
+  /** Gives a revision that is too large for one push in parts as they come, instead of gathering it whole. */
+  parts?: boolean;
 }
 
 /** Changes to the fleet and its allocations, in order. Leaving a `for await` loop ends the watch. */
@@ -25,6 +34,8 @@ const MOST_UNREAD_EVENTS = 250_000;
 export class WatchQueue implements Watch {
   #unread: Changes[] = [];
   #unreadEvents = 0;
+  /** The parts so far of a revision that is being gathered. */
+  #gathered: WatchEvent[][] = [];
   #ended = false;
   #failure: BilletError | undefined;
   #sleepers: (() => void)[] = [];
@@ -32,6 +43,7 @@ export class WatchQueue implements Watch {
   constructor(
     readonly id: number,
     private readonly unwatch: () => void,
+    private readonly givesParts = false,
   ) {}
 
   push(changes: Changes): void {
@@ -41,6 +53,8 @@ export class WatchQueue implements Watch {
       this.end(new BilletError({ code: 'overloaded', reason: 'watch_unread', message }));
       return this.unwatch();
     }
+    if (changes.next !== undefined && !this.givesParts) return void this.#gathered.push(changes.events);
+    if (this.#gathered.length > 0) changes.events = [...this.#gathered.splice(0), changes.events].flat();
     this.#unread.push(changes);
     this.#unreadEvents += changes.events.length;
     this.#wake();
@@ -51,6 +65,7 @@ export class WatchQueue implements Watch {
     if (this.#ended) return;
     this.#ended = true;
     this.#failure = failure;
+    this.#gathered = [];
     this.#wake();
   }
 

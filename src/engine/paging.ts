@@ -1,5 +1,25 @@
 import { invalid, quote } from '../model/errors.js';
+import { DEFAULT_PAGE_ITEMS, LIMITS } from '../model/limits.js';
+import { jsonBytes } from '../model/primitives.js';
 import type { Core } from './core.js';
+
+/** The items of one reply, within a count and a size. The first is taken whatever its size, so that paging ends. */
+export class Page<T extends object> {
+  readonly items: T[] = [];
+  private room: number = LIMITS.page_bytes;
+
+  constructor(private readonly limit = DEFAULT_PAGE_ITEMS) {}
+
+  /** False if the page is full. */
+  add(make: () => T): boolean {
+    if (this.items.length === this.limit) return false;
+    const item = make();
+    this.room -= jsonBytes(item) + 1;
+    if (this.room < 0 && this.items.length > 0) return false;
+    this.items.push(item);
+    return true;
+  }
+}
 
 /** The first place in a sorted list from which `isPast` holds. */
 export function firstWhere<T>(sorted: readonly T[], isPast: (item: T) => boolean): number {

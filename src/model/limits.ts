@@ -26,6 +26,8 @@ export const LIMITS = {
   settings_bytes: 16 * 1024,
   alternates: 100,
   page_items: 10_000,
+  /** Of the items of a page or the events of a push, as JSON. One that is larger comes alone. */
+  page_bytes: 4 * MIB,
   cpus_per_host: 8192,
   numa_nodes: 128,
   devices_per_host: 4096,

@@ -35,6 +35,9 @@ const Ids = Type.Array(Name, { minItems: 1 });
 const IdBatch = Type.Array(Type.String(), { minItems: 1, ...batch });
 const page = { after: Type.String(), limit: Type.Integer({ minimum: 1, maximum: LIMITS.page_items }) };
 
+/** A revision or, with a fraction, a place inside the next one. */
+const Place = Type.Number({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER });
+
 const Counts = Strict(byKind(Count));
 const next = Type.Optional(Type.String());
 const warnings = Type.Optional(Texts);
@@ -228,13 +231,13 @@ export const SESSION_OPS = {
     summary: 'The changes after a revision, waiting for some if asked to',
     args: Strict(
       optional({
-        after: Count,
+        after: Place,
         kinds: Type.Array(OneOf([...KINDS, 'allocations']), { minItems: 1 }),
         host: Name,
         wait_ms: Type.Integer({ minimum: 0, maximum: 60_000 }),
       }),
     ),
-    result: Strict({ events: Type.Array(WatchEvent), next: Count }),
+    result: Strict({ events: Type.Array(WatchEvent), next: Place }),
     roles: ['read', 'schedule'],
     readOnly: true,
   },
@@ -285,4 +288,5 @@ export type Reply<O extends Op = Op> = { revision: number; result: Result<O> } |
 
 /** What a WebSocket `watch` sends after its reply. It has no `id`, so it is never taken for a reply. */
 export type Push =
-  { watch: CallId; revision: number; events: WatchEvent[] } | { watch: CallId; error: ErrorBody };
+  | { watch: CallId; revision: number; next?: number; events: WatchEvent[] }
+  | { watch: CallId; error: ErrorBody };

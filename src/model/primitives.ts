@@ -89,3 +89,12 @@ export function* chunksOf<T>(items: Iterable<T>, size: number): Iterable<T[]> {
   }
   if (chunk.length > 0) yield chunk;
 }
+
+const utf8 = new TextEncoder();
+const NOT_ASCII = /[^\0-\x7f]/;
+
+/** A value's size as JSON. As MessagePack it is about the same. */
+export function jsonBytes(value: object): number {
+  const json = JSON.stringify(value);
+  return NOT_ASCII.test(json) ? utf8.encode(json).length : json.length;
+}

@@ -2,7 +2,14 @@
 import { formatCpuset } from './cpuset.js';
 import type { Allocation, ClaimState, PlacedCell, Placement } from './placement.js';
 import { compact } from './primitives.js';
-import type { Claim, Entry, GuestSpec, OpenMove, HardwareAssignment, AssignedCell } from './records.js';
+import type {
+  Claim,
+  GuestSpec,
+  ObjectRecord,
+  OpenMove,
+  HardwareAssignment,
+  AssignedCell,
+} from './records.js';
 import type { WatchEvent } from './results.js';
 
 export function placementOf(claim: Claim): Placement {
@@ -80,13 +87,14 @@ export function allocationOf(claim: Claim): Allocation {
   });
 }
 
-export function eventsOf({ revision, objects, released, lapsed, claims }: Entry): WatchEvent[] {
-  const event = (kind: WatchEvent['kind'], name: string, object?: unknown): WatchEvent =>
-    object ? { revision, kind, type: 'put', name, object } : { revision, kind, type: 'delete', name };
-  return [
-    ...objects.map(({ kind, key, value }) => event(kind, key, value)),
-    ...released.map((id) => event('allocations', id)),
-    ...lapsed.map((id) => ({ ...event('allocations', id), lapsed: true })),
-    ...claims.map((claim) => event('allocations', claim.instance, allocationOf(claim))),
-  ];
+export function objectEvent(revision: number, { kind, key: name, value: object }: ObjectRecord): WatchEvent {
+  return object ? { revision, kind, type: 'put', name, object } : { revision, kind, type: 'delete', name };
+}
+
+export function claimEvent(revision: number, claim: Claim): WatchEvent {
+  return { revision, kind: 'allocations', type: 'put', name: claim.instance, object: allocationOf(claim) };
+}
+
+export function deleteEvent(revision: number, instance: string): WatchEvent {
+  return { revision, kind: 'allocations', type: 'delete', name: instance };
 }

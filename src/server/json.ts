@@ -45,14 +45,15 @@ function pathOf(keys: (string | number)[]): string {
 }
 
 export function jsonResponse(
-  value: object,
+  /** Text is taken to be JSON already. */
+  value: object | string,
   status = 200,
   headers: Record<string, string> = {},
 ): HttpResponse {
   return {
     status,
     headers: { 'content-type': 'application/json', ...headers },
-    body: `${JSON.stringify(value)}\n`,
+    body: `${typeof value === 'string' ? value : JSON.stringify(value)}\n`,
   };
 }
 

@@ -1,8 +1,9 @@
 // The routes that every daemon has.
 import type { Webhook } from '../kubernetes/webhook.js';
-import { OP_NAMES } from '../model/ops.js';
+import { OP_NAMES, type Result } from '../model/ops.js';
 import { invalid } from '../model/errors.js';
 import type { Service } from '../service/index.js';
+import { watchReplyJson } from './encoded-events.js';
 import { errorResponse, jsonResponse, readJson } from './json.js';
 import type { Metrics } from './metrics.js';
 import type { Route } from './router.js';
@@ -16,7 +17,10 @@ export function opRoutes(service: Service): Route[] {
     async handle({ body, gone, caller }) {
       const reply = await service.call(op, readJson(body), body.length, gone, caller);
       if (op === 'watch') caller?.check(op); // A long poll may outlast its token.
-      return 'error' in reply ? errorResponse(reply.error) : jsonResponse(reply);
+      if ('error' in reply) return errorResponse(reply.error);
+      return jsonResponse(
+        op === 'watch' ? watchReplyJson(reply.revision, reply.result as Result<'watch'>) : reply,
+      );
     },
   }));
   const message = `open a WebSocket to ${SOCKET_PATH}, or POST JSON to ${SOCKET_PATH}/OP`;

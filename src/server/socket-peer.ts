@@ -1,11 +1,11 @@
 // Joins one WebSocket to the service, and keeps its send buffer within bounds. Above the low-water mark the
 // service is told to hold back. A peer that still falls a whole budget behind, or stays behind for too long,
 // is closed with a code, so what it has received is always an unbroken run of replies.
-import { encode } from '../wire/codec.js';
 import type { BilletError } from '../model/errors.js';
 import type { SocketLimits } from '../model/limits.js';
 import type { Peer, Session } from '../service/index.js';
 import { checkFrameBulk } from './bulk.js';
+import { encodeFrame } from './encoded-events.js';
 import type { Principal } from './principal.js';
 import { readFrame } from './frame.js';
 import type { Socket, SocketHandler } from './transport.js';
@@ -48,7 +48,7 @@ export class SocketPeer implements Peer, SocketHandler {
     const unsent = this.socket.buffered + this.#queuedBytes;
     const { unread_bytes_per_connection: budget, transfer_ms } = this.limits;
     if (unsent > budget) return this.close(POLICY_VIOLATION, `over ${budget} bytes of replies are unread`);
-    const frame = encode(message);
+    const frame = encodeFrame(message);
     if (this.#queue.push(frame) === 1) queueMicrotask(() => this.#flush());
     this.#queuedBytes += frame.length;
     if (unsent + frame.length > LOW_WATER_BYTES) this.#stall ??= setTimeout(this.#stalled, transfer_ms);

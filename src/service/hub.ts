@@ -2,6 +2,7 @@
 import type { Logger } from 'pino';
 import type { ErrorBody } from '../model/errors.js';
 import { Backlog, type QueueLimits } from './backlog.js';
+import { Crew } from './crew.js';
 import type { Election } from './election.js';
 import type { PendingCall } from './pending-call.js';
 import type { Observer, Peer } from './peer.js';
@@ -41,6 +42,7 @@ export class Hub {
   readonly listeners = new Set<() => void>();
   readonly backlog: Backlog;
   readonly turns: Turns;
+  readonly watchers: Crew;
   private onIdle: (() => void) | undefined;
 
   constructor(
@@ -53,6 +55,7 @@ export class Hub {
   ) {
     this.backlog = new Backlog(limits.queued_calls, limits.queued_bytes);
     this.turns = new Turns(runtime, onBug);
+    this.watchers = new Crew(this.turns);
   }
 
   get engine() {
@@ -61,6 +64,10 @@ export class Hub {
 
   get journal() {
     return this.replica.journal;
+  }
+
+  get feed() {
+    return this.replica.feed;
   }
 
   /** Why a follower may not start this call. */

@@ -17,6 +17,7 @@ import {
   type Store,
 } from '../store/index.js';
 import { Abandoned, type SnapshotOptions } from '../store/snapshots.js';
+import { Feed } from './feed.js';
 import type { Runtime } from './runtime.js';
 
 export interface ReplicaOptions {
@@ -41,6 +42,7 @@ export interface ReplicaHooks {
 export class Replica {
   readonly engine: Engine;
   readonly journal: Journal;
+  readonly feed: Feed;
   readonly pool: ScanPool | undefined;
   private readonly forkPool: ForkPool | undefined;
   private readonly forkRunner: ForkRunner;
@@ -63,6 +65,7 @@ export class Replica {
       checked: () => this.advanced(),
       failed: this.fail,
     });
+    this.feed = new Feed(this.journal);
     const logFailure = (worker: string) => (err: unknown) => log.error({ err }, `a ${worker} worker failed`);
     const pluginTimeoutMs = config.plugin_timeout_ms;
     const settings = { plugins: config.plugins, pluginTimeoutMs };

@@ -78,7 +78,7 @@ function watch(call: PendingCall, connection: OpenConnection, hub: Hub, cursor: 
   const created = new Watch(id, cursor, connection, hub, () => watches.delete(key));
   watches.set(key, created);
   call.afterReply = () => (call.error ? created.end() : created.start());
-  return { events: [], next: cursor.revision };
+  return { events: [], next: cursor.place };
 }
 
 function unwatch({ args }: PendingCall, connection: OpenConnection): Result<'unwatch'> {

@@ -1,10 +1,11 @@
-// A watch is a cursor into the journal, and nothing is ever queued for it. It reads one page, sends it and
-// gives the event loop a turn, for as long as it is behind what is durable and its peer has room. So history
+// A watch is a cursor into the journal, and nothing is ever queued for it. It reads and sends one page after
+// another, in turns with other work, for as long as it is behind what is durable and its peer has room. So history
 // and live changes are one sequence with no seam, no event shows what a crash could undo, and a slow peer
 // costs no memory: it lags, until what it needs has been trimmed and it is told so.
 import type { CallId, Push, Result } from '../model/ops.js';
 import { BilletError, type ErrorBody } from '../model/errors.js';
 import type { WatchEvent } from '../model/results.js';
+import type { Work } from '../scheduler/work.js';
 import type { Cursor } from './cursor.js';
 import type { Hub, OpenConnection } from './hub.js';
 
@@ -12,7 +13,9 @@ import type { Hub, OpenConnection } from './hub.js';
 const QUIET_CHANGES = 10_000;
 
 export class Watch {
-  private state: 'new' | 'idle' | 'sending' | 'ended' = 'new';
+  private state: 'new' | 'ready' | 'reading' | 'ended' = 'new';
+  /** The page in the making. */
+  private work: Work<WatchEvent[]> | undefined;
   private passedAtLastPush = 0;
 
   constructor(
@@ -26,7 +29,7 @@ export class Watch {
   /** To be called once the reply to `watch` has been sent. */
   start(): void {
     if (this.state !== 'new') return;
-    this.state = 'idle';
+    this.state = 'ready';
     this.hub.listeners.add(this.wake);
     this.wake();
   }
@@ -40,25 +43,42 @@ export class Watch {
   readonly wake = (): void => {
     if (this.state === 'new' || this.state === 'ended') return;
     if (this.hub.refusal) return this.fail(this.hub.refusal);
-    if (this.state === 'sending' || !this.cursor.isBehind || this.connection.peer.congested) return;
-    this.state = 'sending';
-    this.cursor.page().then(
-      (events) => this.push(events),
-      (error: unknown) => this.fail(unreadable(this.hub, error).body),
-    );
+    this.hub.watchers.offer(this);
   };
 
-  private push(events: WatchEvent[]): void {
-    if (this.state === 'ended') return;
-    const { revision, passed } = this.cursor;
-    if (events.length > 0 || passed - this.passedAtLastPush >= QUIET_CHANGES) {
-      this.passedAtLastPush = passed;
-      this.connection.send({ watch: this.id, revision, events } satisfies Push);
+  get runnable(): boolean {
+    return (
+      this.state === 'ready' &&
+      (this.work !== undefined || (this.cursor.isBehind && !this.connection.peer.congested))
+    );
+  }
+
+  step(): void {
+    try {
+      const step = (this.work ??= this.cursor.page()).next();
+      if (step.done) this.push(step.value);
+      else if (step.value) this.waitFor(step.value);
+    } catch (error) {
+      if (!(error instanceof BilletError)) throw error;
+      this.fail(error.body);
     }
-    this.hub.runtime.defer(() => {
-      if (this.state === 'sending') this.state = 'idle';
+  }
+
+  private waitFor(read: Promise<void>): void {
+    this.state = 'reading';
+    void read.then(() => {
+      if (this.state === 'reading') this.state = 'ready';
       this.wake();
     });
+  }
+
+  private push(events: WatchEvent[]): void {
+    const { revision, place, passed } = this.cursor;
+    this.work = undefined;
+    if (events.length === 0 && passed - this.passedAtLastPush < QUIET_CHANGES) return;
+    this.passedAtLastPush = passed;
+    const push = { watch: this.id, revision, ...(place > revision && { next: place }), events };
+    this.connection.send(push satisfies Push);
   }
 
   private fail(error: ErrorBody): void {
@@ -69,25 +89,20 @@ export class Watch {
 }
 
 /** One page of events for a caller with no connection. It waits up to `waitMs` for there to be any. */
-export function* poll(hub: Hub, cursor: Cursor, waitMs: number): Generator<Promise<void>, Result<'watch'>> {
+export function* poll(hub: Hub, cursor: Cursor, waitMs: number): Work<Result<'watch'>> {
   const deadline = hub.runtime.now() + waitMs;
   let events: WatchEvent[] = [];
-  let failure: BilletError | undefined;
   while (events.length === 0 && cursor.passed < QUIET_CHANGES) {
     if (cursor.isBehind) {
-      yield cursor.page().then(
-        (page) => void (events = page),
-        (error: unknown) => void (failure = unreadable(hub, error)),
-      );
-      if (failure) throw failure;
-      yield new Promise((resolve) => hub.runtime.defer(resolve));
+      yield;
+      events = yield* cursor.page();
     } else {
       const leftMs = deadline - hub.runtime.now();
       if (leftMs <= 0 || hub.refusal) break;
       yield nextCommit(hub, leftMs);
     }
   }
-  return { events, next: cursor.revision };
+  return { events, next: cursor.place };
 }
 
 function nextCommit({ runtime, listeners }: Hub, withinMs: number): Promise<void> {
@@ -100,12 +115,4 @@ function nextCommit({ runtime, listeners }: Hub, withinMs: number): Promise<void
     const cancel = runtime.after(withinMs, done);
     listeners.add(done);
   });
-}
-
-/** Memory is still sound when old history cannot be read, so only the watcher is failed. */
-function unreadable({ log }: Hub, error: unknown): BilletError {
-  if (error instanceof BilletError) return error;
-  log.error({ err: error }, 'the journal could not be read for a watcher');
-  const message = "the journal could not be read; the daemon's log has the cause";
-  return new BilletError({ code: 'unavailable', reason: 'journal_unreadable', message });
 }

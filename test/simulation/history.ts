@@ -1,7 +1,7 @@
 // The state after each change that has reached the disk. It is the truth that replies are held against.
 import { isDeepStrictEqual } from 'node:util';
 import { KINDS } from '../../src/model/fleet.js';
-import { allocationOf, eventsOf } from '../../src/model/views.js';
+import { allocationOf, claimEvent, deleteEvent, objectEvent } from '../../src/model/views.js';
 import { asSent } from './link.js';
 
 /** The state between two decisions. It shares what has not changed with the moment before. */
@@ -94,4 +94,13 @@ export class History {
     this.entries.push(entry);
     this.ends.push(this.moments.length - 1);
   }
+}
+
+function eventsOf({ revision, objects, released, lapsed, claims }) {
+  return [
+    ...objects.map((object) => objectEvent(revision, object)),
+    ...released.map((id) => deleteEvent(revision, id)),
+    ...lapsed.map((id) => ({ ...deleteEvent(revision, id), lapsed: true })),
+    ...claims.map((claim) => claimEvent(revision, claim)),
+  ];
 }

@@ -17,12 +17,13 @@ export function registerWatch(program: Command): void {
     examples: ['billet watch', 'billet watch hosts allocations --after 120 --json'],
   })
     .argument('[kinds...]', 'only these: allocations, or kinds as in `billet list`')
+    .option('--host <name>', "only this host's object and the claims on it")
     .option('--after <revision>', 'start with the changes after this revision', wholeNumber(0))
     .addOption(staleOption())
     .action(reporting(watch));
 }
 
-async function watch(words: string[], flags: ClientFlags & { after?: number }): Promise<void> {
+async function watch(words: string[], flags: ClientFlags & { after?: number; host?: string }): Promise<void> {
   const { kindOf, KINDS } = await import('./objects/find.js');
   const { describeEvent } = await import('../views/event.js');
   const kinds =
@@ -31,7 +32,7 @@ async function watch(words: string[], flags: ClientFlags & { after?: number }): 
   await interruptible((signal) =>
     withClient(flags, async (client) => {
       signal.throwIfAborted();
-      const changes = client.watch({ kinds, after: flags.after });
+      const changes = client.watch({ kinds, host: flags.host, after: flags.after }, { parts: true });
       const stop = () => changes.close();
       signal.addEventListener('abort', stop);
       // As when `head` has read enough.

@@ -1,20 +1,19 @@
 import type { Arguments, Result } from '../../model/ops.js';
 import { notFound } from '../../model/errors.js';
-import { DEFAULT_PAGE_ITEMS } from '../../model/limits.js';
 import type { Allocation } from '../../model/placement.js';
 import { compareText } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
 import { allocationOf, stateOf } from '../../model/views.js';
 import type { Core } from '../core.js';
 import { rowsCalled } from '../host-choice.js';
-import { firstWhere, inRankOrder, readCursor, writeCursor } from '../paging.js';
+import { firstWhere, inRankOrder, Page, readCursor, writeCursor } from '../paging.js';
 
 /** A page ends early, with a `next`, once this many claims have been looked at. */
 const MOST_EXAMINED = 100_000;
 
 export function allocations(core: Core, query: Arguments<'allocations'>): Result<'allocations'> {
   const { ledger, hosts } = core.state;
-  const { host, project, group, owner, state, limit = DEFAULT_PAGE_ITEMS } = query;
+  const { host, project, group, owner, state, limit } = query;
   const ids = query.instances && new Set(query.instances);
   const isWanted = (claim: Claim) =>
     (ids === undefined || ids.has(claim.instance)) &&
@@ -31,22 +30,21 @@ export function allocations(core: Core, query: Arguments<'allocations'>): Result
     asked
       ? ledger.guestsOn([row]).filter((claim) => claim.row === row || !asked.has(claim.row))
       : ledger.residentsOn(row);
-  const page: Allocation[] = [];
+  const page = new Page<Allocation>(limit);
   let next: string | undefined;
   let examined = 0;
   for (let at = firstWhere(rows, (row) => rank[row]! >= after.rank); at < rows.length; at++) {
     const row = rows[at]!;
-    if (examined > MOST_EXAMINED) return { allocations: page, next: writeCursor(core, row) };
+    if (examined > MOST_EXAMINED) return { allocations: page.items, next: writeCursor(core, row) };
     examined += ledger.countOn(row);
     const from = rank[row] === after.rank ? after.instance : '';
     const wanted = guestsOn(row).filter((claim) => isWanted(claim) && claim.instance > from);
     for (const claim of wanted.sort((a, b) => compareText(a.instance, b.instance))) {
-      if (page.length === limit) return { allocations: page, next };
-      page.push(flagged(core, claim));
+      if (!page.add(() => flagged(core, claim))) return { allocations: page.items, next };
       next = writeCursor(core, row, claim.instance);
     }
   }
-  return { allocations: page };
+  return { allocations: page.items };
 }
 
 function rowsToSearch(core: Core, { host, instances, group }: Arguments<'allocations'>): readonly number[] {

@@ -9,16 +9,15 @@ import type { Arguments, Result } from '../../model/ops.js';
 import { formatCpuset } from '../../model/cpuset.js';
 import { BilletError, invalid } from '../../model/errors.js';
 import { KIND_DESCRIPTORS, type Kind } from '../../model/fleet.js';
-import { DEFAULT_PAGE_ITEMS } from '../../model/limits.js';
 import { compact, own, type Scalars } from '../../model/primitives.js';
 import type { Listed } from '../../model/results.js';
 import type { Core } from '../core.js';
 import { keyOf } from '../edits/commit.js';
 import { labelTest, rowsCalled, zoneOf } from '../host-choice.js';
-import { firstWhere, inRankOrder, readCursor, writeCursor } from '../paging.js';
+import { firstWhere, inRankOrder, Page, readCursor, writeCursor } from '../paging.js';
 
 export function list(core: Core, query: Arguments<'list'>): Result<'list'> {
-  const { kind, names, selector = {}, after, limit = DEFAULT_PAGE_ITEMS } = query;
+  const { kind, names, selector = {}, after, limit } = query;
   const { hosts, state } = core;
   const page = <T>(
     all: readonly T[],
@@ -27,11 +26,15 @@ export function list(core: Core, query: Arguments<'list'>): Result<'list'> {
     item: (each: T) => Listed,
     cursor: (each: T) => string,
   ) => {
-    const kept: T[] = [];
-    for (let at = from; at < all.length && kept.length <= limit; at++)
-      if (keeps(all[at]!)) kept.push(all[at]!);
-    const items = kept.slice(0, limit).map(item);
-    return kept.length > limit ? { items, next: cursor(kept[limit - 1]!) } : { items };
+    const found = new Page<Listed>(limit);
+    let last: T | undefined;
+    for (let at = from; at < all.length; at++) {
+      const each = all[at]!;
+      if (!keeps(each)) continue;
+      if (!found.add(() => item(each))) return { items: found.items, next: cursor(last!) };
+      last = each;
+    }
+    return { items: found.items };
   };
 
   if (kind === 'hosts') {

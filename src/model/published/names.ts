@@ -87,7 +87,12 @@ export const FRAMES: Record<string, TSchema> = {
     Strict({ id: Type.Union([CallId, Type.Null()]), error: ErrorBody }),
   ]),
   Push: Type.Union([
-    Strict({ watch: CallId, revision: Count, events: Type.Array(WatchEvent) }),
+    Strict({
+      watch: CallId,
+      revision: Count,
+      next: Type.Optional(Type.Number()),
+      events: Type.Array(WatchEvent),
+    }),
     Strict({ watch: CallId, error: ErrorBody }),
   ]),
   ...forEachOp('Call', callOf),
