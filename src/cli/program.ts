@@ -10,7 +10,7 @@ import { registerBench } from './commands/bench.js';
 import { registerCapacity } from './commands/capacity.js';
 import { registerCheck } from './commands/check.js';
 import { registerDemo } from './commands/demo.js';
-import { registerConfirm, registerRevert } from './commands/endings.js';
+import { registerConfirm, registerExtend, registerRevert } from './commands/endings.js';
 import { registerExplain } from './commands/explain.js';
 import { registerFlavor } from './commands/flavor.js';
 import { registerHeartbeat } from './commands/heartbeat.js';
@@ -48,6 +48,7 @@ const GROUPS = {
     registerRelease,
     registerConfirm,
     registerRevert,
+    registerExtend,
     registerRetry,
     registerMove,
     registerStartPlan,

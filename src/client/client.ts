@@ -80,6 +80,7 @@ export class Client implements Record<Op, unknown> {
   readonly release = this.#method('release');
   readonly confirm = this.#method('confirm');
   readonly revert = this.#method('revert');
+  readonly extend = this.#method('extend');
   readonly allocations = this.#method('allocations');
   readonly explain = this.#method('explain');
   readonly capacity = this.#method('capacity');

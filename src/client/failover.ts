@@ -12,7 +12,7 @@ import type { Outcome } from '../model/results.js';
 import { CONNECT_TIMEOUT_MS, type Channel, type ChannelOptions } from './channel.js';
 import { findLeader, type Search } from './find-leader.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
-import { callsForFailover, isUnlimitedRelease, placedBy, PLACING_OPS, releaseAgain } from './resend.js';
+import { callsForFailover, placedBy, PLACING_OPS, sendAgain } from './resend.js';
 import { ResumedWatches } from './resumed-watches.js';
 import type { Watch, WatchOptions } from './watch.js';
 import { decode, encode } from '../wire/codec.js';
@@ -222,10 +222,9 @@ export class Failover implements Link {
     if (placesAgain) this.#placing++;
     const waitedMs = Math.floor(performance.now() - call.madeAt);
     const rest = { ...options, budgetMs: options.budgetMs && Math.max(0, options.budgetMs - waitedMs) };
-    const limitOf = (id: string) => Math.max(call.after, this.#placedAgain.get(id) ?? 0);
     const reply: Promise<Answer<Op>> =
-      call.doubts > 0 && isUnlimitedRelease(op, args)
-        ? releaseAgain(channel, args as Arguments<'release'>, limitOf, rest)
+      call.doubts > 0
+        ? sendAgain(channel, op, args, { after: call.after, placedAgain: this.#placedAgain }, rest)
         : channel.call(op, args, rest);
     void reply
       .then(

@@ -26,17 +26,49 @@ export function placedBy(args: Partial<Arguments<'schedule'>>, outcomes: readonl
   return kept.flatMap(({ placements = [] }) => placements.map(({ instance }) => instance));
 }
 
-export function isUnlimitedRelease(op: Op, args: Partial<Arguments<'release'>>): boolean {
-  return (
-    op === 'release' && Array.isArray(args.instances) && (args.up_to_revision ?? undefined) === undefined
-  );
+/** What is known of a call that was cut off. */
+export interface Doubt {
+  /** If it took effect, it was after this revision. */
+  readonly after: number;
+  /** The ids that resent calls before it have placed, each with the revision of the reply. */
+  readonly placedAgain: ReadonlyMap<string, number>;
+}
+
+/** Resends a call that may have taken effect. One that ends claims, holds or moves must not end later ones. */
+export function sendAgain(
+  channel: Channel,
+  op: Op,
+  args: Partial<Arguments<'release'>>,
+  { after, placedAgain }: Doubt,
+  options: CallOptions,
+): Promise<Answer<Op>> {
+  const { instances, up_to_revision } = args;
+  if (Array.isArray(instances) && (up_to_revision ?? undefined) === undefined) {
+    const limitOf = (id: string) => Math.max(after, placedAgain.get(id) ?? 0);
+    if (op === 'release') return releaseAgain(channel, { ...args, instances }, limitOf, options);
+    if (op === 'confirm' || op === 'revert')
+      return endAgain(channel, op, { ...args, instances, up_to_revision: after }, options);
+  }
+  return channel.call(op, args, options);
+}
+
+/** A later hold or move may be the one that the first try was meant for, or the guest's next. */
+async function endAgain(
+  channel: Channel,
+  op: 'confirm' | 'revert',
+  args: Arguments<'confirm'>,
+  options: CallOptions,
+): Promise<Answer<'confirm' | 'revert'>> {
+  const answer = await channel.call<'confirm' | 'revert'>(op, args, options);
+  if (!answer.result.some(({ error }) => error?.reason === 'superseded')) return answer;
+  throw inDoubt(op, 'a hold or move', 'that was left alone, and the older ones are ended');
 }
 
 /**
  * Frees the claims that were surely there when the first `release` ran, if it did: those up to `limitOf` each
  * id. A later claim may be one that it was meant for, or the id's next guest. Only the caller can tell.
  */
-export async function releaseAgain(
+async function releaseAgain(
   channel: Channel,
   args: Arguments<'release'>,
   limitOf: (id: string) => number,
@@ -53,16 +85,13 @@ export async function releaseAgain(
   const remains = channel.call<'allocations'>('allocations', { instances: args.instances, limit: 1 });
   const [answers, { result }] = await Promise.all([Promise.all(releases), remains]);
   if (result.allocations.length > 0 || result.next !== undefined) {
-    const message =
-      'the release was cut off, and one of its ids has a claim that may be newer than it; ' +
-      'that claim was left alone, and the older ones are released';
-    throw new BilletError({
-      code: 'unavailable',
-      reason: 'release_in_doubt',
-      message,
-      outcome_unknown: true,
-    });
+    throw inDoubt('release', 'a claim', 'that claim was left alone, and the older ones are released');
   }
   const released = answers.reduce((sum, answer) => sum + answer.result.released, 0);
   return { revision: answers.at(-1)!.revision, result: { released } };
+}
+
+function inDoubt(op: Op, found: string, done: string): BilletError {
+  const message = `the ${op} was cut off, and one of its ids has ${found} that may be newer than it; ${done}`;
+  return new BilletError({ code: 'unavailable', reason: `${op}_in_doubt`, message, outcome_unknown: true });
 }

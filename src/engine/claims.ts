@@ -1,5 +1,6 @@
 // What the ops on existing claims share.
-import { BilletError, quote } from '../model/errors.js';
+import { BilletError, conflict, quote } from '../model/errors.js';
+import type { Arguments } from '../model/ops.js';
 import { compact } from '../model/primitives.js';
 import type { Claim, ClaimDetails } from '../model/records.js';
 import type { Acknowledgement } from '../model/results.js';
@@ -15,17 +16,22 @@ export function claimOf(core: Core, id: string, path: string): Claim {
   throw new BilletError({ code: 'not_found', reason: 'unknown_instance', message, path });
 }
 
-/** Each id succeeds or fails alone. */
-export function forEachClaim(
+/** For ops on holds and moves. Each id succeeds or fails alone. */
+export function forEachClaim<T extends object>(
   core: Core,
-  ids: readonly string[],
-  change: (claim: Claim) => void,
-): Work<Acknowledgement[]> {
-  checkDistinct(ids);
-  return eachAlone('instances', ids, (id) => {
+  { instances, up_to_revision = Infinity }: Arguments<'confirm'>,
+  change: (claim: Claim) => T | void,
+): Work<(T | Acknowledgement)[]> {
+  checkDistinct(instances);
+  return eachAlone('instances', instances, (id) => {
     checkId(id, '');
-    change(claimOf(core, id, ''));
-    return {};
+    const claim = claimOf(core, id, '');
+    const began = claim.details?.moveRevision ?? claim.revision;
+    if (began > up_to_revision) {
+      const message = `${quote(id)} was placed or began a move at revision ${began}, after the one that is meant`;
+      throw conflict('superseded', message, '');
+    }
+    return change(claim) ?? {};
   });
 }
 

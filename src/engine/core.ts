@@ -8,6 +8,7 @@ import { Scanner } from '../scheduler/feasibility/scanner.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
 import { Heartbeats, HoldDeadlines } from './deadlines.js';
+import { Tombstones } from './tombstones.js';
 
 export interface CoreOptions extends SchedulerOptions {
   saved: SavedState<ClaimsById>;
@@ -26,6 +27,7 @@ export interface Workers {
 export class Core extends Scheduler {
   readonly workers: Workers;
   readonly holds: HoldDeadlines;
+  readonly tombstones: Tombstones;
   heartbeats = new Heartbeats();
   /** Settles when the plan that is on a fork is done. Each takes much memory, so there is one at a time. */
   forkedPlan: Promise<void> | undefined;
@@ -38,6 +40,7 @@ export class Core extends Scheduler {
     this.onCommit = options.onCommit;
     this.workers = { scanner: runner && new Scanner(this.hosts, runner, poolMinHosts), planRunner };
     this.holds = new HoldDeadlines(this.state.ledger);
+    this.tombstones = new Tombstones(this.state, this.transaction, this.now);
     this.awaitHeartbeats();
   }
 

@@ -129,10 +129,11 @@ export class Engine {
     }
   }
 
-  /** Lets holds lapse and marks silent hosts down. Call it a few times a second. */
+  /** Lets holds and tombstones lapse, and marks silent hosts down. Call it a few times a second. */
   tick(): void {
     if (!this.isFollowing) {
       this.core.lapseHolds();
+      this.core.tombstones.sweep();
       markSilentHostsDown(this.core);
     }
     this.core.state.ledger.audit(HOSTS_AUDITED_PER_TICK);

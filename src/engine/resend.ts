@@ -43,7 +43,10 @@ export function answerToResend(
     }
     throw conflict('different_request', `${message}, by a different request`, 'instances');
   });
-  return { placements: placed.map(placementOf), ...warningsAgain(core, placed, where) };
+  return {
+    placements: placed.map(placementOf),
+    ...warningsAgain(core, placed, { ...where, zone: placed[0]!.zone }),
+  };
 }
 
 /** A resend must succeed even if its request no longer would, say because a dataset or alias has gone. */
@@ -77,6 +80,12 @@ export function isSameImage(
   return isDeepStrictEqual(essence(image), essence(given));
 }
 
+/** No zone matches no zone, whatever has become of `default_schedule_zone` since. */
+function isSameZone({ zone, details }: Claim, request: RequestSpec, where: ResolvedConstraints): boolean {
+  const namedNone = zone === undefined || details?.zoneByDefault === true;
+  return zone === where.zone || (namedNone && request.availability_zone === undefined);
+}
+
 export function wasAskedFor(claim: Claim, request: RequestSpec, where: ResolvedConstraints): boolean {
   const { spec, details } = claim;
   return (
@@ -85,7 +94,7 @@ export function wasAskedFor(claim: Claim, request: RequestSpec, where: ResolvedC
     spec.bootFromVolume === (request.boot_from_volume ?? false) &&
     details?.owner === request.owner &&
     claim.project === where.project &&
-    claim.zone === where.zone &&
+    isSameZone(claim, request, where) &&
     claim.group === where.group &&
     isDeepStrictEqual(details?.constraints, where.constraints)
   );

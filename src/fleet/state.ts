@@ -1,5 +1,5 @@
-import { hostsNamedBy, KINDS, type FleetObject, type Kind } from '../model/fleet.js';
-import type { ObjectRecord } from '../model/records.js';
+import { hostsNamedBy, type FleetObject, type Kind } from '../model/fleet.js';
+import { RECORD_KINDS, type ObjectRecord, type RecordKind } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { cacheLabelsOf, membershipOf } from './annotations.js';
 import { ClaimTable } from './claims/claim-table.js';
@@ -12,7 +12,7 @@ import { MultiMap } from './multi-map.js';
 
 /** The kinds of object that are not kept in shared memory. */
 export type CatalogKind = Exclude<Kind, 'hosts'>;
-type Catalog = { [K in CatalogKind]: Map<string, ObjectRecord<K>> };
+type Catalog = { [K in Exclude<RecordKind, 'hosts'>]: Map<string, ObjectRecord<K>> };
 
 /** The whole fleet and every claim on it. It takes records as they are: checking them comes before. */
 export class FleetState {
@@ -23,13 +23,14 @@ export class FleetState {
     images: new Map(),
     server_groups: new Map(),
     datasets: new Map(),
+    tombstones: new Map(),
   };
   /** Keys of the aggregates and datasets that name each host or service. */
   readonly naming = { aggregates: new MultiMap<string, string>(), datasets: new MultiMap<string, string>() };
   /** Rises with each edit to an aggregate. */
   aggregateEdits = 0;
   private readonly domains = new Map<string | undefined, Domains>();
-  private readonly sortedKeys = new Map<CatalogKind, string[]>();
+  private readonly sortedKeys = new Map<RecordKind, string[]>();
 
   /** `objects` come on top of what `hosts` has. */
   constructor(
@@ -46,7 +47,7 @@ export class FleetState {
   static restore(defaults: HostDefaults, { objects, claims }: SavedState<ClaimsById>): FleetState {
     const table = claims instanceof ClaimTable ? claims : new ClaimTable();
     if (table !== claims) for (const claim of claims.values()) table.set(claim.instance, claim);
-    const [hosts, ...others] = KINDS.map((kind) => [...objects.get(kind)!.values()]);
+    const [hosts, ...others] = RECORD_KINDS.map((kind) => [...objects.get(kind)!.values()]);
     hosts!.sort((a, b) => a.rank! - b.rank!);
     return new FleetState(new Hosts(defaults), hosts!.concat(...others), table);
   }
@@ -94,7 +95,7 @@ export class FleetState {
     affected.add(record.key);
   }
 
-  private putInCatalog(record: ObjectRecord<CatalogKind>, affected: Set<string>): void {
+  private putInCatalog(record: ObjectRecord<keyof Catalog>, affected: Set<string>): void {
     const { kind, key } = record;
     const records = this.catalog[kind] as Map<string, ObjectRecord>;
     const old = records.get(key);

@@ -16,7 +16,7 @@ interface Edit {
 }
 
 /** Returns the token, which is kept nowhere. The file is made if it is missing. */
-export async function addToken(path: string, name: string, roles: Role[]): Promise<string> {
+export async function addToken(path: string, name: string, roles: Role[], host?: string): Promise<string> {
   const token = newToken();
   await editTokens(path, (entries) => {
     if (entries.some((entry) => entry.name === name)) {
@@ -25,7 +25,7 @@ export async function addToken(path: string, name: string, roles: Role[]): Promi
         `there is already a token ${quote(name)}; revoke it, or use another name`,
       );
     }
-    return { at: entries.length, entry: { name, roles, sha256: digestOf(token).toString('hex') } };
+    return { at: entries.length, entry: { name, roles, host, sha256: digestOf(token).toString('hex') } };
   });
   return token;
 }
@@ -85,13 +85,19 @@ function editedYaml({ text }: Source, { at, entry }: Edit): string {
   const document = parseDocument(text.replace(/\r\n?/g, '\n'), { schema: 'failsafe' });
   const list = document.get('tokens') as YAMLSeq;
   if (entry) {
-    list.add({ ...entry, name: quoted(entry.name), roles: document.createNode(entry.roles, { flow: true }) });
+    const { name, roles, host } = entry;
+    list.add({
+      ...entry,
+      name: quoted(name),
+      roles: document.createNode(roles, { flow: true }),
+      host: host && quoted(host),
+    });
   } else list.delete(at);
   list.flow = list.items.length === 0;
   return document.toString({ flowCollectionPadding: false, lineWidth: 0 });
 }
 
-/** So that a token named `null` has a name. */
+/** So that a token or host named `null` has a name. */
 const quoted = (name: string) => Object.assign(new Scalar(name), { type: Scalar.QUOTE_DOUBLE });
 
 async function copyPermissions(from: string, to: FileHandle): Promise<void> {

@@ -3,14 +3,16 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { Type, type Static } from '@sinclair/typebox';
 import { BilletError, quote } from '../model/errors.js';
-import { Name, OneOf, Strict } from '../model/primitives.js';
-import { ROLES } from '../model/roles.js';
+import { compact, Name, OneOf, Strict } from '../model/primitives.js';
+import { bindingProblem, ROLES } from '../model/roles.js';
 import { documentReader, parseDocuments } from './document.js';
 import { badFile, readSource, type Source } from './source.js';
 
 const TokenEntry = Strict({
   name: Name,
   roles: Type.Array(OneOf(ROLES), { minItems: 1 }),
+  /** The one host that its agent may speak for. */
+  host: Type.Optional(Name),
   sha256: Type.String(),
 });
 export type TokenEntry = Static<typeof TokenEntry>;
@@ -44,7 +46,7 @@ function entriesOf(source: Source): TokenEntry[] {
   if (second) throw badFile(source, second.lineOf([]), 'the tokens are one document, and this is another');
   const names = new Set<string>();
   const hashes = new Set<string>();
-  return readDocument(source, only).tokens.map(({ name, roles, sha256: given }, at) => {
+  return readDocument(source, only).tokens.map(({ name, roles, host, sha256: given }, at) => {
     const fault = (field: string, message: string) =>
       badFile(source, only.lineOf(['tokens', at, field]), message);
     const sha256 = given.toLowerCase();
@@ -53,8 +55,10 @@ function entriesOf(source: Source): TokenEntry[] {
     }
     if (names.has(name)) throw fault('name', `two tokens are named ${quote(name)}`);
     if (hashes.has(sha256)) throw fault('sha256', `${quote(name)} has the hash of an earlier token`);
+    const problem = host === undefined ? undefined : bindingProblem(roles);
+    if (problem) throw fault('host', problem);
     names.add(name);
     hashes.add(sha256);
-    return { name, roles: ROLES.filter((role) => roles.includes(role)), sha256 };
+    return compact({ name, roles: ROLES.filter((role) => roles.includes(role)), host, sha256 });
   });
 }

@@ -7,7 +7,15 @@ import { LIMITS } from './limits.js';
 import { Adoption, Allocation, ClaimState, MoveKind, Placement, PlannedMove } from './placement.js';
 import { Policy } from './policy.js';
 import { Count, MapOf, Name, Names, OneOf, optional, Strict, TextMap } from './primitives.js';
-import { Alternates, Directions, FlavorReference, ImageReference, Question, Request } from './request.js';
+import {
+  Alternates,
+  Directions,
+  FlavorReference,
+  HoldMs,
+  ImageReference,
+  Question,
+  Request,
+} from './request.js';
 import { Acknowledgement, Explanation, ListedItem, Outcome, Texts, WatchEvent } from './results.js';
 import type { Role } from './roles.js';
 
@@ -25,7 +33,7 @@ export interface OpDescriptor {
   readonly scans?: true;
   /** The list whose entries are checked one by one, so that a bad one fails alone. */
   readonly entries?: string;
-  /** It acts on whatever hold or move is open, which by a second sending may be another. */
+  /** By a second sending its move may have ended, and it would open another. */
   readonly neverResent?: true;
 }
 
@@ -33,6 +41,8 @@ const batch = { maxItems: LIMITS.requests_per_batch };
 const Ids = Type.Array(Name, { minItems: 1 });
 // Each id is checked alone, so that a bad one does not leave the others' holds to lapse.
 const IdBatch = Type.Array(Type.String(), { minItems: 1, ...batch });
+/** The guests whose hold or move is meant. The revision names it, since any that began later is another. */
+const holdsOrMoves = { instances: IdBatch, up_to_revision: Type.Optional(Count) };
 const page = { after: Type.String(), limit: Type.Integer({ minimum: 1, maximum: LIMITS.page_items }) };
 
 /** A revision or, with a fraction, a place inside the next one. */
@@ -64,19 +74,19 @@ export const ENGINE_OPS = {
     summary: 'Add or replace hosts, aggregates, flavors, images, server groups and datasets',
     args: Strict({ fleet: Fleet }),
     result: Strict({ ...Counts.properties, warnings }),
-    roles: [],
+    roles: ['groups'],
   },
   patch: {
     summary: 'Change some fields of one object',
     args: PatchControls,
     result: ListedItem,
-    roles: [],
+    roles: ['groups'],
   },
   remove: {
     summary: 'Remove objects by name',
     args: Strict(optional(byKind(Type.Array(Type.String({ minLength: 1 }))))),
     result: Counts,
-    roles: [],
+    roles: ['groups'],
   },
   list: {
     summary: 'A page of the objects of one kind, with their use',
@@ -85,12 +95,12 @@ export const ENGINE_OPS = {
       ...optional({ names: Type.Array(Type.String()), selector: TextMap, ...page }),
     }),
     result: Strict({ items: Type.Array(ListedItem), next }),
-    roles: ['read'],
+    roles: ['read', 'groups'],
     readOnly: true,
   },
   heartbeat: {
     summary: 'Report that hosts are alive, and what they have',
-    args: Strict({ hosts: Type.Array(HostReport, batch) }),
+    args: Strict({ hosts: Type.Array(HostReport, batch), register: Type.Optional(Type.Boolean()) }),
     result: Type.Array(Acknowledgement),
     roles: ['host'],
     entries: 'hosts',
@@ -104,23 +114,33 @@ export const ENGINE_OPS = {
   },
   release: {
     summary: "Give up guests' claims",
-    args: Strict({ instances: Ids, up_to_revision: Type.Optional(Count) }),
+    args: Strict({
+      instances: Ids,
+      ...optional({
+        up_to_revision: Count,
+        tombstone_ms: Type.Integer({ minimum: 1, maximum: LIMITS.tombstone_ms }),
+      }),
+    }),
     result: Strict({ released: Count }),
     roles: ['schedule'],
   },
   confirm: {
     summary: 'Keep holds, and end moves on their destination',
-    args: Strict({ instances: IdBatch }),
+    args: Strict(holdsOrMoves),
     result: Type.Array(Acknowledgement),
     roles: ['schedule'],
-    neverResent: true,
   },
   revert: {
     summary: 'Drop holds, and end moves on their source',
-    args: Strict({ instances: IdBatch }),
+    args: Strict(holdsOrMoves),
     result: Type.Array(Acknowledgement),
     roles: ['schedule'],
-    neverResent: true,
+  },
+  extend: {
+    summary: 'Give holds more time',
+    args: Strict({ ...holdsOrMoves, hold_ms: HoldMs }),
+    result: Type.Array(Strict(optional({ expires_at: Type.Number(), error: ErrorBody }))),
+    roles: ['schedule'],
   },
   allocations: {
     summary: "A page of guests' claims",
@@ -162,7 +182,7 @@ export const ENGINE_OPS = {
     summary: 'Record guests that already run',
     args: Strict({ allocations: Type.Array(Adoption, batch) }),
     result: Type.Array(Outcome),
-    roles: [],
+    roles: ['adopt'],
     entries: 'allocations',
   },
   move: {
@@ -225,7 +245,7 @@ export const SESSION_OPS = {
         Type.Pick(Policy, ['default_schedule_zone', 'host_subset_size', 'shuffle_best_same_weighed_hosts']),
       ),
     }),
-    roles: ['read', 'schedule', 'host'],
+    roles: ['read', 'schedule', 'groups', 'adopt', 'host'],
   },
   watch: {
     summary: 'The changes after a revision, waiting for some if asked to',

@@ -1,5 +1,5 @@
 // What the journal keeps: decisions, as puts and deletes by key. Usage is derived from them.
-import type { FleetObject, InlineFlavor, InlineImage, Kind } from './fleet.js';
+import { KINDS, type FleetObject, type InlineFlavor, type InlineImage, type Kind } from './fleet.js';
 import type { MoveKind } from './placement.js';
 import type { Constraints } from './request.js';
 
@@ -50,11 +50,15 @@ export interface OpenMove {
 export interface ClaimDetails {
   readonly constraints?: Constraints;
   readonly owner?: string;
+  /** Its request named no zone, and was given the default one of that time. */
+  readonly zoneByDefault?: true;
   /** For one of several instances in a request: the lowest of its ids, and how many it had. */
   readonly cohort?: readonly [string, number];
   readonly alternates?: readonly string[];
   readonly expiresAt?: number;
   readonly move?: OpenMove;
+  /** The revision that opened its latest move, which may have ended since. */
+  readonly moveRevision?: number;
   /** How the last hold or move ended, so that a resent `confirm` or `revert` gets the same answer. */
   readonly ended?: 'confirmed' | 'reverted';
   /** It was adopted or has begun a move, so it is past the boot that `retry` is for. */
@@ -91,14 +95,24 @@ export class Claim {
   }
 }
 
-/** A fleet object put or, without a `value`, deleted. Plain data. */
-export type ObjectRecord<K extends Kind = Kind> = {
+/** Keeps a released id from being claimed again until a wall-clock time. */
+export interface Tombstone {
+  readonly expiresAt: number;
+}
+
+/** Tombstones are stored as fleet objects are, but are no part of a fleet. */
+export type RecordKind = Kind | 'tombstones';
+export const RECORD_KINDS: readonly RecordKind[] = [...KINDS, 'tombstones'];
+type Stored = { [K in Kind]: FleetObject<K> } & { tombstones: Tombstone };
+
+/** An object put or, without a `value`, deleted. Plain data. */
+export type ObjectRecord<K extends RecordKind = RecordKind> = {
   [Each in K]: {
     readonly kind: Each;
     /** Its name; for a dataset, `namespace/name`. */
     readonly key: string;
     readonly generation: number;
-    readonly value?: FleetObject<Each>;
+    readonly value?: Stored[Each];
     /** A host's place in the order of registration, which settles ties. */
     readonly rank?: number;
     /** Whether a host has ever sent a heartbeat. */

@@ -96,12 +96,13 @@ export type RequestSpec = Static<typeof RequestSpec>;
 
 export const Alternates = Type.Integer({ minimum: 0, maximum: LIMITS.alternates });
 const YEAR_MS = 365 * 24 * 3600 * 1000;
+export const HoldMs = Type.Integer({ minimum: 1, maximum: YEAR_MS });
 
 const instances = Type.Array(Name, { minItems: 1, maxItems: LIMITS.instances_per_request });
 const manner = optional({
   alternates: Alternates,
   dry_run: Type.Boolean(),
-  hold_ms: Type.Integer({ minimum: 1, maximum: YEAR_MS }),
+  hold_ms: HoldMs,
 });
 
 export const Request = Strict({ instances, ...RequestSpec.properties, ...manner });

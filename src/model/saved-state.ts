@@ -1,5 +1,11 @@
-import { KINDS, type Kind } from './fleet.js';
-import type { Claim, Entry, ObjectRecord, Records } from './records.js';
+import {
+  RECORD_KINDS,
+  type Claim,
+  type Entry,
+  type ObjectRecord,
+  type RecordKind,
+  type Records,
+} from './records.js';
 
 /** What folding needs of a Map. */
 export interface ClaimsById {
@@ -14,7 +20,9 @@ export interface ClaimsById {
  * the state changes, so its parts may disagree; only the folded whole is fit to start an engine from.
  */
 export class SavedState<Claims extends ClaimsById = Map<string, Claim>> {
-  readonly objects = new Map<Kind, Map<string, ObjectRecord>>(KINDS.map((kind) => [kind, new Map()]));
+  readonly objects = new Map<RecordKind, Map<string, ObjectRecord>>(
+    RECORD_KINDS.map((kind) => [kind, new Map()]),
+  );
 
   /** `revision` is the one at which the snapshot began. */
   constructor(

@@ -1,5 +1,6 @@
 // Stored claims as clients see them.
 import { formatCpuset } from './cpuset.js';
+import type { Kind } from './fleet.js';
 import type { Allocation, ClaimState, PlacedCell, Placement } from './placement.js';
 import { compact } from './primitives.js';
 import type {
@@ -87,7 +88,10 @@ export function allocationOf(claim: Claim): Allocation {
   });
 }
 
-export function objectEvent(revision: number, { kind, key: name, value: object }: ObjectRecord): WatchEvent {
+export function objectEvent(
+  revision: number,
+  { kind, key: name, value: object }: ObjectRecord<Kind>,
+): WatchEvent {
   return object ? { revision, kind, type: 'put', name, object } : { revision, kind, type: 'delete', name };
 }
 

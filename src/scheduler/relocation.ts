@@ -82,7 +82,7 @@ export function chooseOrRefuse(scheduler: Scheduler, candidates: Candidates, alt
 
 /** The claim with a move open to the chosen host. */
 export function moving(
-  { now }: Scheduler,
+  { now, transaction }: Scheduler,
   claim: Claim,
   kind: MoveKind,
   spec: GuestSpec,
@@ -91,7 +91,13 @@ export function moving(
   const { host, seat, weight, alternates } = choice;
   const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt: now() });
   return claim.with({
-    details: compact({ ...claim.details, move, ended: undefined, hasRun: true as const }),
+    details: compact({
+      ...claim.details,
+      move,
+      moveRevision: transaction.nextRevision,
+      ended: undefined,
+      hasRun: true as const,
+    }),
   });
 }
 

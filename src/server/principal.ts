@@ -4,6 +4,7 @@ import { BilletError, quote, type ErrorBody } from '../model/errors.js';
 import type { Outcome } from '../model/results.js';
 import type { Role } from '../model/roles.js';
 import type { Gate } from '../service/index.js';
+import { BOUND_OPS, RESTRICTIONS, type Fields } from './rights.js';
 
 const REVOKED: ErrorBody = {
   code: 'unauthorized',
@@ -20,6 +21,8 @@ export class Principal implements Gate {
   constructor(
     readonly identity: string,
     private readonly roles: readonly Role[],
+    /** The host that it is bound to. */
+    private readonly host?: string,
   ) {
     this.#seesHosts = this.#hasOneOf(['read']);
   }
@@ -31,13 +34,37 @@ export class Principal implements Gate {
 
   /** Throws unless it may call `op` with some arguments or, with no op, may read. */
   check(op: Op | undefined): void {
-    const refusal = op ? this.#unless(OPS[op].roles, op) : this.#unless(['read'], 'this path');
+    const refusal = op ? this.#unlessItHas(op) : this.#unless(['read'], 'this path');
     if (refusal) throw new BilletError(refusal);
   }
 
   refusal(op: Op, args: unknown): ErrorBody | undefined {
-    const aboutHosts = this.#seesHosts ? undefined : askOfHosts(op, args);
-    return aboutHosts ? this.#unless(['read'], aboutHosts) : this.#unless(OPS[op].roles, op);
+    const fields = (args ?? {}) as Fields;
+    const refusal = this.#unlessItHas(op);
+    if (refusal) return refusal;
+    if (this.host !== undefined) {
+      if (BOUND_OPS[op]?.keepsTo(this.host, fields)) return undefined;
+      const may = `may report for ${quote(this.host)} and read its claims, and nothing else`;
+      return {
+        code: 'unauthorized',
+        reason: 'wrong_host',
+        message: `the token ${quote(this.identity)} ${may}`,
+      };
+    }
+    const restriction = RESTRICTIONS[op];
+    const beyond = restriction?.beyond(fields);
+    if (!beyond) return undefined;
+    return this.#unless(
+      OPS[op].roles.filter((role) => role !== restriction!.role),
+      beyond,
+    );
+  }
+
+  confine(op: Op, args: unknown): unknown {
+    if (this.host === undefined) return args;
+    const confined = { ...(args as Fields) };
+    for (const [field, value] of Object.entries(BOUND_OPS[op]!.implied(this.host))) confined[field] ??= value;
+    return confined;
   }
 
   screenResult(op: Op, result: unknown): unknown {
@@ -57,6 +84,10 @@ export class Principal implements Gate {
     return this.roles.some((role) => role === 'admin' || roles.includes(role));
   }
 
+  #unlessItHas(op: Op): ErrorBody | undefined {
+    return this.#unless(this.host !== undefined && BOUND_OPS[op] ? ['host'] : OPS[op].roles, op);
+  }
+
   #unless(roles: readonly Role[], what: string): ErrorBody | undefined {
     if (this.#isRevoked) return REVOKED;
     if (this.#hasOneOf(roles)) return undefined;
@@ -64,13 +95,4 @@ export class Principal implements Gate {
     const message = `${needs}, and the token ${quote(this.identity)} has ${this.roles.join(' and ')}`;
     return { code: 'unauthorized', reason: 'wrong_role', message };
   }
-}
-
-/** Names the call, if it is one about claims whose arguments make it a question about the fleet. */
-function askOfHosts(op: Op, args: unknown): string | undefined {
-  const { host, kinds } = (args ?? {}) as { host?: unknown; kinds?: unknown };
-  if (op === 'allocations' && host !== undefined && host !== null) return 'allocations by host';
-  if (op !== 'watch') return undefined;
-  const isOfClaims = Array.isArray(kinds) && kinds.every((kind) => kind === 'allocations');
-  return isOfClaims ? undefined : 'a watch of more than kinds: ["allocations"]';
 }

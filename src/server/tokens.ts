@@ -58,11 +58,11 @@ export class Tokens {
     const old = this.#known;
     this.#known = new Map();
     this.#buckets = new MultiMap();
-    for (const { name, roles, sha256 } of entries) {
-      const key = JSON.stringify([name, roles, sha256]);
+    for (const { name, roles, host, sha256 } of entries) {
+      const key = JSON.stringify([name, roles, host, sha256]);
       const known = old.get(key) ?? {
         digest: Buffer.from(sha256, 'hex'),
-        caller: new Principal(name, roles),
+        caller: new Principal(name, roles, host),
       };
       old.delete(key);
       this.#known.set(key, known);

@@ -1,7 +1,8 @@
 // A revision's changes, numbered in the order in which watchers get them. Whoever asks for a part of them, and
 // whichever daemon answers, a change has the same number, so a watch can stop between any two and resume there.
 import { BilletError } from '../model/errors.js';
-import type { Claim, Entry } from '../model/records.js';
+import type { Kind } from '../model/fleet.js';
+import type { Claim, Entry, ObjectRecord } from '../model/records.js';
 import type { WatchEvent } from '../model/results.js';
 import { claimEvent, deleteEvent, objectEvent } from '../model/views.js';
 
@@ -37,6 +38,7 @@ export class Changes {
     const { objects } = this.entry;
     const chosen = range(0, objects.length).filter((at) => {
       const { kind, key } = objects[at]!;
+      if (kind === 'tombstones') return false;
       return (kinds?.includes(kind) ?? true) && (!hosts || (kind === 'hosts' && hosts.has(key)));
     });
     if (kinds && !kinds.includes('allocations')) return chosen;
@@ -52,7 +54,7 @@ export class Changes {
     if (number >= this.firstLapsed)
       return { ...deleteEvent(revision, lapsed[number - this.firstLapsed]!), lapsed: true };
     if (number >= this.firstReleased) return deleteEvent(revision, released[number - this.firstReleased]!);
-    return objectEvent(revision, objects[number]!);
+    return objectEvent(revision, objects[number] as ObjectRecord<Kind>);
   }
 
   private ofGuestsOn(hosts: ReadonlySet<string>): number[] {

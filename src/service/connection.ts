@@ -60,8 +60,7 @@ export class Connection implements OpenConnection, Session, Runner {
   accept(call: PendingCall): void {
     if (this.isClosed) return;
     const { hub, backlog } = this;
-    const forbidden = call.op === 'unknown' ? undefined : this.peer.gate?.refusal(call.op, call.args);
-    if (forbidden) call.refuse(forbidden);
+    if (this.peer.gate) call.passThrough(this.peer.gate);
     const isModest = this.persists && backlog.isEmpty && call.bytes <= SMALL_CALL_BYTES;
     const hasRoom = backlog.hasRoomFor(call) && (isModest || hub.backlog.hasRoomFor(call));
     call.admitted = hasRoom && !hub.refusal;

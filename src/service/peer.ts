@@ -8,6 +8,8 @@ export interface Gate {
   readonly identity: string;
   /** Why it may not make this call, if it may not. The arguments have not been validated. */
   refusal(op: Op, args: unknown): ErrorBody | undefined;
+  /** The arguments that a call which is not refused runs with. */
+  confine(op: Op, args: unknown): unknown;
   screenResult(op: Op, result: unknown): unknown;
   screenError(error: ErrorBody): ErrorBody;
 }

@@ -6,6 +6,7 @@ import { LIMITS } from '../model/limits.js';
 import { Count } from '../model/primitives.js';
 import { didYouMean } from '../model/suggest.js';
 import { validator } from '../model/validate.js';
+import type { Gate } from './peer.js';
 
 /** Yields `undefined` to give others a turn, or a promise that never rejects to wait for it. */
 export type Work = Generator<Promise<void> | undefined, unknown, void>;
@@ -48,6 +49,14 @@ export class PendingCall {
   refuse(error: ErrorBody): void {
     this.error = error;
     this.args = undefined;
+  }
+
+  /** Refuses it, or narrows it to what its caller may do. */
+  passThrough(gate: Gate): void {
+    if (this.op === 'unknown') return;
+    const forbidden = gate.refusal(this.op, this.args);
+    if (forbidden) this.refuse(forbidden);
+    else this.args = gate.confine(this.op, this.args);
   }
 
   /** Takes in a whole frame: `{id, op, budget_ms?, stale?, ...arguments}`. */

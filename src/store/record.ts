@@ -1,6 +1,5 @@
 // What a journal record or a snapshot's piece is made of. These positions are the format: see docs/storage.md.
 import { HOST } from '../fleet/claims/claim-record.js';
-import type { Kind } from '../model/fleet.js';
 import type { Departure, ObjectRecord } from '../model/records.js';
 
 export const CHECKSUM_BYTES = 4;
@@ -12,7 +11,7 @@ export const FORMAT_VERSION = 2;
 export const RELEASE_WORDS = HOST + 1;
 
 export type ObjectTuple = readonly [
-  kind: Kind,
+  kind: ObjectRecord['kind'],
   key: string,
   generation: number,
   value: object | null,

@@ -49,6 +49,15 @@ describe('billet adopt', () => {
 });
 
 describe('holds and moves', () => {
+  test('extend gives a hold more time, and a release can keep its id from being claimed', async () => {
+    await place('slow', { hold_ms: 60_000 });
+    assert.equal((await run('extend slow --hold 1h')).stdout, 'Extended the hold of 1 guest.\n');
+    assert.ok((await claims('slow'))[0].expires_at > Date.now() + 60_000);
+    assert.match((await run('confirm slow --up-to-revision 1')).stderr, /after the one that is meant/);
+    await run('release slow --tombstone 1m');
+    assert.equal((await place('slow'))[0].error.reason, 'released');
+  });
+
   test('confirm keeps a hold, revert frees one, and allocations shows which are held', async () => {
     for (const id of ['kept', 'dropped']) await place(id, { hold_ms: 600_000, owner: 'me' });
     assert.match(

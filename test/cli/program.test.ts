@@ -40,6 +40,7 @@ describe('every op has a command', () => {
     revert: 'revert new',
     allocations: 'allocations',
     release: 'release new',
+    extend: 'extend held --hold 1h',
     explain: 'explain --flavor tiny',
     capacity: 'capacity --flavor tiny',
     adopt: `adopt ${guests}`,
@@ -55,6 +56,7 @@ describe('every op has a command', () => {
 
   for (const [op, line] of Object.entries(COMMANDS)) {
     test(op, async () => {
+      if (op === 'extend') await billet(...words('schedule held --flavor tiny --hold 1m'));
       const before = await timesAnswered(op);
       const { code, stdout, stderr } = await billet(...words(line), '--json');
       assert.deepEqual([code, stderr, typeof JSON.parse(stdout)], [0, '', 'object']);

@@ -109,7 +109,7 @@ describe('a client of several daemons', { concurrency: true }, () => {
     assert.deepEqual(await placed(second.service), ['taken']);
   });
 
-  test('resends no move or confirm, and marks a refusal that the first try may have caused', async (t) => {
+  test('resends no move, ends none that it has not heard of, and marks a refusal that the first try may have caused', async (t) => {
     const { second, client, cutOff } = await cluster(t);
     await client.schedule(placing('a'));
     const outcomes = await cutOff(() => [
@@ -119,10 +119,49 @@ describe('a client of several daemons', { concurrency: true }, () => {
     ]);
     assert.deepEqual(outcomes.map(doubt), [
       ['connection_lost', true],
-      ['connection_lost', true],
+      ['confirm_in_doubt', true],
       ['stale_generation', true],
     ]);
     assert.equal(second.service.engine.census().claims.moving, 0);
+  });
+
+  test('carries out a confirm, a revert and an extension that never arrived', async (t) => {
+    const { first, second, client } = await cluster(t);
+    const instances = ['kept', 'dropped', 'slow'];
+    await client.schedule({ requests: [{ instances, flavor: 'small', hold_ms: 60_000 }] });
+    first.loses.add('calls');
+    const calls = Promise.all([
+      client.confirm({ instances: ['kept'] }),
+      client.revert({ instances: ['dropped'] }),
+      client.extend({ instances: ['slow'], hold_ms: 600_000 }),
+    ]);
+    await first.kill();
+    const [kept, dropped, [{ expires_at }]] = await calls;
+    assert.deepEqual([kept, dropped, expires_at > Date.now() + 60_000], [[{}], [{}], true]);
+    assert.deepEqual(second.service.engine.census().claims, { active: 1, held: 1, moving: 0 });
+  });
+
+  test("does not end a guest's next move by a resent confirm or revert", async (t) => {
+    const { first, second, client, cutOff } = await cluster(t);
+    const ids = ['named', 'unnamed'];
+    const migrate = (instance) => ({ instance, kind: 'migrate' });
+    await client.schedule(placing(...ids));
+    for (const id of ids) await client.move(migrate(id));
+    const [[named], unnamed] = await cutOff(
+      () => [
+        client.confirm({ instances: ['named'], up_to_revision: client.revision }),
+        client.revert({ instances: ['unnamed'] }),
+      ],
+      () => Promise.all(ids.map((id) => first.service.call('move', migrate(id)))),
+    );
+    assert.deepEqual([named.error.reason, doubt(unnamed)], ['superseded', ['revert_in_doubt', true]]);
+    assert.equal(second.service.engine.census().claims.moving, 2);
+  });
+
+  test('refuses a schedule that reaches the next leader after its release', async (t) => {
+    const { second, client, cutOff } = await cluster(t);
+    await cutOff(() => [client.release({ instances: ['a'], tombstone_ms: 60_000 })]);
+    assert.equal((await second.service.call('schedule', placing('a'))).result[0].error.reason, 'released');
   });
 
   test('resends even a move that a daemon which is shutting down did not start', async (t) => {

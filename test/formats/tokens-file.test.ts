@@ -52,6 +52,12 @@ const faults = [
     text: listOf(entry('a', PASTED)),
     says: /:2: sha256 must be .* not the token$/,
   },
+  {
+    name: 'a bound reader',
+    text: listOf(`${entry('a', A, '[host, read]')}, host: h1`),
+    says: /:2: .*the role host and no other/,
+  },
+  { name: 'an empty host', text: listOf(`${entry('a', A, '[host]')}, host: ""`), says: /:2: .*host/ },
   { name: 'a token as the file', text: PASTED, says: /must be a map, not "…"$/ },
   { name: 'a token as a key', text: `tokens: []\n${PASTED}: admin`, says: /unknown field "…"$/ },
 ];
@@ -81,6 +87,18 @@ for (const name of ['tokens.yaml', 'tokens.json']) {
     assert.deepEqual(await readTokens(path), expected.slice(2));
     for (const each of names.slice(2).reverse()) await removeToken(path, each);
     assert.deepEqual([await readTokens(path), readdirSync(dirname(path))], [[], [name]]);
+  });
+}
+
+for (const name of ['tokens.yaml', 'tokens.json']) {
+  test(`tokens: ${name} keeps each host's name as text`, async () => {
+    const path = join(scratchFolder(), name);
+    const hosts = ['h1', undefined, 'null', '010', 'a: b'];
+    for (const [at, host] of hosts.entries()) await addToken(path, `agent-${at}`, ['host'], host);
+    assert.deepEqual(
+      (await readTokens(path)).map(({ host }) => host),
+      hosts,
+    );
   });
 }
 

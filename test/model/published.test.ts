@@ -75,6 +75,7 @@ async function tour(call) {
   await call('allocations', { limit: 3 });
   for (const { const: kind } of OPS.list.args.properties.kind.anyOf) await call('list', { kind, limit: 7 });
   await call('revert', { instances: ['old', 'none'] });
+  await call('extend', { instances: ['pinned', 'none'], hold_ms: 60_000 });
   await call('confirm', { instances: ['pinned', 'none'] });
   for (const request of [small, impossible]) await call('explain', { request });
   await call('capacity', { request: small, stale: true });

@@ -24,6 +24,8 @@ class Cloud {
   journal = [];
   /** When each guest that a reply told of must be gone. */
   guests = new Map();
+  /** Until when each released id may not be claimed. */
+  tombstones = new Map();
   reporting = new Set();
   succeeded = new Set();
   /** Each host as it was last found in order. */
@@ -72,18 +74,34 @@ class Cloud {
   note(op, args, result, before) {
     const { guests } = this;
     const held = before.filter(
-      ({ instance, state }) => state === 'held' && args.instances?.includes(instance),
+      ({ instance, state, revision }) =>
+        state === 'held' &&
+        args.instances?.includes(instance) &&
+        revision <= (args.up_to_revision ?? Infinity),
     );
+    const isBlocked = (id) => this.tombstones.get(id) > this.clock;
     if (op === 'schedule' || op === 'adopt') {
       const kept = result.flatMap(({ placements = [] }, at) =>
         args.requests?.[at].dry_run ? [] : placements,
       );
-      for (const { instance, expires_at = Infinity } of kept) guests.set(instance, expires_at);
+      for (const { instance, expires_at = Infinity } of kept) {
+        assert.ok(!isBlocked(instance), `${instance} was claimed over its tombstone`);
+        guests.set(instance, expires_at);
+      }
+      for (const [at, { error }] of result.entries()) {
+        if (error?.reason !== 'released') continue;
+        assert.ok(args.requests[at].instances.some(isBlocked), error.message);
+        this.succeeded.add('a tombstone');
+      }
     }
+    for (const id of args.tombstone_ms ? args.instances : [])
+      prolong(this.tombstones, id, this.clock + args.tombstone_ms);
+    if (op === 'extend')
+      for (const { instance } of held) prolong(guests, instance, this.clock + args.hold_ms);
     if (op === 'release') for (const id of args.instances) guests.delete(id);
     if (op === 'revert') for (const { instance } of held) guests.delete(instance);
     if (op === 'confirm') for (const { instance } of held) guests.set(instance, Infinity);
-    if (op === 'heartbeat') this.reporting.add(args.hosts[0].name);
+    if (op === 'heartbeat' && !result[0].error) this.reporting.add(args.hosts[0].name);
     if (op === 'plan') {
       assert.deepEqual(this.allocations, before);
       this.plan = { hosts: result.hosts, moves: result.moves };
@@ -98,6 +116,9 @@ class Cloud {
       this.look();
     }
     this.call(...randomCall(this.world, this));
+    const late = dice.chance(0.2) && dice.pick([...this.tombstones.keys()].slice(-3));
+    if (late && late !== 'unknown')
+      this.call('schedule', { requests: [{ ...this.world.request(), instances: [late] }] });
   }
 
   /** The engine goes on working between the parts of its snapshot. */
@@ -128,6 +149,8 @@ class Cloud {
   }
 }
 
+const prolong = (deadlines, id, until) => deadlines.set(id, Math.max(deadlines.get(id) ?? 0, until));
+
 function holdings({ instance, resources, numa, devices, emulator_cpus, idle_cpus }) {
   return [instance, resources, numa, devices, emulator_cpus, idle_cpus];
 }
@@ -156,7 +179,8 @@ for (const { name, seeds, hosts, rounds } of cases) {
         );
       for (const op of cloud.succeeded) succeeded.add(op);
     });
-    for (const op of ['move', 'retry', 'start_plan', 'adopt', 'apply']) assert.ok(succeeded.has(op), op);
+    for (const op of ['move', 'retry', 'start_plan', 'adopt', 'apply', 'extend', 'a tombstone'])
+      assert.ok(succeeded.has(op), op);
   });
 }
 

@@ -39,6 +39,24 @@ function ids({ dice, guest }, state) {
   return { instances: [...new Set(Array.from({ length: dice.between(1, 3) }, () => guest(state).instance))] };
 }
 
+/** A hold or move may be named, by a revision that is often too early for it. */
+function holdsOrMoves(scene, state) {
+  const { dice, guest } = scene;
+  const named = () => ({ up_to_revision: (guest(state).revision ?? 0) + dice.pick([0, 0, 5, 50]) });
+  return { ...ids(scene, state), ...dice.maybe(0.4, named) };
+}
+
+export const maybeTombstones = (dice) => dice.maybe(0.4, () => ({ tombstone_ms: dice.between(1, 3000) }));
+
+/** From a host that may never have been applied, or may have been removed. */
+function firstReport({ dice, world }) {
+  const { name, inventory, numa, devices } = randomHost(world, `joiner-${dice.between(1, 2)}`);
+  return {
+    hosts: [dice.chance(0.8) ? { name, inventory, numa, devices } : { name }],
+    register: dice.chance(0.8),
+  };
+}
+
 const times = (count, make) => Array(count).fill(make);
 
 const CALLS = [
@@ -50,14 +68,16 @@ const CALLS = [
     },
   ]),
   ...times(5, (scene) => ['move', move(scene)]),
-  ...times(2, (scene) => ['release', ids(scene)]),
+  ...times(2, (scene) => ['release', { ...ids(scene), ...maybeTombstones(scene.dice) }]),
   ...times(2, (scene) => ['adopt', { allocations: [adoption(scene), adoption(scene)] }]),
-  ...['moving', 'moving', 'held'].map((state) => (scene) => ['confirm', ids(scene, state)]),
-  ...['moving', 'held'].map((state) => (scene) => ['revert', ids(scene, state)]),
+  ...['moving', 'moving', 'held'].map((state) => (scene) => ['confirm', holdsOrMoves(scene, state)]),
+  ...['moving', 'held'].map((state) => (scene) => ['revert', holdsOrMoves(scene, state)]),
+  (scene) => ['extend', { ...holdsOrMoves(scene, 'held'), hold_ms: scene.dice.between(1, 3000) }],
   ({ dice, guest }) => ['retry', { instance: guest().instance, attempt: dice.between(1, 3) }],
   ({ guest, hosts }) => ['plan', { hosts: [guest().host ?? hosts[0].name] }],
   ({ dice, plan }) => plan && ['start_plan', { ...plan, kind: dice.pick(['migrate', 'evacuate']) }],
   (scene) => ['heartbeat', { hosts: [report(scene)] }],
+  (scene) => scene.dice.chance(0.5) && ['heartbeat', firstReport(scene)],
   ({ world, hosts }) => world.edit(hosts.map(({ name }) => name)),
   ({ dice, hosts }) => ['patch', { kind: 'hosts', name: dice.pick(hosts).name, enabled: true, up: true }],
 ];

@@ -23,9 +23,10 @@ export const entryFor = (name, roles = [name]) => ({
 
 export const bearer = (name) => ({ authorization: `Bearer secret-${name}` });
 
-/** A daemon with a token for each role, named after it. */
+/** A daemon with a token for each role, named after it, and one that is bound to the host `a`. */
 export async function daemonWithTokens(t, { log = quiet, ...options } = {}) {
-  const file = scratchFile('tokens.json', JSON.stringify({ tokens: ROLES.map((role) => entryFor(role)) }));
+  const entries = [...ROLES.map((role) => entryFor(role)), { ...entryFor('bound', ['host']), host: 'a' }];
+  const file = scratchFile('tokens.json', JSON.stringify({ tokens: entries }));
   const tokens = await Tokens.open(file, log);
   return { ...(await daemonFor(t, { tokens, log, ...options })), tokens, file };
 }

@@ -1,17 +1,21 @@
 // What each role may do and see, by socket and by HTTP.
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { OPS } from '../../src/model/ops.js';
 import { DEFAULT_CONFIG } from '../../src/model/config.js';
 import { Principal } from '../../src/server/principal.js';
 import { scratchFile } from '../support/daemon.js';
-import { bearer, daemonWithTokens } from './in-process.js';
+import { bearer, daemonWithTokens, entryFor } from './in-process.js';
 import { ask, FLEET, guests, rawSocket, TRANSPORTS } from './support.js';
 
 const MAY_CALL = {
   read: 'hello list explain capacity plan allocations watch unwatch'.split(' '),
-  schedule: 'hello schedule release confirm revert move retry allocations watch unwatch'.split(' '),
+  schedule: 'hello schedule release confirm revert extend move retry allocations watch unwatch'.split(' '),
+  groups: ['hello', 'apply'],
+  adopt: ['hello', 'adopt'],
   host: ['hello', 'heartbeat'],
+  bound: 'hello heartbeat allocations watch unwatch'.split(' '),
   admin: Object.keys(OPS),
 };
 
@@ -24,7 +28,7 @@ const WAYS = {
   async http({ http }, role) {
     return async (op, body) => {
       const answer = await ask(`${http}/v1/${op}`, { headers: bearer(role), body });
-      assert.equal(answer.status === 403, answer.error?.reason === 'wrong_role');
+      assert.equal(answer.status === 403, answer.error?.code === 'unauthorized');
       return answer;
     };
   },
@@ -101,6 +105,49 @@ for (const transport of TRANSPORTS) {
         assert.equal(conflict.message, '"vm" is already placed, by a different request');
       });
 
+      test('the role groups reaches server groups and nothing else', async (t) => {
+        const call = await callerOf(await daemonWithTokens(t, { transport }), 'groups');
+        const [kind, group] = ['server_groups', { name: 'web' }];
+        const beyond = [
+          ['apply', { fleet: { server_groups: [group], hosts: [{ name: 'a' }] } }],
+          ['patch', { kind: 'hosts', name: 'a', enabled: false }],
+          ['list', { kind: 'hosts' }],
+          ['remove', { server_groups: ['web'], flavors: ['small'] }],
+        ];
+        for (const [op, args] of beyond) assert.equal((await call(op, args)).error?.reason, 'wrong_role', op);
+        await call('apply', { fleet: { server_groups: [group], hosts: null } });
+        await call('patch', { kind, ...group, policy: 'affinity' });
+        assert.equal((await call('list', { kind })).result.items[0].policy, 'affinity');
+        assert.equal((await call('remove', { server_groups: ['web'] })).result.server_groups, 1);
+      });
+
+      test("a bound token reads its host's claims, and is refused another's", async (t) => {
+        const daemon = await daemonWithTokens(t, { transport });
+        const agent = await callerOf(daemon, 'bound');
+        await daemon.service.call('schedule', guests('on-a', 'on-b'));
+        for (const args of [{}, { host: null }, { host: 'a' }, { instances: ['on-a', 'on-b'] }]) {
+          const { allocations } = (await agent('allocations', args)).result;
+          assert.deepEqual(
+            allocations.map(({ instance }) => instance),
+            ['on-a'],
+          );
+        }
+        const beyond = [
+          ['allocations', { host: 'b' }],
+          ['watch', { host: 'b' }],
+          ['watch', { kinds: ['hosts'] }],
+          ['heartbeat', { hosts: [{ name: 'a' }, { name: 'b' }] }],
+          ['heartbeat', { hosts: [{ ...FLEET.hosts[0], name: 'new' }] }],
+        ];
+        for (const [op, args] of beyond)
+          assert.equal((await agent(op, args)).error?.reason, 'wrong_host', op);
+        const { result } = await agent('heartbeat', { hosts: [null, 'a', {}, { name: 'a' }] });
+        assert.deepEqual(
+          result.map(({ error }) => error?.code),
+          ['invalid', 'invalid', 'invalid', undefined],
+        );
+      });
+
       test('a scheduler follows claims, but cannot ask after hosts', async (t) => {
         const scheduler = await callerOf(await daemonWithTokens(t, { transport }), 'schedule');
         await scheduler('schedule', guests('vm'));
@@ -109,6 +156,7 @@ for (const transport of TRANSPORTS) {
           ['allocations', { host: 'b' }],
           ['watch', {}],
           ['watch', { kinds: null }],
+          ['watch', { kinds: ['allocations'], host: 'a' }],
           ['watch', { kinds: ['allocations', 'hosts'] }],
         ];
         for (const [op, args] of asks) assert.equal((await scheduler(op, args)).error?.reason, 'wrong_role');
@@ -138,6 +186,20 @@ test("a host's token cannot undo what an operator set", async (t) => {
   const [{ enabled, forced_down, labels }] = (await daemon.service.call('list', { kind: 'hosts' })).result
     .items;
   assert.deepEqual({ name: 'a', enabled, forced_down, labels }, seed.hosts[0]);
+});
+
+test('a host token that is not bound cannot register a host', async (t) => {
+  const host = await WAYS.socket(await daemonWithTokens(t), 'host');
+  const { error } = await host('heartbeat', { hosts: [{ ...FLEET.hosts[0], name: 'new' }], register: true });
+  assert.match(error.message, /^registering any host needs the role admin/);
+});
+
+test('a token that is bound to another host on a reload loses its connections', async (t) => {
+  const { url, tokens, file } = await daemonWithTokens(t);
+  const agent = await rawSocket(url, { headers: bearer('bound') });
+  writeFileSync(file, JSON.stringify({ tokens: [{ ...entryFor('bound', ['host']), host: 'b' }] }));
+  await tokens.reload();
+  assert.equal((await agent.closed).code, 4401);
 });
 
 test("one token cannot take another's client name", async (t) => {

@@ -1,6 +1,6 @@
 // The state after each change that has reached the disk. It is the truth that replies are held against.
 import { isDeepStrictEqual } from 'node:util';
-import { KINDS } from '../../src/model/fleet.js';
+import { RECORD_KINDS } from '../../src/model/records.js';
 import { allocationOf, claimEvent, deleteEvent, objectEvent } from '../../src/model/views.js';
 import { asSent } from './link.js';
 
@@ -9,8 +9,11 @@ export class Moment {
   constructor(
     readonly revision = 0,
     /** Records by kind and key. A map keeps its keys in the order first set, which is that of registration. */
-    readonly objects = Object.fromEntries(KINDS.map((kind) => [kind, new Map()])),
-    /** By instance: its `claim`, its `allocation`, the `origin` that asked for it, and whether it `isAltered` since. */
+    readonly objects = Object.fromEntries(RECORD_KINDS.map((kind) => [kind, new Map()])),
+    /**
+     * By instance: its `claim`, its `allocation`, the `origin` that asked for it, whether it `isAltered` since, and
+     * the revision at which it or its latest move `began`.
+     */
     readonly guests = new Map(),
   ) {}
 
@@ -46,9 +49,20 @@ export class Moment {
     for (const id of [...released, ...lapsed]) next.guests.delete(id);
     for (const claim of claims) {
       const allocation = asSent(allocationOf(claim));
-      const { allocation: was = allocation, origin, isAltered } = this.guests.get(claim.instance) ?? {};
+      const {
+        allocation: was = allocation,
+        origin,
+        isAltered,
+        began = revision,
+      } = this.guests.get(claim.instance) ?? {};
       const isAsItWas = isDeepStrictEqual([was.flavor, was.image], [allocation.flavor, allocation.image]);
-      next.guests.set(claim.instance, { claim, allocation, origin, isAltered: isAltered || !isAsItWas });
+      next.guests.set(claim.instance, {
+        claim,
+        allocation,
+        origin,
+        isAltered: isAltered || !isAsItWas,
+        began: allocation.move && !was.move ? revision : began,
+      });
     }
     return next;
   }
@@ -98,7 +112,7 @@ export class History {
 
 function eventsOf({ revision, objects, released, lapsed, claims }) {
   return [
-    ...objects.map((object) => objectEvent(revision, object)),
+    ...objects.filter(({ kind }) => kind !== 'tombstones').map((object) => objectEvent(revision, object)),
     ...released.map((id) => deleteEvent(revision, id)),
     ...lapsed.map((id) => ({ ...deleteEvent(revision, id), lapsed: true })),
     ...claims.map((claim) => claimEvent(revision, claim)),

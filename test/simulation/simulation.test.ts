@@ -14,6 +14,8 @@ const SITUATIONS = [
   ...['crash during a commit', 'late worker', 'snapshot replaced', 'call resent after a loss'],
   ...['resend answered', 'resend that conflicts', 'move opened', 'new zone refused', 'host flagged'],
   ...['hold lapsed', 'host marked down', 'warning', 'deposed leader fenced off', 'stale read'],
+  ...['hold extended', 'later hold or move left alone', 'late request refused', 'tombstone swept'],
+  'host registered',
 ];
 
 async function passes(seed, trace?) {

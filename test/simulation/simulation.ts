@@ -152,7 +152,8 @@ class Simulation {
 
     for (const daemon of this.daemons) daemon.crash();
     await this.audit();
-    await this.until('the watcher has every change', () => reader.watched === history.revision);
+    const unseen = () => history.eventsBetween(reader.watched, history.revision);
+    await this.until('the watcher has every change', () => unseen().length === 0);
   }
 
   /** Reads everything back, which the checks of replies then compare with the history. */

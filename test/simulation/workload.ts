@@ -1,5 +1,5 @@
 // What callers ask for: the property tests' random calls, and those that put one promise or another to the test.
-import { randomCall } from '../properties/life.js';
+import { maybeTombstones, randomCall } from '../properties/life.js';
 import { randomFlavor } from '../properties/requests.js';
 
 const FLAVORS = ['standard', 'special'];
@@ -34,7 +34,11 @@ export class Workload {
     if (roll < 0.1 || requests.length === 0) return this.schedule();
     if (roll < 0.18) return ['schedule', { requests: someRequests((each) => this.restated(each)) }];
     if (roll < 0.22) return ['schedule', { requests: someRequests((each) => this.altered(each)) }];
-    if (roll < 0.26) return ['release', { instances: someRequests(({ instances }) => instances[0]) }];
+    if (roll < 0.26)
+      return [
+        'release',
+        { instances: someRequests(({ instances }) => instances[0]), ...maybeTombstones(dice) },
+      ];
     if (roll < 0.33 && others.length > 0) return dice.pick(others.slice(-3));
     if (roll < 0.41) return this.question();
     if (roll < 0.47) return this.report(hosts);
@@ -44,7 +48,7 @@ export class Workload {
     const [op, args] = call;
     if (op === 'remove' && hosts.length <= FEWEST_HOSTS) return this.next();
     if (op === 'schedule') requests.push(...args.requests);
-    if (op === 'move' || op === 'adopt' || op === 'retry') others.push(call);
+    if (['move', 'adopt', 'retry', 'confirm', 'revert', 'extend'].includes(op)) others.push(call);
     return call;
   }
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { addClientCommand, reporting, withClient, type ClientFlags } from '../support/command.js';
-import { wholeNumber } from '../support/flag-values.js';
+import { duration, wholeNumber } from '../support/flag-values.js';
 import { show } from '../support/terminal.js';
 
 export function registerRelease(program: Command): void {
@@ -10,13 +10,21 @@ export function registerRelease(program: Command): void {
   })
     .argument('<ids...>', 'the guests; an unknown id is no error')
     .option('--up-to-revision <n>', 'leave claims that were first made after this revision', wholeNumber(0))
+    .option(
+      '--tombstone <time>',
+      'refuse new claims under these ids for this long, as in 30s or 5m',
+      duration,
+    )
     .action(reporting(release));
 }
 
-async function release(ids: string[], flags: ClientFlags & { upToRevision?: number }): Promise<void> {
+async function release(
+  ids: string[],
+  flags: ClientFlags & { upToRevision?: number; tombstone?: number },
+): Promise<void> {
   const instances = [...new Set(ids)];
   const result = await withClient(flags, (client) =>
-    client.release({ instances, up_to_revision: flags.upToRevision }),
+    client.release({ instances, up_to_revision: flags.upToRevision, tombstone_ms: flags.tombstone }),
   );
   const { counted } = await import('../views/words.js');
   show(result, flags, ({ released }) => {

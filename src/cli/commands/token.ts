@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { ROLES, type Role } from '../../model/roles.js';
+import { bindingProblem, ROLES, type Role } from '../../model/roles.js';
 import { addCommand, jsonOption, reporting } from '../support/command.js';
 import { nonEmpty } from '../support/flag-values.js';
 import { print, show } from '../support/terminal.js';
@@ -16,15 +16,23 @@ export function registerToken(program: Command): void {
 
   addCommand(token, 'create', {
     description: 'print a new token, once, and add its hash to the file',
-    examples: ['billet token create nova --role schedule,read --tokens tokens.yaml > nova.token'],
+    examples: [
+      'billet token create nova --role schedule,read --tokens tokens.yaml > nova.token',
+      'billet token create agent-h1 --role host --host h1 --tokens tokens.yaml > h1.token',
+    ],
   })
     .argument('<name>', 'who will hold it', tokenName)
     .requiredOption('--role <role>', `${ROLES.join(', ')}; repeat it, or use commas, for several`, roles)
+    .option(
+      '--host <name>',
+      'bind a host token to this host, which it may then register and follow',
+      tokenName,
+    )
     .addOption(fileOption())
     .action(reporting(create));
 
   addCommand(token, 'list', {
-    description: 'show the names and roles in the file',
+    description: 'show the names, roles and hosts in the file',
     examples: ['billet token list --tokens tokens.yaml'],
   })
     .addOption(fileOption())
@@ -46,20 +54,27 @@ function fileOption(): Option {
     .makeOptionMandatory();
 }
 
-async function create(name: string, { tokens, role }: Flags & { role: Role[] }): Promise<void> {
+async function create(
+  name: string,
+  { tokens, role, host }: Flags & { role: Role[]; host?: string },
+  command: Command,
+): Promise<void> {
+  const problem = host === undefined ? undefined : bindingProblem(role);
+  if (problem) command.error(`error: ${problem}`);
   const { addToken } = await import('../../formats/tokens-edit.js');
-  print([await addToken(tokens, name, role)]);
+  print([await addToken(tokens, name, role, host)]);
   console.error(`Keep this token: the file has only its hash. ${RELOAD}`);
 }
 
 async function list(flags: Flags): Promise<void> {
   const { readTokens } = await import('../../formats/tokens-file.js');
   const { table } = await import('../views/table.js');
-  const tokens = (await readTokens(flags.tokens)).map(({ name, roles }) => ({ name, roles }));
+  const tokens = (await readTokens(flags.tokens)).map(({ name, roles, host }) => ({ name, roles, host }));
   show({ tokens }, flags, () =>
     table(tokens, [
       { title: 'NAME', cell: ({ name }) => name },
       { title: 'ROLES', cell: ({ roles }) => roles.join(', ') },
+      { title: 'HOST', cell: ({ host }) => host ?? '' },
     ]),
   );
 }

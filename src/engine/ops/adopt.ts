@@ -66,6 +66,7 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     return outcomeOf(core, ledger.get(instance)!, guest);
   }
 
+  core.tombstones.check([instance], 'instance');
   const { project, zone, group, constraints } = where;
   if (group !== undefined && !core.state.get('server_groups', group)) throw notFound('group', 'group', group);
   checkRoomForNames(core, Object.keys(guest.spec.resources), [], 0);

@@ -6,8 +6,8 @@ import type { Work } from '../../scheduler/work.js';
 import { forEachClaim, settled } from '../claims.js';
 import type { Core } from '../core.js';
 
-export function confirm(core: Core, { instances }: Arguments<'confirm'>): Work<Acknowledgement[]> {
-  return forEachClaim(core, instances, (claim) => {
+export function confirm(core: Core, args: Arguments<'confirm'>): Work<Acknowledgement[]> {
+  return forEachClaim(core, args, (claim) => {
     const { move, expiresAt, ended } = claim.details ?? {};
     const details = settled(claim, 'confirmed');
     if (move) {

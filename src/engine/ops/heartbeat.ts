@@ -1,5 +1,6 @@
 // What hosts report of themselves. A report changes only the fields that it has, and none of the operator's.
 import { checkStatedHost } from '../../fleet/host-form.js';
+import { BilletError, notFound } from '../../model/errors.js';
 import { HostReport, type Host } from '../../model/host.js';
 import type { Checked } from '../../model/ops.js';
 import { compact } from '../../model/primitives.js';
@@ -9,21 +10,30 @@ import type { Core } from '../core.js';
 import type { Work } from '../../scheduler/work.js';
 import { eachAlone } from '../batches.js';
 import { commitEdits, putOf } from '../edits/commit.js';
-import { rowCalled } from '../host-choice.js';
+import { rowCalled, rowsCalled } from '../host-choice.js';
 import { merged } from './patch.js';
 
 const validReport = validator(HostReport);
 
-export function heartbeat(core: Core, { hosts }: Checked<'heartbeat'>): Work<Acknowledgement[]> {
+export function heartbeat(core: Core, { hosts, register }: Checked<'heartbeat'>): Work<Acknowledgement[]> {
   return eachAlone('hosts', hosts, (given) => {
     const report = validReport(given);
     checkStatedHost(report);
-    const name = core.hosts.names[rowCalled(core, report.name, 'name')]!;
-    const old = core.state.record('hosts', name)!;
-    commitEdits(core, [{ ...putOf('hosts', afterReport(old.value!, report), ''), isReport: true }]);
-    core.heartbeats.heard(name, core.elapsedMs());
+    const host = hostOf(core, report, register);
+    commitEdits(core, [{ ...putOf('hosts', afterReport(host, report), ''), isReport: true }]);
+    core.heartbeats.heard(host.name, core.elapsedMs());
     return {};
   });
+}
+
+/** The host as it was before this report. */
+function hostOf(core: Core, { name, inventory }: HostReport, mayRegister = false): Host {
+  if (!mayRegister || rowsCalled(core, name).length > 0)
+    return core.state.record('hosts', core.hosts.names[rowCalled(core, name, 'name')]!)!.value!;
+  if (inventory) return { name };
+  // Otherwise an agent that describes its host only once would leave an empty one after a removal.
+  const { body } = notFound('name', 'host', name);
+  throw new BilletError({ ...body, message: `${body.message}; a report with an inventory registers it` });
 }
 
 function afterReport(host: Host, { name, inventory = {}, traits, ...rest }: HostReport): Host {

@@ -7,6 +7,7 @@ import { apply } from './apply.js';
 import { capacity } from './capacity.js';
 import { confirm } from './confirm.js';
 import { explain } from './explain.js';
+import { extend } from './extend.js';
 import { heartbeat } from './heartbeat.js';
 import { list } from './list.js';
 import { move } from './move.js';
@@ -28,6 +29,6 @@ export type Handler<O extends EngineOp> = (
 
 export const HANDLERS: { [O in EngineOp]: Handler<O> } = {
   ...{ apply, patch, remove, list, heartbeat },
-  ...{ schedule, release, confirm, revert, allocations, adopt, move, retry },
+  ...{ schedule, release, confirm, revert, extend, allocations, adopt, move, retry },
   ...{ explain, capacity, plan, start_plan: startPlan },
 };

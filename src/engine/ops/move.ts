@@ -8,6 +8,7 @@ import type { Claim } from '../../model/records.js';
 import { arrivalOf, placementOf } from '../../model/views.js';
 import type { Core, Workers } from '../core.js';
 import type { Candidates } from '../../scheduler/candidates.js';
+import type { CachedGuest } from '../../scheduler/compile/guests.js';
 import type { Work } from '../../scheduler/work.js';
 import { claimOf, settled } from '../claims.js';
 import {
@@ -103,25 +104,29 @@ function keepsItsHardware(core: Core, claim: Claim, args: Move): boolean {
   );
 }
 
-/** The guest needs nothing more, so only the filters that look at the image are asked, and no move opens. */
+/** The guest needs nothing more, so no move opens. */
 function rebuildInPlace(core: Core, claim: Claim, args: Move): Result<'move'> {
-  const { compiler } = core;
-  const guest = compiler.guests.of(guestAfter(claim, args));
-  const { project, zone } = claim;
+  const guest = core.compiler.guests.of(guestAfter(claim, args));
+  const spec = specAfter(claim, args, guest.spec);
+  // The image that it already has is not judged again, so a resend passes whatever has changed since.
+  if (!isDeepStrictEqual(spec.image, claim.spec.image)) checkImage(core, claim, guest);
+  const next = claim.with({ spec, details: settled(claim, 'confirmed') });
+  const isNew = !isDeepStrictEqual([next.spec, next.details], [claim.spec, claim.details]);
+  if (isNew && !args.dry_run) core.transaction.put(next);
+  return { placement: placementOf(next) };
+}
+
+/** Only the filters that look at the image are asked. */
+function checkImage({ compiler }: Core, { project, zone, host, row }: Claim, guest: CachedGuest): void {
   const { requestClass } = compiler.compile(
     guest,
     { project, zone, group: undefined, constraints: undefined },
     'rebuild',
   );
   requestClass.catchUp();
-  const failed = args.image !== undefined && requestClass.described.find((step) => !step.passes(claim.row));
-  if (failed) {
-    const message = `the image does not suit ${quote(claim.host)}, which ${failed.explain(claim.row)}`;
-    const filters = [{ name: failed.name, start: 1, end: 0 }];
-    throw new BilletError({ code: 'no_valid_host', reason: 'never_fits', message, filters });
-  }
-  const next = claim.with({ spec: specAfter(claim, args, guest.spec), details: settled(claim, 'confirmed') });
-  const isNew = !isDeepStrictEqual([next.spec, next.details], [claim.spec, claim.details]);
-  if (isNew && !args.dry_run) core.transaction.put(next);
-  return { placement: placementOf(next) };
+  const failed = requestClass.described.find((step) => !step.passes(row));
+  if (!failed) return;
+  const message = `the image does not suit ${quote(host)}, which ${failed.explain(row)}`;
+  const filters = [{ name: failed.name, start: 1, end: 0 }];
+  throw new BilletError({ code: 'no_valid_host', reason: 'never_fits', message, filters });
 }

@@ -5,8 +5,12 @@ import type { Arguments, Result } from '../../model/ops.js';
 import type { Core } from '../core.js';
 import { checkIds } from '../ids.js';
 
-export function release(core: Core, { instances, up_to_revision }: Arguments<'release'>): Result<'release'> {
+export function release(
+  core: Core,
+  { instances, up_to_revision, tombstone_ms }: Arguments<'release'>,
+): Result<'release'> {
   checkIds(instances);
+  if (tombstone_ms !== undefined) core.tombstones.add(instances, tombstone_ms);
   const { ledger } = core.state;
   let released = 0;
   for (let from = 0; from < instances.length; from += PREFETCH_BATCH) {

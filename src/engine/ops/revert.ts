@@ -5,8 +5,8 @@ import type { Work } from '../../scheduler/work.js';
 import { forEachClaim, settled } from '../claims.js';
 import type { Core } from '../core.js';
 
-export function revert(core: Core, { instances }: Arguments<'revert'>): Work<Acknowledgement[]> {
-  return forEachClaim(core, instances, (claim) => {
+export function revert(core: Core, args: Arguments<'revert'>): Work<Acknowledgement[]> {
+  return forEachClaim(core, args, (claim) => {
     const { move, expiresAt, ended } = claim.details ?? {};
     if (move) {
       core.transaction.put(claim.with({ details: settled(claim, 'reverted') }));

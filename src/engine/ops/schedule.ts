@@ -105,6 +105,7 @@ function decide(core: Core, given: unknown, at: number, scanner: Scanner | undef
     const where = resolveConstraints(request, core.policy);
     const repeated = answerToResend(core, request, where);
     if (repeated) return repeated;
+    core.tombstones.check(request.instances, 'instances');
     const candidates = core.candidates(request, where);
     candidates.compiled.review();
     if (scanner?.isWorthSending(candidates.compiled.scans())) return undefined;
@@ -157,12 +158,14 @@ function place(core: Core, request: Request, where: ResolvedConstraints, candida
 
 function detailsOf(
   core: Core,
-  { instances, owner, hold_ms }: Request,
-  { constraints }: ResolvedConstraints,
+  { instances, owner, hold_ms, availability_zone }: Request,
+  { constraints, zone }: ResolvedConstraints,
 ): ClaimDetails | undefined {
-  if (instances.length === 1 && (constraints ?? owner ?? hold_ms) === undefined) return undefined;
+  const zoneByDefault = zone !== availability_zone || undefined;
+  if (instances.length === 1 && (constraints ?? owner ?? hold_ms ?? zoneByDefault) === undefined)
+    return undefined;
   const expiresAt = hold_ms === undefined ? undefined : core.now() + hold_ms;
-  return compact({ constraints, owner, cohort: cohortOf(instances), expiresAt });
+  return compact({ constraints, owner, zoneByDefault, cohort: cohortOf(instances), expiresAt });
 }
 
 function counted({ stats }: Core, outcome: Outcome): Outcome {

@@ -130,3 +130,25 @@ test('heartbeat: none is expected of a host that was removed and added again', (
   cloud.call('apply', { fleet: { hosts: [hostOf('h1')] } });
   cloud.unchangedBy(() => cloud.pass(TIMEOUT_MS));
 });
+
+test('heartbeat: a report with an inventory registers its host if asked to, and the host then takes guests', () => {
+  const cloud = new Cloud();
+  const report = { name: 'new', inventory: { VCPU: { total: 8 }, MEMORY_MB: { total: 4096 } } };
+  const send = (host, register) => cloud.call('heartbeat', { hosts: [host], register })[0].error;
+  assert.equal(cloud.unchangedBy(() => send(report)).reason, 'unknown_host');
+  assert.match(cloud.unchangedBy(() => send({ name: 'new' }, true)).message, /a report with an inventory/);
+  assert.equal(send(report, true), undefined);
+  cloud.unchangedBy(() => send(report, true));
+  assert.equal(cloud.boot('a').host, 'new');
+  cloud.pass(60_000);
+  assert.equal(cloud.host('new').up, false);
+});
+
+test("heartbeat: a service's name registers no second host", () => {
+  const cloud = new Cloud({ hosts: [{ name: 'h1.example', service: 'h1' }] });
+  cloud.call('heartbeat', { hosts: [{ name: 'h1', inventory: { VCPU: { total: 8 } } }], register: true });
+  assert.deepEqual(
+    cloud.state().hosts.map(({ name, inventory }) => [name, inventory.VCPU.total]),
+    [['h1.example', 8]],
+  );
+});

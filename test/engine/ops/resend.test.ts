@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { flavorOf, hostOf, pinnedFlavorOf } from '../../support/fixtures.js';
-import { Cloud, gist, hostsOf, pinnedHostOf } from './support.js';
+import { Cloud, gist, GPU, GPU_FLAVOR, GPU_POLICY, hostsOf, pinnedHostOf } from './support.js';
 
 const FLEET = {
   hosts: hostsOf(3, { labels: { a: '1', b: '2' } }),
@@ -132,4 +132,95 @@ test('resend: empty lists and maps within the constraints make no difference', (
   const cloud = new Cloud({ hosts: hostsOf(2) });
   const first = cloud.boot('a');
   assert.deepEqual(cloud.boot('a', { hints: { same_host: [] }, affinity: { nodeAffinity: {} } }), first);
+});
+
+const ZONED = {
+  hosts: hostsOf(4, { devices: [GPU], supported_instances: [['x86_64', 'kvm', 'hvm']] }),
+  aggregates: ['east', 'west'].map((name, at) => ({
+    name,
+    availability_zone: name,
+    hosts: [`h${2 * at + 1}`, `h${2 * at + 2}`],
+  })),
+};
+const zonedBy = (default_schedule_zone) => ({ ...GPU_POLICY, default_schedule_zone });
+
+const reconfigurations = {
+  'a default zone is set': [GPU_POLICY, zonedBy('west')],
+  'the default zone is changed': [zonedBy('east'), zonedBy('west')],
+  'the default zone is dropped': [zonedBy('east'), GPU_POLICY],
+  'the default zone is one that no host is in': [zonedBy('east'), zonedBy('nowhere')],
+  'the alias is dropped': [GPU_POLICY, {}],
+  'retries are turned off': [GPU_POLICY, { ...GPU_POLICY, max_attempts: 1 }],
+  'images are taken for another architecture': [
+    GPU_POLICY,
+    { ...GPU_POLICY, image_properties_default_architecture: 'aarch64' },
+  ],
+  'cores are no longer isolated': [GPU_POLICY, { ...GPU_POLICY, isolate_cores: false }],
+};
+const gpuGuest = { instances: ['a'], flavor: GPU_FLAVOR };
+const resentCalls = {
+  schedule: ['schedule', { requests: [gpuGuest] }],
+  'schedule of several': [
+    'schedule',
+    { requests: [{ instances: ['b', 'c'], flavor: flavorOf() }], atomic: true },
+  ],
+  adopt: [
+    'adopt',
+    { allocations: [{ instance: 'b', host: 'h4', flavor: GPU_FLAVOR, devices: [{ address: GPU.address }] }] },
+  ],
+  retry: ['retry', { instance: 'a', attempt: 1 }],
+  migration: ['move', { instance: 'a', kind: 'migrate' }],
+  resize: ['move', { instance: 'a', kind: 'resize', flavor: flavorOf(2) }],
+  rebuild: ['move', { instance: 'a', kind: 'rebuild', image: { properties: { os_distro: 'debian' } } }],
+};
+for (const [change, [before, after]] of Object.entries(reconfigurations)) {
+  test(`resend: every call is recognised after ${change}`, () => {
+    for (const [name, [op, args]] of Object.entries(resentCalls)) {
+      const cloud = new Cloud(ZONED, before);
+      cloud.schedule(gpuGuest);
+      const send = () => {
+        const [{ placement, placements = [placement], error }] = [cloud.call(op, args)].flat();
+        assert.equal(error, undefined, name);
+        return placements;
+      };
+      const first = send();
+      cloud.restart(after);
+      assert.deepEqual(cloud.unchangedBy(send), first, name);
+    }
+  });
+}
+
+test('resend: a zone that was named is not taken for a default', () => {
+  const cloud = new Cloud(ZONED, zonedBy('east'));
+  cloud.boot('named', { availability_zone: 'east' });
+  cloud.boot('default');
+  cloud.restart(zonedBy('west'));
+  const outcomes = cloud.schedule(
+    { instances: ['named'], flavor: flavorOf() },
+    { instances: ['default'], flavor: flavorOf(), availability_zone: 'west' },
+  );
+  assert.deepEqual(
+    outcomes.map(({ error }) => error.reason),
+    ['different_request', 'different_request'],
+  );
+});
+
+test('resend: once a resize is confirmed, neither it nor the first request is taken again', () => {
+  const cloud = new Cloud(FLEET);
+  const resize = { instance: 'a', kind: 'resize', flavor: flavorOf(2) };
+  const first = cloud.boot('a');
+  cloud.call('move', resize);
+  assert.deepEqual(cloud.boot('a'), first);
+  cloud.call('confirm', { instances: ['a'] });
+  const [{ error }] = cloud.unchangedBy(() => cloud.schedule({ instances: ['a'], flavor: flavorOf() }));
+  assert.deepEqual([error.reason, cloud.error('move', resize).reason], ['different_request', 'same_flavor']);
+});
+
+test('resend: once a migration is confirmed, a schedule gives the new host and an adoption conflicts', () => {
+  const cloud = new Cloud(FLEET);
+  cloud.boot('a');
+  cloud.adopt('b', 'h1');
+  const [moved] = ['a', 'b'].map((instance) => cloud.call('move', { instance, kind: 'migrate' }).placement);
+  cloud.call('confirm', { instances: ['a', 'b'] });
+  assert.deepEqual([cloud.boot('a'), cloud.adopt('b', 'h1').error.reason], [moved, 'different_request']);
 });

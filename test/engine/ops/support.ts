@@ -83,7 +83,8 @@ export class Cloud {
   }
 
   /** Starts a new engine from the journal, as the store encodes it. It must show the same state. */
-  restart() {
+  restart(policy = this.options.policy) {
+    this.options.policy = policy;
     this.unchangedBy(() => {
       const saved = new SavedState();
       for (const entry of entriesOf(encodeRecord(this.entries))) saved.replay(entry);

@@ -17,6 +17,7 @@ export function checkBatch(sim, { requests, atomic }, outcomes, moments) {
 }
 
 const isAnyPlaced = ({ instances }, { guests }) => instances.some((id) => guests.has(id));
+const hasTombstone = ({ instances }, moment) => instances.some((id) => moment.get('tombstones', id));
 
 function checkOutcome(sim, request, outcome, moments) {
   const { promises, policy, count } = sim;
@@ -24,7 +25,7 @@ function checkOutcome(sim, request, outcome, moments) {
   const isDecision = error ? error.code !== 'conflict' : request.dry_run;
   const isRight = (moment) => {
     if (isAnyPlaced(request, moment)) return isAnswerToResend(request, outcome, moment);
-    if (!isDecision) return false;
+    if (!isDecision) return error?.reason === 'released' && hasTombstone(request, moment);
     const expected = twinAt(moment, policy).schedule(forTwin(request, moment, policy), placements);
     return isAlike(plainly(outcome), expected);
   };
@@ -34,7 +35,8 @@ function checkOutcome(sim, request, outcome, moments) {
   if (isAnyPlaced(request, moment) || at >= 0) {
     const stored = request.instances.map((id) => moment.guests.get(id)?.allocation);
     promises.ok(RESEND, at >= 0, 'this is no answer to a resend:', { request, outcome, stored });
-    if (at === 0 && !isDecision) count(error ? 'resend that conflicts' : 'resend answered');
+    if (error?.reason === 'released') count('late request refused');
+    else if (at === 0 && !isDecision) count(error ? 'resend that conflicts' : 'resend answered');
   }
   if (!isDecision) promises.ok(DURABLE, at >= 0, 'the disk does not bear out', { request, outcome });
   else if (!isAnyPlaced(request, moment)) judge(sim, moment, request, plainly(outcome), at >= 0);
@@ -70,6 +72,7 @@ function checkFailedTogether({ promises, policy }, requests, outcomes, moments) 
     const earlier = requests.slice(0, blamed).filter((request) => !isAnyPlaced(request, moment));
     if (!earlier.every((request) => decide(request).placements)) return false;
     if (isAnyPlaced(requests[blamed], moment)) return outcomes[blamed].error.code === 'conflict';
+    if (outcomes[blamed].error.reason === 'released') return hasTombstone(requests[blamed], moment);
     return isAlike(plainly(outcomes[blamed]), decide(requests[blamed]));
   };
   const at = outcomes.every(({ error }) => error) ? moments.findIndex(isRight) : -1;

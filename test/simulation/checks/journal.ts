@@ -30,6 +30,16 @@ function checkEdits(sim, records, before, after, writer) {
     const isChanged = !isDeepStrictEqual([old?.value, !old?.reporting], [value, !reporting]);
     promises.ok(TIME, isChanged, `${key} was written though it had not changed`);
     if (old?.value.up && value?.up === false) checkSilence(sim, key, after.revision, writer);
+    if (!old && reporting) sim.count('host registered');
+  }
+  for (const { key, value } of records.filter(({ kind }) => kind === 'tombstones')) {
+    const { expiresAt = 0 } = before.get('tombstones', key) ?? {};
+    promises.ok(
+      TIME,
+      expiresAt <= (value?.expiresAt ?? sim.loop.wallClock),
+      `the tombstone of ${key} was cut short`,
+    );
+    if (!value) sim.count('tombstone swept');
   }
   for (const { name } of before.hosts.filter((host) => placementsOn(host, before.allocations).length > 0)) {
     const isKept = after.get('hosts', name) && after.zoneOf(name) === before.zoneOf(name);
@@ -62,6 +72,8 @@ function checkArrival(sim, claims, before, after) {
   const guests = ids.map((id) => after.guests.get(id));
   const [first] = guests;
   promises.ok(RESEND, !ids.some((id) => before.guests.has(id)), 'placed twice:', ids);
+  const blocked = ids.filter((id) => before.get('tombstones', id)?.expiresAt > loop.wallClock);
+  promises.equal(TIME, { blocked }, { blocked: [] });
   if (intents.adoptions.has(ids[0])) return void (first.origin = intents.adoptions.get(ids[0]));
 
   const { project, flavor, alternates, expires_at } = first.allocation;
@@ -103,6 +115,8 @@ function checkChange(sim, id, before, after) {
   promises.ok(RESEND, was.revision === is.revision, 'placed twice:', [was, is]);
   const terms = ({ availability_zone, group, project }) => [availability_zone, group, project];
   promises.equal(MOVES, terms(is), terms(was));
+  promises.ok(TIME, !(is.expires_at < was.expires_at), 'a hold was cut short:', [was, is]);
+  if (is.expires_at > was.expires_at) sim.count('hold extended');
 
   if (was.move) {
     const hasArrived = isDeepStrictEqual(held(is), was.move.placement);

@@ -1,12 +1,13 @@
 // Two second opinions on a moment: the plain twin, and an engine that has no past, no cache and no workers.
 import { isDeepStrictEqual } from 'node:util';
 import { Engine, SavedState } from '../../../src/engine/index.js';
+import { KINDS } from '../../../src/model/fleet.js';
 import { attempt } from '../../properties/calls.js';
 import { ReferenceScheduler } from '../../support/reference/scheduler.js';
 import { domainOf, membersOf } from '../../support/reference/steering.js';
 import { asSent } from '../link.js';
 
-/** When a hold lapses is for the journal to say. */
+/** When a hold or a tombstone lapses is for the journal to say. */
 const timeless = () => 0;
 
 const FILTER_OF_HINT = {
@@ -99,7 +100,7 @@ export function isPlacedAlike(one, other) {
 export function answerAfresh(moment, policy, op, args) {
   const saved = new SavedState(moment.revision);
   saved.add({
-    objects: Object.values(moment.objects).flatMap((records) => [...records.values()]),
+    objects: KINDS.flatMap((kind) => [...moment.objects[kind].values()]),
     released: [],
     lapsed: [],
     claims: [...moment.guests.values()].map(({ claim }) => claim.with({})),

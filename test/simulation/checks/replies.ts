@@ -44,6 +44,9 @@ function checkStaleRead(sim, { op, args: { stale, ...args } }, { revision, resul
 
 const byInstance = (a, b) => a.instance.localeCompare(b.instance);
 
+/** Rounded down. */
+const wallClockAt = (loop, time) => loop.wallClock - (loop.now - time) - 1;
+
 function asAfresh({ promises, policy }, { op, args }, result, moments) {
   promises.equal(SERIAL, { args, result }, { args, ...answerAfresh(moments.at(-1), policy, op, args) });
 }
@@ -60,8 +63,7 @@ const CHECKS = {
   allocations({ promises, loop }, { sentAt }, { allocations }, moments) {
     const unflagged = allocations.map(({ flags, ...allocation }) => allocation);
     promises.equal(DURABLE, unflagged.sort(byInstance), moments.at(-1).allocations.sort(byInstance));
-    const askedAt = loop.wallClock - (loop.now - sentAt) - 1;
-    const overdue = allocations.filter(({ expires_at }) => expires_at <= askedAt);
+    const overdue = allocations.filter(({ expires_at }) => expires_at <= wallClockAt(loop, sentAt));
     promises.equal(TIME, overdue, []);
     for (const { host, move, flags = [], ...guest } of allocations.filter(({ move }) => !move)) {
       const others = placementsOn({ name: host }, allocations).filter(
@@ -90,8 +92,13 @@ const CHECKS = {
     }
   },
 
-  release({ promises }, { args }, { released }, moments) {
+  release({ promises, loop }, { args, sentAt }, { released }, moments) {
     const { guests } = moments.at(-1);
+    for (const id of args.tombstone_ms ? args.instances : []) {
+      const tombstone = moments.at(-1).get('tombstones', id);
+      const lasts = tombstone?.expiresAt >= wallClockAt(loop, sentAt) + args.tombstone_ms;
+      promises.ok(DURABLE, lasts, `${id} lacks its tombstone:`, [args, tombstone]);
+    }
     promises.equal(
       DURABLE,
       args.instances.filter((id) => guests.has(id)),
@@ -105,12 +112,22 @@ const CHECKS = {
   confirm: ending((allocation) => allocation?.state === 'active'),
   revert: ending((allocation) => !allocation || allocation.state === 'active'),
 
+  extend(sim, call, entries, moments) {
+    const least = wallClockAt(sim.loop, call.sentAt) + call.args.hold_ms;
+    const isExtended = (allocation, { expires_at }) =>
+      allocation?.expires_at === expires_at && expires_at >= least;
+    ending(isExtended)(sim, call, entries, moments);
+  },
+
   adopt(sim, { args }, outcomes, moments) {
     for (const [at, { instance, host }] of args.allocations.entries()) {
       const { placements, error } = outcomes[at];
       const stored = ({ guests }) => guests.has(instance) && placementIn(guests.get(instance).allocation);
       const hasChanged = (guest) => guest?.isAltered || guest?.claim.details.ended;
-      const cannotBe = (moment) => !moment.get('hosts', host) || hasChanged(moment.guests.get(instance));
+      const cannotBe = (moment) =>
+        !moment.get('hosts', host) ||
+        hasChanged(moment.guests.get(instance)) ||
+        (error.reason === 'released' && moment.get('tombstones', instance));
       if (error) wasSo(sim, TRUTH, moments, cannotBe, error);
       else
         wasSo(
@@ -168,8 +185,15 @@ function ending(isEnded) {
   return (sim, { args }, acknowledgements, moments) => {
     for (const [at, id] of args.instances.entries()) {
       const { error } = acknowledgements[at];
-      const holds = error ? (allocation) => !allocation === (error.code === 'not_found') : isEnded;
-      wasSo(sim, DURABLE, moments, ({ guests }) => holds(guests.get(id)?.allocation), [id, error]);
+      const holds = ({ guests }) => {
+        const { allocation, began } = guests.get(id) ?? {};
+        if (began > args.up_to_revision !== (error?.reason === 'superseded')) return false;
+        return error
+          ? !allocation === (error.code === 'not_found')
+          : isEnded(allocation, acknowledgements[at]);
+      };
+      wasSo(sim, DURABLE, moments, holds, [id, args, error]);
+      if (error?.reason === 'superseded') sim.count('later hold or move left alone');
     }
   };
 }
