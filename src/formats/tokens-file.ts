@@ -7,6 +7,7 @@ import { compact, Name, OneOf, Strict } from '../model/primitives.js';
 import { bindingProblem, ROLES } from '../model/roles.js';
 import { documentReader, parseDocuments } from './document.js';
 import { badFile, readSource, type Source } from './source.js';
+import type { Tree } from './tree.js';
 
 const TokenEntry = Strict({
   name: Name,
@@ -55,10 +56,17 @@ function entriesOf(source: Source): TokenEntry[] {
     }
     if (names.has(name)) throw fault('name', `two tokens are named ${quote(name)}`);
     if (hashes.has(sha256)) throw fault('sha256', `${quote(name)} has the hash of an earlier token`);
+    if (hasBlankHost(only.tree, at)) throw fault('host', 'host is empty; name one, or leave the field out');
     const problem = host === undefined ? undefined : bindingProblem(roles);
     if (problem) throw fault('host', problem);
     names.add(name);
     hashes.add(sha256);
     return compact({ name, roles: ROLES.filter((role) => roles.includes(role)), host, sha256 });
   });
+}
+
+/** Nil is absent elsewhere. Here a template's unset variable would give a token for every host. */
+function hasBlankHost(tree: Tree, at: number): boolean {
+  const entries = (tree as Map<string, Tree>).get('tokens') as Map<string, Tree>[];
+  return entries[at]!.get('host') === null;
 }

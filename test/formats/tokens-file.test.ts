@@ -58,6 +58,11 @@ const faults = [
     says: /:2: .*the role host and no other/,
   },
   { name: 'an empty host', text: listOf(`${entry('a', A, '[host]')}, host: ""`), says: /:2: .*host/ },
+  {
+    name: 'a host left blank',
+    text: listOf(`${entry('a', A, '[host]')}, host: `),
+    says: /:2: host is empty/,
+  },
   { name: 'a token as the file', text: PASTED, says: /must be a map, not "…"$/ },
   { name: 'a token as a key', text: `tokens: []\n${PASTED}: admin`, says: /unknown field "…"$/ },
 ];

@@ -2,14 +2,16 @@
 const OWNER = 'small-cloud';
 const TOMBSTONE_MS = 300_000;
 
+/** Says whether the guest runs. It may ask for more time. */
+type Boot = (placement, extend) => Promise<boolean>;
+
 export class ControlPlane {
   constructor(
     private readonly url,
     private readonly token,
   ) {}
 
-  /** `boot` gets the placement and a way to ask for more time, and says whether the guest runs. */
-  async create(id, { holdMs = 30_000, ...wishes }, boot = async (_placement, _extend) => true) {
+  async create(id, { holdMs = 30_000, ...wishes }, boot: Boot = async () => true) {
     const request = { ...wishes, owner: OWNER };
     if (request.group)
       await this.call('apply', {

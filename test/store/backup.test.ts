@@ -51,6 +51,17 @@ for (const table of ['snapshot', 'journal']) {
   });
 }
 
+test('a tombstone outlives the journal that made it, in a snapshot and in a backup', async (t) => {
+  const { service, store } = await serve(t, { config: { snapshot_after_bytes: 1 } });
+  const { revision } = await service.call('release', { instances: ['late'], tombstone_ms: 600_000 });
+  for (let at = 0; store.tables.journal.has(revision); at++)
+    await service.call('schedule', placing(`vm-${at}`));
+  const copy = new MemoryStore();
+  await restoreBackup(copy, (await takeBackup(store, 0)).backup, 0);
+  const { result } = await (await serve(t, { store: copy })).service.call('schedule', placing('late'));
+  assert.equal(result[0].error.reason, 'released');
+});
+
 test('restore: begins above any revision that the old store can have reached, and stays exact', async (t) => {
   const { service: old, backup } = await backupOf(t, ids('vm', 1500));
   const before = (await old.call('allocations', { limit: 10_000 })).result;
