@@ -72,6 +72,7 @@ export class Client implements Record<Op, unknown> {
   }
 
   readonly hello = this.#method('hello');
+  readonly status = this.#method('status');
   readonly apply = this.#method('apply');
   readonly patch = this.#method('patch');
   readonly remove = this.#method('remove');

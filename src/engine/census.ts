@@ -3,6 +3,8 @@ import type { Hosts } from '../fleet/hosts.js';
 import { Flag } from '../fleet/layout.js';
 import type { FleetState } from '../fleet/state.js';
 import type { ResourceUse } from '../model/results.js';
+import type { Core } from './core.js';
+import { zoneOf } from './host-choice.js';
 
 /** The fleet in a few figures, for gauges. */
 export interface Census {
@@ -36,4 +38,22 @@ export function takeCensus({ hosts, ledger }: FleetState): Census {
     oldestMoveOpenedAt,
     resources: resourceUse(hosts.table),
   };
+}
+
+export function useByZone(core: Core, groupOf: (zone: string) => string): Map<string, Census['resources']> {
+  const { table } = core.hosts;
+  const groups = new Map<string, number[]>();
+  // Hosts of the same aggregates share a document, so its id spares looking up each one's zone.
+  const byMembership = new Map<number, number[]>();
+  for (const row of core.hosts.inOrder()) {
+    const membership = table.words.membership[row]!;
+    let rows = byMembership.get(membership);
+    if (rows === undefined) {
+      const group = groupOf(zoneOf(core, row));
+      groups.set(group, (rows = groups.get(group) ?? []));
+      byMembership.set(membership, rows);
+    }
+    rows.push(row);
+  }
+  return new Map(Array.from(groups, ([group, rows]) => [group, resourceUse(table, rows)]));
 }

@@ -17,7 +17,7 @@ import type { Guard } from '../scheduler/feasibility/jobs.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import type { EngineStats } from '../scheduler/stats.js';
 import type { Work } from '../scheduler/work.js';
-import { takeCensus, type Census } from './census.js';
+import { takeCensus, useByZone, type Census } from './census.js';
 import { Core, type Workers } from './core.js';
 import { markSilentHostsDown } from './ops/heartbeat.js';
 import { HANDLERS } from './ops/index.js';
@@ -66,6 +66,7 @@ const NO_WORKERS: Workers = {};
 const HOSTS_AUDITED_PER_TICK = 256;
 
 const validPolicy = validator(Policy);
+const wholePolicy = (policy: Partial<Policy>) => validPolicy({ ...DEFAULT_POLICY, ...compact(policy) });
 
 /** The scheduler itself: the daemon's ops, with no I/O and no native addon. */
 export class Engine {
@@ -77,7 +78,7 @@ export class Engine {
     this.isFollowing = options.following ?? false;
     this.core = new Core({
       ...options,
-      policy: validPolicy({ ...DEFAULT_POLICY, ...compact(options.policy ?? {}) }),
+      policy: wholePolicy(options.policy ?? {}),
       plugins: options.plugins ?? [],
       saved: options.saved ?? new SavedState(),
       onCommit(commit) {
@@ -93,6 +94,11 @@ export class Engine {
 
   get policy(): Policy {
     return this.core.policy;
+  }
+
+  /** Decides by this policy, over billet's defaults, from now on. Claims stay. A bad one throws and changes nothing. */
+  usePolicy(policy: Partial<Policy>): void {
+    this.core.usePolicy(wholePolicy(policy));
   }
 
   get revision(): number {
@@ -164,6 +170,11 @@ export class Engine {
 
   census(): Census {
     return takeCensus(this.core.state);
+  }
+
+  /** Capacity and use of each class, summed over the zones that `groupOf` gives one name. */
+  useByZone(groupOf: (zone: string) => string = (zone) => zone): Map<string, Census['resources']> {
+    return useByZone(this.core, groupOf);
   }
 
   private *begin<O extends EngineOp>(op: O, args: unknown, workers: Workers): Work<Result<O>> {

@@ -34,7 +34,7 @@ export class Hosts {
   relabellings = 0;
 
   constructor(
-    private readonly defaults: HostDefaults,
+    private defaults: HostDefaults,
     image?: HostsImage,
   ) {
     this.memory = new SharedMemory(image);
@@ -124,6 +124,28 @@ export class Hosts {
     if (!this.memory.putDocument(column, row, value)) return;
     for (const name of this.defaults.ratios.keys()) this.writeLimit(row, name);
     this.touch(row);
+  }
+
+  /** Gives the rows that the new defaults change. */
+  useDefaults(defaults: HostDefaults): number[] {
+    const classes = [...new Set([...this.defaults.ratios.keys(), ...defaults.ratios.keys()])];
+    this.defaults = defaults;
+    const { table } = this;
+    return this.inOrder().filter((row) => {
+      let isChanged = false;
+      for (const name of classes) {
+        const { ratio } = table.resources.get(name)!;
+        const before = ratio[row];
+        this.writeLimit(row, name);
+        isChanged ||= ratio[row] !== before;
+      }
+      if (!table.has(row, Flag.StatesIsolation) && table.has(row, Flag.IsolatesCores) !== defaults.isolateCores) {
+        table.words.flags[row]! ^= Flag.IsolatesCores;
+        isChanged = true;
+      }
+      if (isChanged) this.touch(row);
+      return isChanged;
+    });
   }
 
   private register(row: number, name: string, rank: number): number {

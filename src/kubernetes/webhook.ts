@@ -18,24 +18,29 @@ export interface WebhookOptions {
 }
 
 export class Webhook {
+  private tiers: readonly LocalityTier[] = [];
+
   static async open({ service, cluster, tiers, log }: WebhookOptions): Promise<Webhook> {
-    for (const { key } of tiers.filter((tier) => !isLabelKey(tier.key))) {
-      log.warn({ key }, 'the webhook leaves out a locality tier whose key is not a Kubernetes label');
-    }
     // The Kubernetes client is slow to load, so only a daemon that has a cluster loads it.
     const source = cluster
       ? new (await import('./cluster-source.js')).ClusterSource(cluster, log)
       : new FleetSource(service);
-    return new Webhook(
-      source,
-      tiers.filter((tier) => isLabelKey(tier.key)),
-    );
+    const webhook = new Webhook(source, log);
+    webhook.useTiers(tiers);
+    return webhook;
   }
 
   private constructor(
     private readonly source: DatasetSource,
-    private readonly tiers: readonly LocalityTier[],
+    private readonly log: Logger,
   ) {}
+
+  useTiers(tiers: readonly LocalityTier[]): void {
+    for (const { key } of tiers.filter((tier) => !isLabelKey(tier.key))) {
+      this.log.warn({ key }, 'the webhook leaves out a locality tier whose key is not a Kubernetes label');
+    }
+    this.tiers = tiers.filter((tier) => isLabelKey(tier.key));
+  }
 
   get ready(): boolean {
     return this.source.ready;

@@ -16,7 +16,7 @@ import {
   Question,
   Request,
 } from './request.js';
-import { Acknowledgement, Explanation, ListedItem, Outcome, Texts, WatchEvent } from './results.js';
+import { Acknowledgement, DaemonStatus, Explanation, ListedItem, Outcome, Texts, WatchEvent } from './results.js';
 import type { Role } from './roles.js';
 
 export const PROTOCOL_VERSION = 1;
@@ -246,6 +246,17 @@ export const SESSION_OPS = {
       ),
     }),
     roles: ['read', 'schedule', 'groups', 'adopt', 'host'],
+  },
+  status: {
+    summary: "The daemon's policy, and whether the daemons of its store agree on it",
+    args: Strict({}),
+    result: Strict({
+      policy: Policy,
+      policy_digest: Type.String(),
+      ...optional({ reload_error: Type.String(), daemons: Type.Array(DaemonStatus), daemons_agree: Type.Boolean() }),
+    }),
+    roles: ['read'],
+    readOnly: true,
   },
   watch: {
     summary: 'The changes after a revision, waiting for some if asked to',

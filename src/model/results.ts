@@ -102,3 +102,12 @@ export const WatchEvent = Strict({
   ...optional({ object: Type.Unknown(), lapsed: Type.Boolean() }),
 });
 export type WatchEvent = Static<typeof WatchEvent>;
+
+/** One of the daemons of a store. */
+export const DaemonStatus = Strict({
+  address: Type.String(),
+  role: OneOf(['leader', 'follower']),
+  version: Type.String(),
+  policy_digest: Type.String(),
+});
+export type DaemonStatus = Static<typeof DaemonStatus>;

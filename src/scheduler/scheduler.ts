@@ -38,7 +38,6 @@ export function hostDefaultsOf(policy: Policy): HostDefaults {
 
 /** A state, and all that is compiled from it to place guests there. The state may be the live one or a fork. */
 export class Scheduler implements ScanContext {
-  readonly policy: Policy;
   readonly hosts: Hosts;
   readonly transaction: Transaction;
   readonly jobs: JobCompiler;
@@ -50,7 +49,8 @@ export class Scheduler implements ScanContext {
   funnels = new Funnels();
   /** When `lap` was last called. */
   lapAt = 0;
-  private readonly profile: SchedulerProfile;
+  private readonly plugins: readonly Plugin[];
+  private profile: SchedulerProfile;
   private latest: RequestCompiler | undefined;
 
   constructor(
@@ -58,7 +58,7 @@ export class Scheduler implements ScanContext {
     revision: number,
     options: SchedulerOptions,
   ) {
-    this.policy = options.policy;
+    this.plugins = options.plugins;
     this.poolMinHosts = options.poolMinHosts;
     this.now = options.now;
     this.elapsedMs = options.elapsedMs;
@@ -67,6 +67,17 @@ export class Scheduler implements ScanContext {
     this.transaction = new Transaction(state, revision);
     this.profile = new SchedulerProfile(options.policy, options.plugins);
     this.jobs = new JobCompiler(options.plugins, options.guard);
+  }
+
+  get policy(): Policy {
+    return this.profile.policy;
+  }
+
+  /** Changes nothing if it throws. Scans and forks are given what they need of the policy with each task. */
+  usePolicy(policy: Policy): void {
+    this.profile = new SchedulerProfile(policy, this.plugins);
+    this.latest = undefined;
+    for (const row of this.hosts.useDefaults(hostDefaultsOf(policy))) this.state.ledger.suspect(row);
   }
 
   /** Good until the next edit or pause. */

@@ -11,6 +11,7 @@ import { Access, type AccessOptions } from './access.js';
 import { consoleRoutes } from './console-routes.js';
 import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
+import { Reloader, type ConfigReader } from './reload.js';
 import { Router, type Route } from './router.js';
 import { metricsRoute, opRoutes, probeRoutes, webhookRoute } from './routes.js';
 import { addressOf, startServer, type Address, type Server } from './server.js';
@@ -43,6 +44,8 @@ export interface Daemon {
   readonly service: Service;
   /** Resolves if the service can no longer be trusted. It then refuses every call; close the daemon. */
   readonly failed: Promise<Error>;
+  /** Takes in the policy and the certificate again. It logs what is bad, keeps the old one, and never rejects. */
+  reload(readConfig: ConfigReader): Promise<void>;
   /** Stops listening, answers the calls that were accepted, and lets go of the port and the store. */
   close(): Promise<void>;
 }
@@ -52,7 +55,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const address = await addressOf(listen);
   const access = new Access({ host: listen.host, address }, options);
   for (const warning of access.warnings(tls !== undefined)) log.warn(warning);
-  if (tls) await checkTls(tls);
+  const checkedTls = tls && { files: tls, pem: (await checkTls(tls)).pem };
   const transport = await loadTransport(options.transport ?? 'auto');
 
   let onFatal: (error: Error) => void = () => {};
@@ -94,7 +97,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     await service.serveAt(options.advertise ?? url);
     if (seed) await service.seed(seed);
     log.info({ url, transport: transport.name, version: VERSION, workers, store: store.name }, 'listening');
-    return { url, service, failed, close };
+    const reloader = new Reloader({ service, webhook, server, config, tls: checkedTls, log });
+    return { url, service, failed, reload: (readConfig) => reloader.reload(readConfig), close };
   } catch (error) {
     await close();
     throw error;

@@ -8,21 +8,28 @@ import type { Census } from '../engine/index.js';
 import type { Service } from '../service/index.js';
 import { observeCalls } from './metrics/calls.js';
 import { Headroom } from './metrics/headroom.js';
+import { BoundedLabels } from './metrics/labels.js';
 import { PREFIX, Readings } from './metrics/readings.js';
 import { Totals } from './metrics/totals.js';
 
 const OUTCOMES = ['placed', ...ErrorCode.anyOf.map((code) => code.const)] as const;
 
 const MOST_RESOURCE_CLASSES = 64;
+const MOST_ZONES = 128;
+
+type Measure = 'capacity' | 'used';
+interface Figures extends Census {
+  readonly zones: ReadonlyMap<string, Census['resources']>;
+}
 
 export class Metrics {
   readonly #registry = new Registry();
   readonly contentType = this.#registry.contentType;
-  readonly #readings = new Readings<Census>(this.#registry);
+  readonly #readings = new Readings<Figures>(this.#registry);
   readonly #totals: Totals;
   readonly #headroom: Headroom;
-  /** A class keeps its label once it has one, so a fleet that changes cannot add series without end. */
-  readonly #labelledClasses = new Set<string>(STANDARD_CLASSES);
+  readonly #classes = new BoundedLabels(MOST_RESOURCE_CLASSES, STANDARD_CLASSES);
+  readonly #zones = new BoundedLabels(MOST_ZONES);
 
   constructor(
     private readonly service: Service,
@@ -40,7 +47,8 @@ export class Metrics {
   }
 
   scrape(): Promise<string> {
-    this.#readings.take(this.service.engine.census());
+    const { engine } = this.service;
+    this.#readings.take({ ...engine.census(), zones: engine.useByZone(this.#zones.of) });
     return this.#registry.metrics();
   }
 
@@ -73,15 +81,19 @@ export class Metrics {
     const { gauge } = this.#readings;
     const age = ({ oldestMoveOpenedAt: at }: Census) =>
       at === undefined ? 0 : Math.max(0, Date.now() - at) / 1000;
-    const capacity = (census: Census) => this.#byClass(census, 'capacity');
+    const inAll = (measure: Measure) => ({ resources }: Figures) => this.#byClass(resources, measure);
+    const byZone = (measure: Measure) => ({ zones }: Figures) =>
+      [...zones].flatMap(([zone, use]) => Array.from(this.#byClass(use, measure), (row) => [zone, ...row] as const));
     gauge('hosts', 'Hosts registered.', ({ hosts }) => hosts.total);
     gauge('hosts_disabled', 'Hosts that an operator disabled.', ({ hosts }) => hosts.disabled);
     gauge('hosts_down', 'Hosts that are down.', ({ hosts }) => hosts.down);
     gauge('hosts_flagged', 'Hosts that lack something that their guests hold.', ({ hosts }) => hosts.flagged);
     gauge('claims', 'Guests, by the state of their claim.', ({ claims }) => Object.entries(claims), 'state');
     gauge('oldest_move_age_seconds', 'Age of the oldest open move, or 0.', age);
-    gauge('resource_capacity', 'Capacity after reserves and overcommit.', capacity, 'class');
-    gauge('resource_used', 'Resources claimed.', (census) => this.#byClass(census, 'used'), 'class');
+    gauge('resource_capacity', 'Capacity after reserves and overcommit.', inAll('capacity'), 'class');
+    gauge('resource_used', 'Resources claimed.', inAll('used'), 'class');
+    gauge('zone_resource_capacity', 'Capacity, by availability zone.', byZone('capacity'), 'zone', 'class');
+    gauge('zone_resource_used', 'Resources claimed, by availability zone.', byZone('used'), 'zone', 'class');
   }
 
   #readHeadroom(): void {
@@ -96,6 +108,8 @@ export class Metrics {
     const { gauge } = this.#readings;
     const { service } = this;
     gauge('build_info', 'Always 1; the label has the version.', () => [[version, 1]], 'version');
+    gauge('policy_info', 'Always 1; the label has its digest.', () => [[service.policyDigest, 1]], 'digest');
+    gauge('policy_reload_failed', '1 if the last reload failed.', () => Number(service.reloadError !== undefined));
     gauge('ready', '1 while the daemon takes calls.', () => Number(service.ready));
     gauge('leader', '1 while this daemon leads.', () => Number(service.role === 'leader'));
     gauge('has_leader', '1 while this daemon leads or knows who does.', () => Number(service.hasLeader));
@@ -115,11 +129,10 @@ export class Metrics {
     }
   }
 
-  #byClass({ resources }: Census, measure: 'capacity' | 'used'): Map<string, number> {
+  #byClass(resources: Census['resources'], measure: Measure): Map<string, number> {
     const sums = new Map<string, number>();
     for (const [name, use] of resources) {
-      if (this.#labelledClasses.size < MOST_RESOURCE_CLASSES) this.#labelledClasses.add(name);
-      const label = this.#labelledClasses.has(name) ? name : 'other';
+      const label = this.#classes.of(name);
       sums.set(label, (sums.get(label) ?? 0) + use[measure]);
     }
     return sums;

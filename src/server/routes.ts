@@ -36,9 +36,16 @@ export function probeRoutes(service: Service, webhook: Webhook): Route[] {
     if (!service.ready) return notReady('the daemon is not taking calls');
     return webhook.ready ? ok : notReady("the cluster's claims and nodes have not been read yet");
   };
+  // It takes no token, so it does not say where the leader is.
+  const follows = errorResponse({ code: 'unavailable', reason: 'not_leader', message: 'this daemon does not lead' });
+  const leadership = () => {
+    if (!service.ready) return readiness();
+    return service.role === 'leader' ? ok : follows;
+  };
   return [
     { method: 'GET', path: '/healthz', isPublic: true, handle: () => ok },
     { method: 'GET', path: '/readyz', isPublic: true, handle: readiness },
+    { method: 'GET', path: '/leaderz', isPublic: true, handle: leadership },
   ];
 }
 

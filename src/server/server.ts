@@ -32,6 +32,7 @@ export interface ServerOptions {
 
 export interface Server {
   readonly url: string;
+  renewCertificate(tls: TlsFiles): Promise<void>;
   /** Stops listening, closes the service, sends the replies that are due and disconnects. Call it once. */
   close(): Promise<void>;
 }
@@ -71,6 +72,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
   return {
     url: `${options.tls ? 'wss' : 'ws'}://${format({ ...options.listen, port: listener.port })}${SOCKET_PATH}`,
+    renewCertificate: (tls) => listener.renewCertificate(tls),
     async close() {
       clearInterval(pings);
       listener.stopAccepting();

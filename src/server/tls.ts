@@ -10,15 +10,21 @@ export interface TlsFiles {
 }
 
 /** Says what is wrong with the pair, which uWebSockets.js would not. */
-export async function checkTls(files: TlsFiles): Promise<void> {
-  const certificate = await load('certificate', files.cert, (cert) => {
+export async function checkTls(files: TlsFiles): Promise<{ certificate: X509Certificate; pem: string }> {
+  const loaded = await load('certificate', files.cert, (cert) => {
     createSecureContext({ cert });
-    return new X509Certificate(cert);
+    return { certificate: new X509Certificate(cert), pem: cert.toString() };
   });
   const key = await load('key', files.key, (pem) => createPrivateKey(pem));
-  if (!certificate.checkPrivateKey(key)) {
+  if (!loaded.certificate.checkPrivateKey(key)) {
     throw invalid('', `the TLS key ${files.key} does not belong to the certificate ${files.cert}`);
   }
+  return loaded;
+}
+
+export function checkIsInDate({ validFrom, validTo }: X509Certificate, files: TlsFiles): void {
+  if (Date.parse(validFrom) <= Date.now() && Date.now() <= Date.parse(validTo)) return;
+  throw invalid('', `the TLS certificate ${files.cert} is valid only from ${validFrom} to ${validTo}`);
 }
 
 async function load<T>(what: string, path: string, parse: (pem: Buffer) => T): Promise<T> {

@@ -72,6 +72,8 @@ export interface Handlers {
 
 export interface Listener {
   readonly port: number;
+  /** Serves new connections with these files, and keeps the open ones. */
+  renewCertificate(tls: TlsFiles): Promise<void>;
   /** Refuses new connections and keeps the open ones. */
   stopAccepting(): void;
   /** Cuts every connection. */

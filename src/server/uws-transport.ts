@@ -3,29 +3,54 @@
 import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import { createServer } from 'node:net';
+import type { TlsFiles } from './tls.js';
 import { CLOSE_GRACE_MS, LARGEST_FRAME_READ, SOCKET_PATH } from './transport.js';
 import type { Connect, Endpoint, Handlers, HttpResponse } from './transport.js';
 import type { Socket, SocketHandler, Transport } from './transport.js';
-import type { Behavior, Request, Response, Uws, WebSocket } from './uws.js';
+import type { App, Behavior, Request, Response, Uws, WebSocket } from './uws.js';
 
 export function uwsTransport(uws: Uws, name: string): Transport {
   return {
     name,
 
     async listen(endpoint, handlers) {
-      const { address, port, tls } = endpoint;
-      const app = tls ? uws.SSLApp({ cert_file_name: tls.cert, key_file_name: tls.key }) : uws.App();
-      app.ws(SOCKET_PATH, behavior(handlers));
-      app.any('/*', (response, request) => serveRequest(response, request, handlers));
+      const appWith = (tls: TlsFiles | undefined) => {
+        const app = tls ? uws.SSLApp({ cert_file_name: tls.cert, key_file_name: tls.key }) : uws.App();
+        app.ws(SOCKET_PATH, behavior(handlers));
+        app.any('/*', (response, request) => serveRequest(response, request, handlers));
+        return app;
+      };
+      const apps = [appWith(endpoint.tls)];
+      let { port } = endpoint;
+      let socket: object | undefined;
+      const unbind = () => {
+        if (socket) uws.us_listen_socket_close(socket);
+        socket = undefined;
+      };
+      const bind = (app: App) => {
+        unbind();
+        // Without this flag a second daemon would share the port unnoticed. The callback is called at once.
+        app.listen(endpoint.address, port, uws.LIBUS_LISTEN_EXCLUSIVE_PORT, (bound) => (socket = bound || undefined));
+        if (socket) port = uws.us_socket_local_port(socket);
+        return socket !== undefined;
+      };
 
-      // Without this flag a second daemon would share the port unnoticed.
-      const exclusive = uws.LIBUS_LISTEN_EXCLUSIVE_PORT;
-      const socket = await new Promise<object | false>((done) => app.listen(address, port, exclusive, done));
-      if (!socket) return explainFailure(endpoint);
+      // Only a port that was asked for by number can be bound again while it has connections.
+      const bindsTwice = endpoint.tls !== undefined && port === 0;
+      if (!bind(apps[0]!) || (bindsTwice && !bind(apps[0]!))) return explainFailure(endpoint);
       return {
-        port: uws.us_socket_local_port(socket),
-        stopAccepting: () => uws.us_listen_socket_close(socket),
-        destroy: () => app.close(),
+        port,
+        // An app keeps its certificate for good, except by server name, which a caller by address does not send.
+        // So a new app takes over the port, and the old ones keep their connections.
+        async renewCertificate(tls) {
+          if (!socket) return;
+          const app = appWith(tls);
+          if (bind(app)) return void apps.push(app);
+          bind(apps.at(-1)!);
+          throw new Error(`port ${port} could not be bound again`);
+        },
+        stopAccepting: unbind,
+        destroy: () => apps.forEach((app) => app.close()),
       };
     },
   };

@@ -7,6 +7,7 @@ import { Server as NetServer, type AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer, type WebSocket } from 'ws';
 import { LIMITS } from '../model/limits.js';
+import type { TlsFiles } from './tls.js';
 import {
   CLOSE_GRACE_MS,
   LARGEST_FRAME_READ,
@@ -24,13 +25,15 @@ const TIMEOUTS = {
   connectionsCheckingInterval: 1000,
 };
 
+const pemsOf = async ({ cert, key }: TlsFiles) => ({ cert: await readFile(cert), key: await readFile(key) });
+
 export const wsTransport: Transport = {
   name: 'ws',
 
   async listen({ address, port, tls }, handlers) {
     const options = { IncomingMessage: Request, ...TIMEOUTS };
     const server = tls
-      ? https.createServer({ ...options, cert: await readFile(tls.cert), key: await readFile(tls.key) })
+      ? https.createServer({ ...options, ...(await pemsOf(tls)) })
       : http.createServer(options);
     const socketOptions = {
       noServer: true,
@@ -56,6 +59,7 @@ export const wsTransport: Transport = {
 
     return {
       port: (server.address() as AddressInfo).port,
+      renewCertificate: async (files) => (server as https.Server).setSecureContext(await pemsOf(files)),
       // An HTTP server's own `close` would also cut idle connections, on which a call may be on its way.
       stopAccepting: () => NetServer.prototype.close.call(server),
       destroy() {

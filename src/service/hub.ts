@@ -1,6 +1,7 @@
 // What all connections share, and the ways in which they end together.
 import type { Logger } from 'pino';
 import type { ErrorBody } from '../model/errors.js';
+import type { DaemonStatus } from '../model/results.js';
 import { Backlog, type QueueLimits } from './backlog.js';
 import { Crew } from './crew.js';
 import type { Election } from './election.js';
@@ -8,6 +9,7 @@ import type { PendingCall } from './pending-call.js';
 import type { Observer, Peer } from './peer.js';
 import { notLeader, SHUTTING_DOWN } from './refusals.js';
 import type { Replica } from './replica.js';
+import { digestOf, type RollCall } from './roll-call.js';
 import type { Runtime } from './runtime.js';
 import { Turns } from './turns.js';
 
@@ -33,6 +35,11 @@ export class Hub {
   leads = false;
   /** Only if the store is shared. */
   election: Election | undefined;
+  rollCall: RollCall | undefined;
+  /** Where callers reach this daemon. */
+  address = '';
+  /** Why the policy's files could not be taken in, the last time that they were read. */
+  reloadError: string | undefined;
 
   readonly connections = new Set<OpenConnection>();
   readonly named = new Map<string, OpenConnection>();
@@ -70,9 +77,14 @@ export class Hub {
     return this.replica.feed;
   }
 
+  get self(): DaemonStatus {
+    const { address, leads, version, engine } = this;
+    return { address, role: leads ? 'leader' : 'follower', version, policy_digest: digestOf(engine.policy) };
+  }
+
   /** Why a follower may not start this call. */
   redirection({ op, stale }: PendingCall): ErrorBody | undefined {
-    if (this.leads || stale || op === 'hello' || op === 'unwatch') return undefined;
+    if (this.leads || stale || op === 'hello' || op === 'status' || op === 'unwatch') return undefined;
     return notLeader(this.election?.leader);
   }
 

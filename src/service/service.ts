@@ -2,10 +2,12 @@
 // ahead of the store between a decision and its commit. If that commit fails, the two can no longer be
 // reconciled: on a shared store the service steps down and loads it again, and otherwise it fails for good, and
 // a restart reads the store. It also fails if the engine throws what it should not.
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
 import type { ErrorBody } from '../model/errors.js';
 import type { Fleet } from '../model/fleet.js';
+import type { Policy } from '../model/policy.js';
 import type { Reply } from '../model/ops.js';
 import { loadPlugins, type ForkRunner } from '../pool/index.js';
 import type { Engine, ScanRunner } from '../engine/index.js';
@@ -18,6 +20,7 @@ import { PendingCall } from './pending-call.js';
 import { CLOSE_CODES, type Gate, type Observer, type Peer, type Session } from './peer.js';
 import { DEPOSED_MIDWAY, FAILED, FAILED_MIDWAY, RELOADING } from './refusals.js';
 import { Replica, type ReplicaOptions } from './replica.js';
+import { RollCall } from './roll-call.js';
 import { NODE_RUNTIME, type Runtime } from './runtime.js';
 
 const TICK_MS = 100;
@@ -93,6 +96,7 @@ export class Service {
       fail,
     };
     this.hub.election = store.lease && new Election(store.lease, candidate, runtime, log);
+    this.hub.rollCall = store.roll && new RollCall(store.roll, () => this.hub.self, runtime, log);
   }
 
   /** It is replaced whenever a shared store is loaded again, so do not keep it. */
@@ -147,8 +151,30 @@ export class Service {
     return this.hub.journal.durableRevision;
   }
 
+  get policyDigest(): string {
+    return this.hub.self.policy_digest;
+  }
+
+  get reloadError(): string | undefined {
+    return this.hub.reloadError;
+  }
+
+  set reloadError(cause: string | undefined) {
+    this.hub.reloadError = cause;
+  }
+
+  /** Takes effect between two steps of any call. It rejects, and changes nothing, if the policy is bad. */
+  usePolicy(policy: Policy): Promise<void> {
+    return this.hub.turns.once(() => {
+      if (!isDeepStrictEqual(policy, this.engine.policy)) this.engine.usePolicy(policy);
+      this.options.config = { ...this.options.config, policy };
+    });
+  }
+
   /** Says where callers reach this daemon. On a shared store, it then leads if no other does. Call it once. */
   async serveAt(address: string): Promise<void> {
+    this.hub.address = address;
+    await this.hub.rollCall?.start();
     await this.hub.election?.start(address);
     if (this.failure) throw this.failure;
   }
@@ -279,6 +305,7 @@ export class Service {
     const failure = (this.failure = cause instanceof Error ? cause : new Error(String(cause)));
     this.cancelTick?.();
     this.hub.election?.stop();
+    this.hub.rollCall?.stop();
     this.hub.replica.stop();
     this.hub.interrupt(FAILED, FAILED_MIDWAY);
     if (this.isOpen) this.runtime.defer(() => this.options.onFatal(failure));
@@ -287,6 +314,7 @@ export class Service {
   private async drain(): Promise<void> {
     this.cancelTick?.();
     this.hub.election?.stop();
+    this.hub.rollCall?.stop();
     await this.hub.drain();
     await this.hub.replica.close();
     await this.options.store.close();

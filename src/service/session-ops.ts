@@ -13,6 +13,7 @@ import { poll, Watch } from './watch.js';
 type SessionOp = keyof typeof SESSION_OPS;
 
 const validHello = validator(SESSION_OPS.hello.args);
+const validStatus = validator(SESSION_OPS.status.args);
 const validWatch = validator(SESSION_OPS.watch.args);
 const validUnwatch = validator(SESSION_OPS.unwatch.args);
 
@@ -29,6 +30,8 @@ export function* startSessionOp(
   switch (op) {
     case 'hello':
       return hello(call, connection, hub);
+    case 'status':
+      return status(call, hub);
     case 'unwatch':
       return unwatch(call, connection);
     case 'watch': {
@@ -66,6 +69,18 @@ function hello({ args }: PendingCall, connection: OpenConnection, hub: Hub): Res
     limits: { ...LIMITS, ...hub.limits },
     policy: compact({ default_schedule_zone, host_subset_size, shuffle_best_same_weighed_hosts }),
   };
+}
+
+function status({ args }: PendingCall, { self, engine, rollCall, reloadError }: Hub): Result<'status'> {
+  validStatus(args);
+  const others = rollCall ? rollCall.others : [];
+  return compact({
+    policy: engine.policy,
+    policy_digest: self.policy_digest,
+    reload_error: reloadError,
+    daemons: others && [self, ...others],
+    daemons_agree: others?.every(({ policy_digest }) => policy_digest === self.policy_digest),
+  });
 }
 
 function watch(call: PendingCall, connection: OpenConnection, hub: Hub, cursor: Cursor): Result<'watch'> {

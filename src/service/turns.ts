@@ -42,6 +42,21 @@ export class Turns {
     if (!this.running && this.spentMs < TURN_MS) this.run();
   }
 
+  /** Runs a task as one step, in its turn. */
+  once(task: () => void): Promise<void> {
+    return new Promise((resolve) => {
+      const runner = {
+        runnable: true,
+        isInTheWay: false,
+        step() {
+          runner.runnable = false;
+          resolve(new Promise((done) => done(task()))); // What it throws is the caller's, and no bug.
+        },
+      };
+      this.offer(runner);
+    });
+  }
+
   private run(): void {
     const began = this.runtime.now() - this.spentMs;
     this.running = true;

@@ -8,6 +8,6 @@ export { formatChanges } from './manifest.js';
 export { openStore, readStore } from './open.js';
 export { FORMAT_VERSION } from './record.js';
 export { Snapshots } from './snapshots.js';
-export { LEASE_MS, RENEW_MS, StoreError, StoreOutage } from './store.js';
+export { LEASE_MS, RENEW_MS, ROLL_CALL_MS, type Roll, StoreError, StoreOutage } from './store.js';
 export type { Change, Lease, Row, Table, Standing, Store, StoreReader } from './store.js';
 export { Tail } from './tail.js';

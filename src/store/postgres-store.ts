@@ -1,6 +1,8 @@
 import { randomInt } from 'node:crypto';
+import { hostname } from 'node:os';
 import type pg from 'pg';
 import { LAST_REVISION_KEY, lastRevisionAfter, noteOf, revisionIn } from './last-revision.js';
+import { PostgresRoll } from './postgres-roll.js';
 import { PostgresSession } from './postgres-session.js';
 import * as sql from './postgres-sql.js';
 import { noStore, RENEW_MS, tableNumber, StoreOutage } from './store.js';
@@ -64,6 +66,7 @@ class PostgresReader implements StoreReader {
 /** The lease and the writes have a session of their own, so that a commit never waits for a watcher's read. */
 class PostgresStore extends PostgresReader implements Store, Lease {
   readonly lease: Lease = this;
+  readonly roll = new PostgresRoll(this.reads, hostname());
   private readonly writes: PostgresSession;
   private sessionMark = 0;
   /** Set from a claim that won until a write fails or it resigns. */

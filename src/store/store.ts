@@ -1,3 +1,5 @@
+import type { DaemonStatus } from '../model/results.js';
+
 /** `meta` has the format and the manifest, `snapshot` is keyed by piece, and `journal` by revision. */
 export const TABLES = ['meta', 'snapshot', 'journal'] as const;
 export type Table = (typeof TABLES)[number];
@@ -34,6 +36,7 @@ export interface StoreReader {
 /** Whoever opened a store is its only writer, unless it has a lease: then whoever claimed that last is. */
 export interface Store extends StoreReader {
   readonly lease?: Lease;
+  readonly roll?: Roll;
   /**
    * Makes all the changes or none, and resolves once they would survive a power cut. If it rejects, they
    * may or may not have been made. The caller has one write in flight at a time.
@@ -60,6 +63,14 @@ export interface Lease {
   claim(address: string): Promise<Standing>;
   /** Gives it up, if it is held, without waiting for the store. */
   resign(): void;
+}
+
+export const ROLL_CALL_MS = 1000;
+
+/** The list of the daemons that have a store open. */
+export interface Roll {
+  /** Puts this daemon on it for as long as a lease lasts, and gives the others. */
+  meet(self: DaemonStatus): Promise<DaemonStatus[]>;
 }
 
 /** A store that cannot be used. The message is for the operator. */

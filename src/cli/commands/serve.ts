@@ -37,7 +37,7 @@ Examples:
   billet serve --config /etc/nova/nova.conf --data /var/lib/billet
   billet serve --listen 0.0.0.0:7443 --tokens tokens.yaml --tls-cert cert.pem --tls-key key.pem
 
-SIGHUP reloads the tokens.`;
+SIGHUP reloads the policy, the certificate and the tokens.`;
 
 export function registerServe(program: Command): void {
   program
@@ -89,7 +89,9 @@ export function registerServe(program: Command): void {
 }
 
 async function serve(flags: Flags, command: Command): Promise<void> {
-  process.on('SIGHUP', () => {}); // It must not end the daemon, even one that is starting or has no tokens.
+  // A daemon that is starting may have read its files already, so it reloads them once it has started.
+  let wasHungUp = false;
+  process.on('SIGHUP', () => (wasHungUp = true));
   const data = flags.store ?? flags.data;
   const { listen, advertise, workers, transport, tlsCert: cert, tlsKey: key } = flags;
   const tls = cert && key ? { cert, key } : undefined;
@@ -103,7 +105,8 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   const tokens = await loadTokens(flags.tokens, log);
   const { readConfig } = await import('../../formats/config-file.js');
   const { aggregateWarnings } = await import('../../model/aggregate-keys.js');
-  const { config, warnings } = await readConfig(...(flags.config ?? []));
+  const readFiles = () => readConfig(...(flags.config ?? []));
+  const { config, warnings } = await readFiles();
   const seed = await loadFleet(flags.fleet);
   for (const warning of [...warnings, ...(seed?.aggregates ?? []).flatMap(aggregateWarnings)])
     log.warn(warning);
@@ -125,6 +128,9 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     cluster,
     log,
   });
+  const reload = () => void Promise.all([tokens?.reload(), daemon.reload(readFiles)]);
+  process.on('SIGHUP', reload);
+  if (wasHungUp) reload();
   // The handlers stay, since npm passes on a Ctrl-C that the terminal has sent already.
   const signalled = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   const failed = daemon.failed.then((error) => {
@@ -142,9 +148,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
 
 async function loadTokens(path: string | undefined, log: Logger): Promise<Tokens | undefined> {
   if (path === undefined) return undefined;
-  const tokens = await (await import('../../server/tokens.js')).Tokens.open(path, log);
-  process.on('SIGHUP', () => void tokens.reload());
-  return tokens;
+  return (await import('../../server/tokens.js')).Tokens.open(path, log);
 }
 
 async function loadFleet(path: string | undefined) {

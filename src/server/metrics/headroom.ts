@@ -13,13 +13,13 @@ export class Headroom {
   readonly fits = new Map<string, number>();
   /** Why a flavor has no count, as an error's `reason`. */
   readonly errors = new Map<string, string>();
-  /** The revision for which every count holds, so that a quiet fleet costs nothing. */
-  #settledAt: number | undefined;
+  /** The revision and policy for which every count holds, so that a quiet fleet costs nothing. */
+  #settledAt: string | undefined;
   readonly #stopping = new AbortController();
   #cancelRest: (() => void) | undefined;
 
   constructor(
-    private readonly service: Pick<Service, 'call' | 'durableRevision'>,
+    private readonly service: Pick<Service, 'call' | 'durableRevision' | 'policyDigest'>,
     private readonly flavors: readonly string[],
     private readonly runtime: Pick<Runtime, 'now' | 'after'> = NODE_RUNTIME,
   ) {
@@ -38,9 +38,9 @@ export class Headroom {
 
   async #round(): Promise<void> {
     const began = this.runtime.now();
-    const revision = this.service.durableRevision;
-    if (revision !== this.#settledAt) {
-      this.#settledAt = revision;
+    const state = `${this.service.durableRevision} ${this.service.policyDigest}`;
+    if (state !== this.#settledAt) {
+      this.#settledAt = state;
       for (const flavor of this.flavors) await this.#count(flavor);
     }
     if (!this.#stopping.signal.aborted) this.#rest(this.runtime.now() - began);
