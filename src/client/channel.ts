@@ -4,10 +4,11 @@ import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import type { SecureContextOptions } from 'node:tls';
 import { WebSocket } from 'ws';
-import type { Arguments, Op, Push, Reply, Result } from '../model/ops.js';
+import { OPS, type Arguments, type Op, type Push, type Reply, type Result } from '../model/ops.js';
 import { BilletError, tooLarge, type ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
+import { after, Silence, SILENCE_MS, timedOut } from './timeouts.js';
 import { WatchQueue, type Changes, type Watch, type WatchOptions } from './watch.js';
 import { decode, encode } from '../wire/codec.js';
 
@@ -18,6 +19,8 @@ export interface ChannelOptions {
   token?: string;
   /** How long connecting may take. By default 10 seconds. */
   connectTimeoutMs?: number;
+  /** The connection ends if the daemon answers not even pings for this long. By default 30 seconds. */
+  silenceMs?: number;
 }
 
 /** Takes what the daemon sends for one watch. */
@@ -31,6 +34,7 @@ export interface Subscriber {
 interface Waiter<O extends Op = Op> {
   resolve(answer: Answer<O>): void;
   reject(error: BilletError): void;
+  timer?: NodeJS.Timeout;
 }
 
 type Message = (Reply & { id: number | null }) | (Push & { watch: number });
@@ -49,6 +53,9 @@ export class Channel implements Link {
   readonly closed: Promise<void>;
   readonly #socket: WebSocket;
   readonly #waiters = new Map<number, Waiter>();
+  /** Those of them that have timed out. They stay, since their replies still come in order. */
+  readonly #expired = new Set<number>();
+  readonly #silence: Silence;
   readonly #watches = new Map<number, Subscriber>();
   #lastId = 0;
   /** Why no more calls can be sent, once that is so. */
@@ -57,7 +64,7 @@ export class Channel implements Link {
 
   static async open(
     url: URL,
-    { ca, token, connectTimeoutMs = CONNECT_TIMEOUT_MS }: ChannelOptions,
+    { ca, token, connectTimeoutMs = CONNECT_TIMEOUT_MS, silenceMs = SILENCE_MS }: ChannelOptions,
     unwanted?: AbortSignal,
   ): Promise<Channel> {
     // A reply may be many times the size of the largest call, so its size has no limit.
@@ -65,7 +72,7 @@ export class Channel implements Link {
     const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
     const socket = new WebSocket(url, { ...options, headers });
     socket.once('upgrade', (response) => response.socket.setKeepAlive(true, KEEP_ALIVE_MS));
-    const channel = new Channel(url, socket);
+    const channel = new Channel(url, socket, silenceMs);
     const giveUp = (cause: Error) => socket.emit('error', cause);
     socket.once('unexpected-response', (_, response) => void refusalIn(response).then(giveUp));
     const timer = setTimeout(
@@ -89,14 +96,21 @@ export class Channel implements Link {
   private constructor(
     readonly url: URL,
     socket: WebSocket,
+    silenceMs: number,
   ) {
     this.#socket = socket;
+    this.#silence = new Silence(silenceMs, {
+      isWaiting: () => this.#waiters.size + this.#watches.size > 0,
+      ping: () => socket.ping(),
+      giveUp: () => this.abandon(`the daemon was silent for ${silenceMs} ms`),
+    });
     socket.on('message', (frame: Buffer) => this.#receive(frame));
-    socket.on('pong', () => (this.awaitsPong = false));
+    socket.on('pong', () => this.#heard());
     socket.on('error', (error) => (this.#fault ??= describe(error)));
     this.closed = new Promise((resolve) => {
       socket.once('close', (code, reason) => {
         this.closeCode = code;
+        this.#silence.stop();
         this.#lose(this.#fault ?? `code ${code}${reason.length > 0 ? `, ${reason.toString()}` : ''}`);
         resolve();
       });
@@ -171,7 +185,7 @@ export class Channel implements Link {
     id: number,
     op: O,
     args: object,
-    { budgetMs, stale }: CallOptions,
+    { budgetMs, stale, timeoutMs }: CallOptions,
     waiter: Waiter<O>,
   ): void {
     if (this.#refusal) return waiter.reject(new BilletError(this.#refusal));
@@ -183,6 +197,11 @@ export class Channel implements Link {
     }
     this.#waiters.set(id, waiter);
     this.#socket.send(frame);
+    waiter.timer = after(timeoutMs, () => {
+      this.#expired.add(id);
+      waiter.reject(timedOut(op, !OPS[op]?.readOnly));
+      this.#closeIfAnswered();
+    });
   }
 
   #endWatch(id: number, failure?: BilletError): void {
@@ -190,8 +209,13 @@ export class Channel implements Link {
     this.#watches.delete(id);
   }
 
-  #receive(frame: Buffer): void {
+  #heard(): void {
     this.awaitsPong = false;
+    this.#silence.broken();
+  }
+
+  #receive(frame: Buffer): void {
+    this.#heard();
     try {
       const message = decode(frame) as Message;
       if ('revision' in message) this.revision = Math.max(this.revision, message.revision);
@@ -213,12 +237,14 @@ export class Channel implements Link {
       this.repliedRevision = reply.revision;
       waiter.resolve({ revision: reply.revision, result: reply.result });
     }
+    clearTimeout(waiter.timer);
     this.#waiters.delete(id);
+    this.#expired.delete(id);
     this.#closeIfAnswered();
   }
 
   #closeIfAnswered(): void {
-    if (this.#refusal && this.#waiters.size === 0) this.#socket.close(1000);
+    if (this.#refusal && this.#waiters.size === this.#expired.size) this.#socket.close(1000);
   }
 
   #lose(cause: string): void {
@@ -227,6 +253,7 @@ export class Channel implements Link {
     this.#refusal ??= lost;
     for (const id of this.#watches.keys()) this.#endWatch(id, new BilletError(lost));
     for (const waiter of this.#waiters.values()) {
+      clearTimeout(waiter.timer);
       waiter.reject(new BilletError({ ...lost, outcome_unknown: true }));
     }
     this.#waiters.clear();

@@ -1,9 +1,10 @@
 import type { Arguments, Op, Result } from '../model/ops.js';
 import type { Listed, ListKind } from '../model/results.js';
 import { socketUrls } from './address.js';
-import { Channel } from './channel.js';
+import { Channel, CONNECT_TIMEOUT_MS } from './channel.js';
 import { Failover, type FailoverOptions } from './failover.js';
 import type { Answer, CallOptions, Link } from './link.js';
+import { TIMEOUT_MS } from './timeouts.js';
 import type { Watch, WatchOptions } from './watch.js';
 
 /** Its call options are the defaults of each call. */
@@ -35,7 +36,8 @@ export class Client implements Record<Op, unknown> {
     if (urls.length > 1) return new Client(await Failover.open(urls, options), options);
     const channel = await Channel.open(urls[0]!, options);
     try {
-      if (options.name !== undefined) await channel.call('hello', { client: options.name });
+      const { name: client, connectTimeoutMs: timeoutMs = CONNECT_TIMEOUT_MS } = options;
+      if (client !== undefined) await channel.call('hello', { client }, { timeoutMs });
     } catch (error) {
       await channel.close();
       throw error;
@@ -43,9 +45,9 @@ export class Client implements Record<Op, unknown> {
     return new Client(channel, options);
   }
 
-  private constructor(link: Link, { budgetMs, stale }: CallOptions) {
+  private constructor(link: Link, { budgetMs, stale, timeoutMs = TIMEOUT_MS }: CallOptions) {
     this.#link = link;
-    this.#defaults = { budgetMs, stale };
+    this.#defaults = { budgetMs, stale, timeoutMs };
   }
 
   /** The highest revision in any reply or event so far. */
@@ -64,10 +66,11 @@ export class Client implements Record<Op, unknown> {
 
   /** Like `call`, but also gives the revision of this very reply. */
   exchange<O extends CallOp>(op: O, ...[args, options]: CallParameters<O>): Promise<Answer<O>> {
-    const { budgetMs, stale } = this.#defaults;
+    const { budgetMs, stale, timeoutMs } = this.#defaults;
     return this.#link.call(op, args ?? {}, {
       budgetMs: options?.budgetMs ?? budgetMs,
       stale: options?.stale ?? stale,
+      timeoutMs: options?.timeoutMs ?? timeoutMs,
     });
   }
 

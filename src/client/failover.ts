@@ -14,6 +14,7 @@ import { findLeader, type Search } from './find-leader.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
 import { callsForFailover, placedBy, PLACING_OPS, sendAgain } from './resend.js';
 import { ResumedWatches } from './resumed-watches.js';
+import { after, timedOut } from './timeouts.js';
 import type { Watch, WatchOptions } from './watch.js';
 import { decode, encode } from '../wire/codec.js';
 
@@ -35,6 +36,7 @@ interface Pending {
   doubts: number;
   /** If it took effect, it was after this revision. */
   after: number;
+  timer?: NodeJS.Timeout;
   resolve(answer: Answer<Op>): void;
   reject(error: unknown): void;
 }
@@ -95,7 +97,7 @@ export class Failover implements Link {
         throw invalid('client', 'with several addresses, give the client name as the option `name`');
       }
       const madeAt = performance.now();
-      const call = {
+      const call: Pending = {
         op,
         args: encode(args),
         options,
@@ -107,6 +109,7 @@ export class Failover implements Link {
         reject,
       };
       this.#pending.add(call);
+      call.timer = after(options.timeoutMs, () => this.#expire(call));
       if (this.#state === 'connected' && this.#unsent.size === 0) return this.#send(call, args);
       this.#unsent.add(call);
       if (this.#state === 'idle') void this.#reconnect();
@@ -221,7 +224,11 @@ export class Failover implements Link {
     const placesAgain = isResent && PLACING_OPS.has(op);
     if (placesAgain) this.#placing++;
     const waitedMs = Math.floor(performance.now() - call.madeAt);
-    const rest = { ...options, budgetMs: options.budgetMs && Math.max(0, options.budgetMs - waitedMs) };
+    const rest = {
+      ...options,
+      budgetMs: options.budgetMs && Math.max(0, options.budgetMs - waitedMs),
+      timeoutMs: options.timeoutMs && Math.max(1, options.timeoutMs - waitedMs),
+    };
     const reply: Promise<Answer<Op>> =
       call.doubts > 0
         ? sendAgain(channel, op, args, { after: call.after, placedAgain: this.#placedAgain }, rest)
@@ -232,7 +239,7 @@ export class Failover implements Link {
           const placed = placesAgain ? placedBy(args, answer.result as Outcome[]) : [];
           for (const id of placed) this.#placedAgain.set(id, answer.revision);
           if (!isResent) this.#placedAgain.clear();
-          this.#pending.delete(call);
+          this.#forget(call);
           call.resolve(answer);
         },
         ({ body }: BilletError) => this.#refused(call, body),
@@ -255,8 +262,21 @@ export class Failover implements Link {
   /** A refusal says nothing of an earlier try, whose own effect may even be its cause. */
   #fail(call: Pending, error: ErrorBody): void {
     const isInDoubt = call.doubts > 0 && !OPS[call.op]?.readOnly;
-    this.#pending.delete(call);
+    this.#forget(call);
     call.reject(new BilletError(isInDoubt ? { ...error, outcome_unknown: true } : error));
+  }
+
+  /** It is not sent again. */
+  #expire(call: Pending): void {
+    this.#unsent.delete(call);
+    this.#fail(call, timedOut(call.op, call.sends > 0 && !OPS[call.op]?.readOnly).body);
+    this.#flush();
+    this.#endIfAnswered();
+  }
+
+  #forget(call: Pending): void {
+    clearTimeout(call.timer);
+    this.#pending.delete(call);
   }
 
   #endIfAnswered(): void {

@@ -5,6 +5,8 @@ import type { Watch, WatchOptions } from './watch.js';
 export interface CallOptions {
   /** The call fails, and changes nothing, if the daemon has not started it in this time. */
   budgetMs?: number;
+  /** How long to wait for the reply; by default 5 minutes. The call may still take effect. */
+  timeoutMs?: number;
   /** A read may be answered from a state that is out of date, and so by a follower. */
   stale?: boolean;
 }

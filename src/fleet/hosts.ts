@@ -139,7 +139,10 @@ export class Hosts {
         this.writeLimit(row, name);
         isChanged ||= ratio[row] !== before;
       }
-      if (!table.has(row, Flag.StatesIsolation) && table.has(row, Flag.IsolatesCores) !== defaults.isolateCores) {
+      if (
+        !table.has(row, Flag.StatesIsolation) &&
+        table.has(row, Flag.IsolatesCores) !== defaults.isolateCores
+      ) {
         table.words.flags[row]! ^= Flag.IsolatesCores;
         isChanged = true;
       }

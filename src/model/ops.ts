@@ -16,7 +16,15 @@ import {
   Question,
   Request,
 } from './request.js';
-import { Acknowledgement, DaemonStatus, Explanation, ListedItem, Outcome, Texts, WatchEvent } from './results.js';
+import {
+  Acknowledgement,
+  DaemonStatus,
+  Explanation,
+  ListedItem,
+  Outcome,
+  Texts,
+  WatchEvent,
+} from './results.js';
 import type { Role } from './roles.js';
 
 export const PROTOCOL_VERSION = 1;
@@ -253,7 +261,11 @@ export const SESSION_OPS = {
     result: Strict({
       policy: Policy,
       policy_digest: Type.String(),
-      ...optional({ reload_error: Type.String(), daemons: Type.Array(DaemonStatus), daemons_agree: Type.Boolean() }),
+      ...optional({
+        reload_error: Type.String(),
+        daemons: Type.Array(DaemonStatus),
+        daemons_agree: Type.Boolean(),
+      }),
     }),
     roles: ['read'],
     readOnly: true,

@@ -81,9 +81,16 @@ export class Metrics {
     const { gauge } = this.#readings;
     const age = ({ oldestMoveOpenedAt: at }: Census) =>
       at === undefined ? 0 : Math.max(0, Date.now() - at) / 1000;
-    const inAll = (measure: Measure) => ({ resources }: Figures) => this.#byClass(resources, measure);
-    const byZone = (measure: Measure) => ({ zones }: Figures) =>
-      [...zones].flatMap(([zone, use]) => Array.from(this.#byClass(use, measure), (row) => [zone, ...row] as const));
+    const inAll =
+      (measure: Measure) =>
+      ({ resources }: Figures) =>
+        this.#byClass(resources, measure);
+    const byZone =
+      (measure: Measure) =>
+      ({ zones }: Figures) =>
+        [...zones].flatMap(([zone, use]) =>
+          Array.from(this.#byClass(use, measure), (row) => [zone, ...row] as const),
+        );
     gauge('hosts', 'Hosts registered.', ({ hosts }) => hosts.total);
     gauge('hosts_disabled', 'Hosts that an operator disabled.', ({ hosts }) => hosts.disabled);
     gauge('hosts_down', 'Hosts that are down.', ({ hosts }) => hosts.down);
@@ -109,7 +116,9 @@ export class Metrics {
     const { service } = this;
     gauge('build_info', 'Always 1; the label has the version.', () => [[version, 1]], 'version');
     gauge('policy_info', 'Always 1; the label has its digest.', () => [[service.policyDigest, 1]], 'digest');
-    gauge('policy_reload_failed', '1 if the last reload failed.', () => Number(service.reloadError !== undefined));
+    gauge('policy_reload_failed', '1 if the last reload failed.', () =>
+      Number(service.reloadError !== undefined),
+    );
     gauge('ready', '1 while the daemon takes calls.', () => Number(service.ready));
     gauge('leader', '1 while this daemon leads.', () => Number(service.role === 'leader'));
     gauge('has_leader', '1 while this daemon leads or knows who does.', () => Number(service.hasLeader));

@@ -37,7 +37,11 @@ export function probeRoutes(service: Service, webhook: Webhook): Route[] {
     return webhook.ready ? ok : notReady("the cluster's claims and nodes have not been read yet");
   };
   // It takes no token, so it does not say where the leader is.
-  const follows = errorResponse({ code: 'unavailable', reason: 'not_leader', message: 'this daemon does not lead' });
+  const follows = errorResponse({
+    code: 'unavailable',
+    reason: 'not_leader',
+    message: 'this daemon does not lead',
+  });
   const leadership = () => {
     if (!service.ready) return readiness();
     return service.role === 'leader' ? ok : follows;

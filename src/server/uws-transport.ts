@@ -30,7 +30,12 @@ export function uwsTransport(uws: Uws, name: string): Transport {
       const bind = (app: App) => {
         unbind();
         // Without this flag a second daemon would share the port unnoticed. The callback is called at once.
-        app.listen(endpoint.address, port, uws.LIBUS_LISTEN_EXCLUSIVE_PORT, (bound) => (socket = bound || undefined));
+        app.listen(
+          endpoint.address,
+          port,
+          uws.LIBUS_LISTEN_EXCLUSIVE_PORT,
+          (bound) => (socket = bound || undefined),
+        );
         if (socket) port = uws.us_socket_local_port(socket);
         return socket !== undefined;
       };

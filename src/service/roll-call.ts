@@ -2,19 +2,15 @@
 // shows it, so nothing waits for it, and a failure merely leaves the list unknown.
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Config } from '../model/config.js';
-import { compareText } from '../model/primitives.js';
+import type { Policy } from '../model/policy.js';
+import { canonicalJson } from '../model/primitives.js';
 import type { DaemonStatus } from '../model/results.js';
 import { ROLL_CALL_MS, type Roll } from '../store/index.js';
 import type { Runtime } from './runtime.js';
 
 /** Equal for equal policies, in whatever order or format their options were written. */
-export function digestOf(policy: Config['policy']): string {
-  const inOrder = (_: string, value: unknown) =>
-    typeof value === 'object' && value !== null && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b)))
-      : value;
-  return createHash('sha256').update(JSON.stringify(policy, inOrder)).digest('hex').slice(0, 12);
+export function digestOf(policy: Policy): string {
+  return createHash('sha256').update(canonicalJson(policy)).digest('hex').slice(0, 12);
 }
 
 export class RollCall {

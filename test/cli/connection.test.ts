@@ -69,7 +69,7 @@ test('several addresses reach the leader, and a follower answers only with --sta
   const ask = (...args) => runInProcess(...args, '--url', follower.url);
   assert.match(
     (await ask('status')).stdout,
-    /: a follower, at revision \d+\.\nThe leader is at ws:\/\/first\.\n$/,
+    /: a follower, at revision \d+\.\nThe leader is at ws:\/\/first\.\nPolicy \w+: billet's defaults\.\n$/,
   );
   assertFails(await ask('list', 'zones'), 3, /follows ws:/);
   const { code, stdout } = await ask('list', 'zones', '--stale', '--json');

@@ -30,6 +30,7 @@ describe('every op has a command', () => {
   // In an order in which each succeeds.
   const COMMANDS = {
     hello: 'status',
+    status: 'status',
     apply: `apply ${fleet}`,
     list: 'list hosts',
     patch: 'patch host a cell=one',

@@ -10,7 +10,7 @@ import { BilletError, Client } from '../../src/client/index.js';
 import { OPS } from '../../src/model/ops.js';
 import { LIMITS } from '../../src/model/limits.js';
 import { daemonFor } from '../server/in-process.js';
-import { certificate, guests } from '../server/support.js';
+import { certificate, guests, until } from '../server/support.js';
 
 const connected = async (t, options?) => Client.connect((await daemonFor(t)).url, options);
 
@@ -38,6 +38,39 @@ test("a call's budget wins over the client's", async (t) => {
   assert.equal((await client.hello()).budget_ms, 50);
   assert.equal((await client.hello({}, { budgetMs: 7 })).budget_ms, 7);
   await client.close();
+});
+
+test('a call times out alone, and its late reply is not taken for the next', async (t) => {
+  const held = [];
+  const client = await Client.connect(await scripted(t, (...call) => held.push(call)), { timeoutMs: 20 });
+  const { body } = await client.release({ instances: ['a'] }).catch((error) => error);
+  assert.deepEqual([body.reason, body.outcome_unknown], ['timed_out', true]);
+  const next = client.hello({}, { timeoutMs: Infinity });
+  await until(() => held.length === 2);
+  for (const call of held) echo(...call);
+  assert.equal((await next).op, 'hello');
+  await Promise.all([
+    assert.rejects(client.list({ kind: 'hosts' }), { reason: 'timed_out' }),
+    client.close(),
+  ]);
+});
+
+test('a frozen daemon is left, and one that only takes its time is not', async (t) => {
+  const slow = await scripted(t, (call, socket) => setTimeout(echo, 500, call, socket));
+  const frozen = await scripted(t, (_, socket) => {
+    socket.pause();
+    t.after(() => socket.terminate());
+  });
+  const [patient, left] = await Promise.all(
+    [slow, frozen].map((url) => Client.connect(url, { silenceMs: 200 })),
+  );
+  const silent = { reason: 'connection_lost', message: /silent for 200 ms/ };
+  await Promise.all([
+    patient.hello(),
+    assert.rejects(left.hello(), silent),
+    assert.rejects(left.watch()[Symbol.asyncIterator]().next(), silent),
+  ]);
+  await patient.close();
 });
 
 test('pipelined calls take effect in order, each with its own revision', async (t) => {

@@ -266,3 +266,13 @@ test('a client of one follower reads only with `stale`, and is told of the leade
     break;
   }
 });
+
+test('a call that has timed out is not resent to the next leader', async (t) => {
+  const { first, second, client } = await cluster(t);
+  first.loses.add('calls');
+  const { body } = await client.schedule(placing('late'), { timeoutMs: 30 }).catch((error) => error);
+  assert.deepEqual([body.reason, body.outcome_unknown], ['timed_out', true]);
+  await first.kill();
+  await client.schedule(placing('next'));
+  assert.deepEqual(await placed(second.service), ['next']);
+});

@@ -248,6 +248,22 @@ describe('postgres', { concurrency: 4 }, () => {
   });
 });
 
+test('postgres: daemons tell whether they agree on the policy, and one that has gone stops counting', async (t) => {
+  const { url, first, second } = await pair(t);
+  const statusOf = async (service) => (await service.call('status', {})).result;
+  const roles = async (service) => (await statusOf(service)).daemons?.map(({ role }) => role).join();
+  await eventually(
+    async () => (await roles(first)) === 'leader,follower' && (await roles(second)) === 'follower,leader',
+  );
+  assert.equal((await statusOf(second)).daemons_agree, true);
+  await second.usePolicy({ ...second.engine.policy, max_attempts: 9 });
+  await eventually(async () => (await statusOf(first)).daemons_agree === false);
+  await second.close();
+  await query(url, `UPDATE billet_daemons SET seen = seen - interval '1 minute'`);
+  await eventually(async () => (await roles(first)) === 'leader');
+  assert.equal((await statusOf(first)).daemons_agree, true);
+});
+
 test('postgres: a store of format 1 opens whole, before and after its first snapshot', async (t) => {
   const url = await postgres.database();
   const filled = await leading(t, url);

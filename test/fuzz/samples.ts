@@ -88,6 +88,7 @@ const pinning = [
 
 export const CALLS = {
   hello: { client: 'me' },
+  status: {},
   apply: { fleet: FLEET },
   patch: { kind: 'hosts', name: 'b', labels: { row: 1 }, unset: ['labels.row'], add_traits: ['CUSTOM_A'] },
   remove: { hosts: ['b'], datasets: ['default/hbase'] },

@@ -57,6 +57,7 @@ const impossible = { flavor: { vcpus: 4096, ram: 1 } };
 /** Every op that needs no connection, with a failure wherever a result can hold one. */
 async function tour(call) {
   await call('hello', { budget_ms: 60_000 });
+  await call('status', {});
   await call('apply', { fleet: { ...fleet, datasets: [{ name: 'logs', cached_on: ['shared-a1'] }] } });
   await call('patch', { kind: 'hosts', name: 'shared-a1', inventory: { VCPU: { reserved: 2 } } });
   await call('patch', { kind: 'flavors', name: 'm1.large', ram: 9000, unset: ['disk'] });

@@ -133,7 +133,7 @@ test('maps and lists are counted exactly, and not within text', () => {
 test('the manual states every limit that hello reports, with its value', async (t) => {
   const { limits } = (await (await daemonFor(t)).service.call('hello', {})).result;
   const manual = readFileSync(new URL('../../docs/reference/limits.md', import.meta.url), 'utf8');
-  const units = { KiB: 1024, MiB: 1024 * 1024, s: 1000 };
+  const units = { KiB: 1024, MiB: 1024 * 1024, s: 1000, h: 3_600_000 };
   const stated = [...manual.matchAll(/^\| `(\w+)` +\| ([\d,]+) (\w*)/gm)].map(([, name, figure, unit]) => [
     name,
     Number(figure.replaceAll(',', '')) * (units[unit] ?? 1),

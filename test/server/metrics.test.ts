@@ -151,3 +151,20 @@ test('the manual lists exactly the metrics of billet that are served', async (t)
     names(served, /^# TYPE (?!billet_(?:process|nodejs)_)(\w+) (\w+)/gm),
   );
 });
+
+test('capacity and use are given by zone, and zones past the first 128 are summed', async (t) => {
+  const hosts = Array.from({ length: 131 }, (_, at) => ({ ...FLEET.hosts[0], name: `h${at}` }));
+  const aggregates = hosts
+    .slice(1)
+    .map(({ name }) => ({ name, availability_zone: `z"${name}`, hosts: [name] }));
+  const daemon = await daemonFor(t, { seed: { ...FLEET, hosts, aggregates } });
+  await daemon.service.call('schedule', {
+    requests: [{ instances: ['vm'], flavor: 'small', among: ['h1'] }],
+  });
+  assertSeries(await scrape(daemon), {
+    'billet_zone_resource_capacity{zone="nova",class="VCPU"}': 8,
+    'billet_zone_resource_used{zone="nova",class="VCPU"}': 0,
+    'billet_zone_resource_used{zone="z\\"h1",class="MEMORY_MB"}': 1024,
+    'billet_zone_resource_capacity{zone="other",class="VCPU"}': 3 * 8,
+  });
+});

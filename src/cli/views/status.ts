@@ -36,7 +36,8 @@ function describeDaemons({ daemons, daemons_agree }: Status): string[] {
   return [
     `The store's ${daemons.length} daemons ${daemons_agree ? 'agree' : 'do not agree'} on the policy:`,
     ...daemons.map(
-      ({ address, role, version, policy_digest }) => `  ${policy_digest}  ${address}, ${role}, billet ${version}`,
+      ({ address, role, version, policy_digest }) =>
+        `  ${policy_digest}  ${address}, ${role}, billet ${version}`,
     ),
   ];
 }

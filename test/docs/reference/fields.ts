@@ -2,6 +2,7 @@
 import type { TSchema } from '@sinclair/typebox';
 import { marked } from 'marked';
 import { OPS } from '../../../src/model/ops.js';
+import { Policy } from '../../../src/model/policy.js';
 import { canonicalJson } from '../../../src/model/primitives.js';
 import { PARTS } from '../../../src/model/published/names.js';
 import { code, paragraphs, table } from './table.js';
@@ -56,6 +57,7 @@ const isCompound = (schema) =>
 function typeOf(schema: TSchema, depth = 0): string {
   const heading = headingOf.get(canonicalJson(schema));
   if (heading) return `[${heading}](objects.md#${heading.toLowerCase().replaceAll(' ', '-')})`;
+  if (canonicalJson(schema) === canonicalJson(Policy)) return '[options](configuration.md#options)';
   const inner = (each) => typeOf(each, depth);
   if (schema.anyOf) {
     const isEnum = schema.anyOf.every((each) => 'const' in each);
@@ -97,7 +99,7 @@ export function opReference(before: string, name: string, ...bases: string[]): s
   const { summary, args, result, roles, readOnly } = OPS[name];
   return paragraphs(
     `${summary}. Roles: ${roles.map(code).join(', ') || '`admin` only'}.${readOnly ? ' Read-only.' : ''}`,
-    fieldTable(ownFields(args, bases), before),
+    ownFields(args, bases).length > 0 ? fieldTable(ownFields(args, bases), before) : 'It has no arguments.',
     `Result: ${typeOf(result)}.`,
   );
 }
