@@ -114,4 +114,6 @@ plugins: [] # modules with your own filters and weighers, relative to this file
 plugin_timeout_ms: 1000 # for one batch of hosts
 pool_min_hosts: 4096 # smaller scans stay on the main thread
 snapshot_after_bytes: 33554432 # the least growth of the journal between snapshots
+history_days: 30 # how long events are kept; 0 keeps none
+history_bytes: 268435456 # the most that their archive may take
 capacity_flavors: [] # the metrics say how many more guests of each fit, as in [m1.large, m1.pinned]

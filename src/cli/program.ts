@@ -14,6 +14,7 @@ import { registerConfirm, registerExtend, registerRevert } from './commands/endi
 import { registerExplain } from './commands/explain.js';
 import { registerFlavor } from './commands/flavor.js';
 import { registerHeartbeat } from './commands/heartbeat.js';
+import { registerHistory } from './commands/history.js';
 import { registerHost } from './commands/host.js';
 import { registerImport } from './commands/import.js';
 import { registerList } from './commands/list.js';
@@ -45,6 +46,7 @@ const GROUPS = {
   'Guests:': [
     registerSchedule,
     registerAllocations,
+    registerHistory,
     registerRelease,
     registerConfirm,
     registerRevert,

@@ -86,6 +86,7 @@ export class Client implements Record<Op, unknown> {
   readonly revert = this.#method('revert');
   readonly extend = this.#method('extend');
   readonly allocations = this.#method('allocations');
+  readonly history = this.#method('history');
   readonly explain = this.#method('explain');
   readonly capacity = this.#method('capacity');
   readonly adopt = this.#method('adopt');

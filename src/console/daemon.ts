@@ -4,12 +4,12 @@ import type { ErrorBody } from '../model/errors.js';
 import type { Allocation } from '../model/placement.js';
 import type { Listed, ListKind } from '../model/results.js';
 
-type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity';
+type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history';
 
 /** The daemon builds a page in one piece, so a short one holds placements up the least. */
 const PAGE_ITEMS = 250;
 const PATIENCE_MS = 10_000;
-/** For the ops that scan the fleet. */
+/** For the ops that scan the fleet or its history. */
 const SCAN_PATIENCE_MS = 120_000;
 
 export interface Credentials {
@@ -35,7 +35,7 @@ export class Daemon {
   }
 
   async call<O extends Read>(op: O, args: Arguments<O>): Promise<Result<O>> {
-    const patienceMs = op === 'explain' || op === 'capacity' ? SCAN_PATIENCE_MS : PATIENCE_MS;
+    const patienceMs = ['explain', 'capacity', 'history'].includes(op) ? SCAN_PATIENCE_MS : PATIENCE_MS;
     const reply = await this.#fetch(`v1/${op}`, patienceMs, JSON.stringify({ ...args, stale: true }));
     return (JSON.parse(reply) as { result: Result<O> }).result;
   }

@@ -4,6 +4,7 @@ import { onViewChange } from './address.js';
 import { Daemon } from './daemon.js';
 import { byId, setText } from './dom.js';
 import { ExplainPanel } from './explain/panel.js';
+import { HostEvents } from './host/events.js';
 import { HostPanel } from './host/panel.js';
 import { FleetPanel } from './map/panel.js';
 import { Paced, restAfter } from './pace.js';
@@ -23,6 +24,7 @@ const signIn = new SignIn(() => wake());
 const daemon = new Daemon(location.href, signIn);
 const vitals = new VitalsPanel();
 const host = new HostPanel(daemon);
+const events = new HostEvents(daemon);
 const explain = new ExplainPanel(daemon);
 let hasMap = false;
 const fleet = new FleetPanel(daemon, (zones) => {
@@ -30,13 +32,14 @@ const fleet = new FleetPanel(daemon, (zones) => {
   if (!hasMap) host.reveal(); // On a phone, the map has just pushed a linked host down the page.
   hasMap = true;
 });
-const reads = [fleet, host, explain].map((panel) => new Paced(() => panel.refresh()));
+const reads = [fleet, host, events, explain].map((panel) => new Paced(() => panel.refresh()));
 const pause = byId<HTMLInputElement>('pause');
 
 function followView(wasOpened: boolean): void {
   if (heardAt === undefined) return; // The page is locked, or has not been answered yet.
   fleet.follow();
   host.follow(wasOpened);
+  events.follow();
 }
 
 function showState(state: keyof typeof STATES, problem = ''): void {

@@ -14,6 +14,10 @@ export interface Commit {
   readonly claimed: readonly number[];
   /** Beside those of released and lapsed claims from their own hosts. */
   readonly departures?: readonly Departure[];
+  /** What each of the `objects` was before. */
+  readonly previous?: readonly (ObjectRecord | undefined)[];
+  /** For each of the `claimed` that replaced a claim: its place in that list, and the old claim's slot. */
+  readonly replaced?: readonly (readonly [place: number, slot: number])[];
 }
 
 /** The same as plain data. */
@@ -112,13 +116,20 @@ export class Transaction {
       lapsed: [] as number[],
       claimed: [] as number[],
       departures: [] as Departure[],
+      previous: [] as (ObjectRecord | undefined)[],
+      replaced: [] as [number, number][],
     };
     for (const step of steps) {
-      if (step.kind === 'objects') for (const { record } of step.changes) commit.objects.push(record);
-      else if (step.kind === 'claimed') commit.claimed.push(step.added);
+      if (step.kind === 'objects') {
+        for (const { record } of step.changes) commit.objects.push(record);
+        for (const { previous } of step.changes) commit.previous.push(previous);
+        continue;
+      }
+      if (step.kind === 'claimed') commit.claimed.push(step.added);
       else commit[step.kind].push(step.removed);
-      if (step.kind !== 'objects' && step.removed !== NO_SLOT)
-        noteDepartures(commit.departures, claims.records, step.removed, step.added);
+      if (step.removed === NO_SLOT) continue;
+      noteDepartures(commit.departures, claims.records, step.removed, step.added);
+      if (step.kind === 'claimed') commit.replaced.push([commit.claimed.length - 1, step.removed]);
     }
     try {
       listener(commit);

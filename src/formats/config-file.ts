@@ -77,7 +77,16 @@ function parseNovaConfs(sources: Source[]): Ini {
 
 function configOf(options: Options, defaults: Policy, directory: string): Config {
   const { policy: _, ...daemonDefaults } = DEFAULT_CONFIG;
-  const { plugins, plugin_timeout_ms, pool_min_hosts, snapshot_after_bytes, capacity_flavors, ...policy } = {
+  const {
+    plugins,
+    plugin_timeout_ms,
+    pool_min_hosts,
+    snapshot_after_bytes,
+    history_days,
+    history_bytes,
+    capacity_flavors,
+    ...policy
+  } = {
     ...daemonDefaults,
     ...defaults,
     ...options,
@@ -96,6 +105,8 @@ function configOf(options: Options, defaults: Policy, directory: string): Config
     plugin_timeout_ms,
     pool_min_hosts,
     snapshot_after_bytes,
+    history_days,
+    history_bytes,
     capacity_flavors,
   };
 }

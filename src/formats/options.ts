@@ -11,6 +11,8 @@ export const Options = Strict(
     plugin_timeout_ms: Type.Integer({ minimum: 1, maximum: 3_600_000 }),
     pool_min_hosts: Count,
     snapshot_after_bytes: Count,
+    history_days: Type.Number({ minimum: 0, maximum: 36_500 }),
+    history_bytes: Type.Integer({ minimum: 65_536, maximum: 2 ** 34 }),
     capacity_flavors: Type.Array(Name, { maxItems: 100 }),
   }),
 );
@@ -85,6 +87,8 @@ const PLACES: Record<OptionName, Place[] | ((name: string) => Place[])> = {
   plugin_timeout_ms: ours,
   pool_min_hosts: ours,
   snapshot_after_bytes: ours,
+  history_days: ours,
+  history_bytes: ours,
   capacity_flavors: ours,
 };
 

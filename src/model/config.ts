@@ -11,6 +11,9 @@ export interface Config {
   pool_min_hosts: number;
   /** A snapshot is due once the journal has grown by this much, and by half the size of the last snapshot. */
   snapshot_after_bytes: number;
+  /** History is kept for this long, and its archive within this size. */
+  history_days: number;
+  history_bytes: number;
   /** The metrics say how many more guests of each of these flavors fit. */
   capacity_flavors: string[];
 }
@@ -21,5 +24,7 @@ export const DEFAULT_CONFIG: Readonly<Config> = {
   plugin_timeout_ms: 1000,
   pool_min_hosts: 4096,
   snapshot_after_bytes: 32 * 1024 * 1024,
+  history_days: 30,
+  history_bytes: 256 * 1024 * 1024,
   capacity_flavors: [],
 };

@@ -2,6 +2,7 @@
 import { Type, type Static, type TSchema } from '@sinclair/typebox';
 import { ErrorBody } from './errors.js';
 import { byKind, Fleet, KINDS, Namespace, type FleetObject, type Kind } from './fleet.js';
+import { HistoryEvent, HistoryQuery } from './history.js';
 import { HostReport, Traits } from './host.js';
 import { LIMITS } from './limits.js';
 import { Adoption, Allocation, ClaimState, MoveKind, Placement, PlannedMove } from './placement.js';
@@ -237,7 +238,7 @@ export const ENGINE_OPS = {
   },
 } as const satisfies Record<string, OpDescriptor>;
 
-/** Ops about a connection, which only a daemon has. */
+/** Ops about a connection or the store, which only a daemon has. */
 export const SESSION_OPS = {
   hello: {
     summary: "The daemon's version, role and limits",
@@ -283,6 +284,14 @@ export const SESSION_OPS = {
     result: Strict({ events: Type.Array(WatchEvent), next: Place }),
     roles: ['read', 'schedule'],
     readOnly: true,
+  },
+  history: {
+    summary: 'A page of who did what to guests and hosts, and when',
+    args: HistoryQuery,
+    result: Strict({ events: Type.Array(HistoryEvent), next, warnings }),
+    roles: ['read'],
+    readOnly: true,
+    scans: true,
   },
   unwatch: {
     summary: 'End a watch',

@@ -60,6 +60,7 @@ export class Connection implements OpenConnection, Session, Runner {
   accept(call: PendingCall): void {
     if (this.isClosed) return;
     const { hub, backlog } = this;
+    call.by = this.peer.gate?.identity;
     if (this.peer.gate) call.passThrough(this.peer.gate);
     const isModest = this.persists && backlog.isEmpty && call.bytes <= SMALL_CALL_BYTES;
     const hasRoom = backlog.hasRoomFor(call) && (isModest || hub.backlog.hasRoomFor(call));
@@ -175,9 +176,10 @@ export class Connection implements OpenConnection, Session, Runner {
 
   /** Runs one step of the work, and says whether that was its last. */
   private advance(call: PendingCall): boolean {
-    const { engine, journal } = this.hub;
+    const { engine, journal, replica } = this.hub;
     const { stats } = engine;
     journal.patient = true;
+    replica.cause = call;
     const { filterMs, weighMs, claimMs } = stats;
     try {
       const { done, value } = call.work!.next();
@@ -186,6 +188,7 @@ export class Connection implements OpenConnection, Session, Runner {
       return done === true;
     } finally {
       journal.patient = false;
+      replica.cause = undefined;
       call.filterMs += stats.filterMs - filterMs;
       call.weighMs += stats.weighMs - weighMs;
       call.claimMs += stats.claimMs - claimMs;

@@ -15,6 +15,8 @@ export class PendingCall {
   id: CallId | null = null;
   op: Op | 'unknown' = 'unknown';
   args: unknown;
+  /** The name of its token. */
+  by: string | undefined;
   budgetMs = Infinity;
   /** Whether it only reads, and an answer that is out of date will do. */
   stale = false;

@@ -3,11 +3,13 @@
 import type { Logger } from 'pino';
 import type { Fork } from '../fleet/fork.js';
 import type { Config } from '../model/config.js';
+import { EXPIRE } from '../model/history.js';
 import type { Plugin } from '../model/plugin.js';
 import { ForkPool, ScanPool, timeoutGuard, type ForkRunner } from '../pool/index.js';
 import { Engine, type ScanRunner } from '../engine/index.js';
 import { QUESTION_SLICE_MS } from '../scheduler/work.js';
 import {
+  Archive,
   FORMAT_VERSION,
   formatChanges,
   Journal,
@@ -18,6 +20,7 @@ import {
 } from '../store/index.js';
 import { Abandoned, type SnapshotOptions } from '../store/snapshots.js';
 import { Feed } from './feed.js';
+import { RefusedRequests } from './refused-requests.js';
 import type { Runtime } from './runtime.js';
 
 export interface ReplicaOptions {
@@ -44,10 +47,14 @@ export class Replica {
   readonly journal: Journal;
   readonly feed: Feed;
   readonly pool: ScanPool | undefined;
+  readonly refused = new RefusedRequests();
+  /** The call that is running, to which history puts down each change. With none, a time has run out. */
+  cause: { readonly op: string; readonly by?: string } | undefined;
   private readonly forkPool: ForkPool | undefined;
   private readonly forkRunner: ForkRunner;
   private readonly tail: Tail;
   private snapshots: Snapshots | undefined;
+  private archive: Archive | undefined;
   private isStopped = false;
   private closing: Promise<void> | undefined;
 
@@ -61,6 +68,7 @@ export class Replica {
     this.journal = new Journal(store, position, {
       defer: (task) => runtime.defer(task),
       now: () => runtime.now(),
+      written: (record) => this.archive?.add(record),
       committed: (ms) => this.advanced(ms),
       checked: () => this.advanced(),
       failed: this.fail,
@@ -79,7 +87,12 @@ export class Replica {
         plugins,
         saved,
         following: true,
-        onCommit: (commit) => this.journal.append(commit),
+        onCommit: (commit) =>
+          this.journal.append(commit, {
+            at: runtime.wallClock(),
+            op: this.cause?.op ?? EXPIRE,
+            by: this.cause?.by,
+          }),
         now: () => runtime.wallClock(),
         elapsedMs: () => runtime.now(),
         random: () => runtime.random(),
@@ -92,6 +105,15 @@ export class Replica {
       void this.pool?.close();
       throw error;
     }
+  }
+
+  get historyDays(): number {
+    return this.options.config.history_days;
+  }
+
+  tick(): void {
+    this.engine.tick();
+    this.archive?.tick();
   }
 
   /** Takes in all that had been committed when it was called. False if it cannot, and must be replaced. */
@@ -108,15 +130,24 @@ export class Replica {
 
   /** Only for the store's sole writer, once it has caught up. */
   async lead(): Promise<void> {
-    const { store, config, log } = this.options;
+    const { store, config, log, runtime } = this.options;
     const { position } = this.tail;
     if (position.format !== FORMAT_VERSION) await store.write(formatChanges(position.manifest));
     if ((position.format ?? FORMAT_VERSION) < FORMAT_VERSION)
       log.info({ format: FORMAT_VERSION }, 'converted the store');
     this.engine.lead();
+    const archive = (this.archive = new Archive(this.journal, {
+      days: config.history_days,
+      bytes: config.history_bytes,
+      wallClock: () => runtime.wallClock(),
+      defer: (task) => runtime.defer(task),
+      damaged: ({ message }) => log.warn(`some history is lost: ${message}`),
+      failed: this.fail,
+    }));
     this.snapshots = new Snapshots(this.journal, position, {
       afterBytes: config.snapshot_after_bytes,
       take: (firstKey) => this.takeSnapshot(firstKey),
+      mayTrim: (revision) => archive.cover(revision),
       published: ({ began }, bytes) => log.info({ revision: began, bytes }, 'wrote a snapshot'),
       failed: this.fail,
     });
@@ -127,6 +158,7 @@ export class Replica {
   stop(): void {
     this.isStopped = true;
     this.snapshots?.stop();
+    this.archive?.stop();
     this.journal.stop();
   }
 
@@ -137,8 +169,10 @@ export class Replica {
 
   private async settle(): Promise<void> {
     this.snapshots?.stop();
+    this.archive?.stop();
     await this.forkPool?.close();
     await this.snapshots?.settled();
+    await this.archive?.settled();
     await this.journal.settled();
     await this.pool?.close();
   }

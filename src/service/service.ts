@@ -248,7 +248,9 @@ export class Service {
     const { engine, runtime, seedFleet: fleet } = this;
     if (!fleet || !this.hub.leads || engine.revision > 0) return;
     const began = runtime.now();
+    this.hub.replica.cause = { op: 'apply' };
     engine.call('apply', { fleet });
+    this.hub.replica.cause = undefined;
     const ended = runtime.now();
     this.seedAgainAt = ended + 2 * ++this.seedings * (ended - began);
   }
@@ -289,8 +291,8 @@ export class Service {
   }
 
   private tick(): void {
-    const { engine, journal, election, leads } = this.hub;
-    engine.tick();
+    const { replica, journal, election, leads } = this.hub;
+    replica.tick();
     // Watchers wait for what a long call, or an abandoned one, has done so far.
     journal.hasten();
     if (journal.durableRevision > 0) this.seedFleet = undefined;

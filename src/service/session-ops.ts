@@ -1,10 +1,11 @@
-// The ops that are about a connection rather than the fleet.
+// The ops that are about a connection or the store, which the engine knows nothing of.
 import { OP_NAMES, PROTOCOL_VERSION, SESSION_OPS, type CallId, type Result } from '../model/ops.js';
 import { conflict, invalid, notFound, tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { compact } from '../model/primitives.js';
 import { validator } from '../model/validate.js';
 import { Cursor } from './cursor.js';
+import { history } from './history.js';
 import type { Hub, OpenConnection } from './hub.js';
 import type { PendingCall, Work } from './pending-call.js';
 import { CLOSE_CODES } from './peer.js';
@@ -15,6 +16,7 @@ type SessionOp = keyof typeof SESSION_OPS;
 const validHello = validator(SESSION_OPS.hello.args);
 const validStatus = validator(SESSION_OPS.status.args);
 const validWatch = validator(SESSION_OPS.watch.args);
+const validHistory = validator(SESSION_OPS.history.args);
 const validUnwatch = validator(SESSION_OPS.unwatch.args);
 
 export function isSessionOp(op: string): op is SessionOp {
@@ -34,6 +36,10 @@ export function* startSessionOp(
       return status(call, hub);
     case 'unwatch':
       return unwatch(call, connection);
+    case 'history': {
+      const query = validHistory(call.args);
+      return yield* history(hub, query, query.host === undefined ? undefined : nodesOf(hub, query.host));
+    }
     case 'watch': {
       const { after = hub.engine.revision, kinds, host, wait_ms = 0 } = validWatch(call.args);
       const cursor = new Cursor(hub, after, { kinds, hosts: host === undefined ? host : nodesOf(hub, host) });

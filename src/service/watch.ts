@@ -105,7 +105,7 @@ export function* poll(hub: Hub, cursor: Cursor, waitMs: number): Work<Result<'wa
   return { events, next: cursor.place };
 }
 
-function nextCommit({ runtime, listeners }: Hub, withinMs: number): Promise<void> {
+export function nextCommit({ runtime, listeners }: Hub, withinMs: number): Promise<void> {
   return new Promise((resolve) => {
     const done = () => {
       cancel();

@@ -1,6 +1,7 @@
 // Reads all of a store, where a daemon that starts reads only what it needs.
 import { contentsOf, type Contents } from './backup.js';
 import { verify } from './checksum.js';
+import { readAllListings, readBundle } from './history/bundles.js';
 import { eachRow, load } from './load.js';
 import { readManifest } from './manifest.js';
 import { entriesOf } from './record-reader.js';
@@ -25,6 +26,13 @@ export async function checkStore(store: StoreReader): Promise<StoreReport> {
     if (!isTrimmedSince)
       faults.push(`${damaged(store.name, error).message}, so no watch can resume across it`);
   });
+  for (const { key, madeAt } of await readAllListings(store)) {
+    if (madeAt === Infinity)
+      faults.push(damaged(store.name, `history record ${key} fails its checksum`).message);
+    const bundle = await readBundle(store, key);
+    if (bundle instanceof Error)
+      faults.push(`${damaged(store.name, bundle).message}, so some history is lost`);
+  }
   return { store: store.name, format: position.format, contents: contentsOf(saved), faults };
 }
 

@@ -14,7 +14,8 @@ import { seal, verify } from './checksum.js';
 import type { Position } from './load.js';
 import { entriesOf } from './record-reader.js';
 import { RecordWriter } from './record-writer.js';
-import { damaged, type Change, type Store } from './store.js';
+import type { Origin } from './record.js';
+import { damaged, type Change, type Row, type Store } from './store.js';
 
 /** A record takes no further revision once it has this many changes, which bounds the pause to encode it. */
 const COMMIT_CHANGES = 8192;
@@ -24,6 +25,8 @@ export interface JournalHooks {
   /** Runs a task once the event loop has dealt with the input that is waiting. */
   defer(task: () => void): void;
   now(): number;
+  /** A record has become durable. Nobody has been told yet. */
+  written?(record: Row): void;
   /** `durableRevision` has moved, by a commit that took this long. */
   committed(ms: number): void;
   /** `writesDone` has moved, by a write that had no entries. */
@@ -71,14 +74,14 @@ export class Journal {
     this.floor = position.manifest.floor;
   }
 
-  append(commit: Commit): void {
+  append(commit: Commit, origin?: Origin): void {
     const { revision } = commit;
     if (revision !== this.revision + 1)
       throw new Error(`revision ${revision} was appended after ${this.revision}`);
     this.revision = revision;
     if ((this.queued.at(-1)?.changes ?? Infinity) >= COMMIT_CHANGES)
       this.queued.push(new RecordWriter(revision));
-    this.queued.at(-1)!.add(commit);
+    this.queued.at(-1)!.add(commit, origin);
     if (!this.patient) this.hasten();
   }
 
@@ -198,6 +201,7 @@ export class Journal {
       this.latest = { after: this.durableRevision, content: record.bytes };
       this.durableRevision = last;
       this.bytesWritten += record.bytes.length;
+      this.hooks.written?.(record);
     }
     return () => {
       rider?.settle(true);

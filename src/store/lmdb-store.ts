@@ -5,6 +5,7 @@ import { tryLock } from 'fs-native-extensions';
 import { open, type RootDatabase } from 'lmdb';
 import { syncDirectories } from './files.js';
 import { lastRevisionAfter } from './last-revision.js';
+import { ArchiveFiles } from './lmdb/archive-files.js';
 import { checkLmdbFile, type Extent } from './lmdb/file-check.js';
 import { NoteFile } from './lmdb/note-file.js';
 import { damaged, messageOf, noStore, tableNumber, StoreError } from './store.js';
@@ -12,6 +13,7 @@ import type { Change, Row, Table, Store, StoreReader } from './store.js';
 
 const FILE_NAME = 'billet.mdb';
 const NOTE_NAME = 'billet.last';
+const ARCHIVE_NAME = 'billet.history';
 
 const OPTIONS = {
   encoding: 'binary',
@@ -130,19 +132,23 @@ const rangeOf = (table: Table, from: number) => ({ start: keyOf(table, from), en
 class LmdbStore implements Store {
   private failure: StoreError | undefined;
   private closing: Promise<void> | undefined;
+  private readonly archive: ArchiveFiles;
 
   constructor(
     readonly name: string,
     private readonly database: Database,
     private readonly note: NoteFile,
     private readonly lock?: number,
-  ) {}
+  ) {
+    this.archive = new ArchiveFiles(join(dirname(name), ARCHIVE_NAME));
+  }
 
   async lastRevision(): Promise<number | undefined> {
     return this.note.revision;
   }
 
   async read(table: Table, from: number, enoughBytes: number): Promise<Row[]> {
+    if (table === 'archive') return this.archive.read(from, enoughBytes);
     const rows: Row[] = [];
     let total = 0;
     for (const { key, value } of this.database.getRange(rangeOf(table, from))) {
@@ -154,6 +160,8 @@ class LmdbStore implements Store {
   }
 
   async keys(table: Table, from: number, limit: number): Promise<number[]> {
+    if (table === 'archive') return this.archive.keys(from, limit);
+    if (this.lock === undefined) this.database.resetReadTxn(); // Another process may have written since.
     return [...this.database.getKeys({ ...rangeOf(table, from), limit }).map(numberOf)];
   }
 
@@ -172,6 +180,12 @@ class LmdbStore implements Store {
       this.failure = new StoreError(`cannot write to the store at ${this.name}: ${await causeOf(error)}`);
       throw this.failure;
     }
+  }
+
+  async writeArchive(changes: readonly Change[]): Promise<void> {
+    await this.archive.write(changes).catch((error: unknown) => {
+      throw new StoreError(`cannot write to the store at ${this.name}: ${messageOf(error)}`);
+    });
   }
 
   close(): Promise<void> {

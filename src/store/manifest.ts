@@ -1,6 +1,6 @@
 // The `meta` table: which format the store has, and which snapshot is the current one.
 import { seal, verify } from './checksum.js';
-import { TABLES, StoreError, type Change, type StoreReader } from './store.js';
+import { STATE_TABLES, StoreError, type Change, type StoreReader } from './store.js';
 import { CHECKSUM_BYTES, FORMAT_VERSION } from './record.js';
 
 const FORMAT_KEY = 0;
@@ -44,7 +44,7 @@ export function checkFormat(what: string, version: number): void {
 export async function readManifest(store: StoreReader): Promise<(Manifest & { format: number }) | undefined> {
   let meta = await store.read('meta', 0, Infinity);
   if (meta.length === 0) {
-    const firstKeys = await Promise.all(TABLES.map((table) => store.keys(table, 0, 1)));
+    const firstKeys = await Promise.all(STATE_TABLES.map((table) => store.keys(table, 0, 1)));
     if (firstKeys.flat().length === 0) return undefined;
     meta = await store.read('meta', 0, Infinity); // Another process may have just begun the store.
   }

@@ -18,6 +18,8 @@ export interface SnapshotOptions {
   afterBytes: number;
   /** The state at the present revision or a later one, as pieces keyed from `firstKey`. Either may throw `Abandoned`. */
   take(firstKey: number): Promise<{ revision: number; pieces: AsyncIterable<Uint8Array> }>;
+  /** Resolves once history no longer needs the journal up to this revision, or to false if it never will. */
+  mayTrim?(revision: number): Promise<boolean>;
   published(manifest: Manifest, bytes: number): void;
   failed(error: Error): void;
 }
@@ -124,6 +126,7 @@ export class Snapshots {
     const { firstPiece, endPiece, floor } = this.manifest;
     await this.drop('snapshot', endPiece, Infinity);
     await this.drop('snapshot', 0, firstPiece);
+    if (floor > 0 && (await this.options.mayTrim?.(floor)) === false) throw new Interrupted();
     await this.drop('journal', 0, floor + 1);
   }
 

@@ -1,7 +1,9 @@
 import type { DaemonStatus } from '../model/results.js';
 
 /** `meta` has the format and the manifest, `snapshot` is keyed by piece, and `journal` by revision. */
-export const TABLES = ['meta', 'snapshot', 'journal'] as const;
+export const STATE_TABLES = ['meta', 'snapshot', 'journal'] as const;
+/** `archive` has bundles of old events, and `history` lists them. A daemon starts without either. */
+export const TABLES = [...STATE_TABLES, 'history', 'archive'] as const;
 export type Table = (typeof TABLES)[number];
 
 /** How a table is known on disk. */
@@ -45,6 +47,8 @@ export interface Store extends StoreReader {
    * changes. Otherwise it renews the lease, though maybe not within `RENEW_MS` of the last renewal.
    */
   write(changes: readonly Change[]): Promise<void>;
+  /** If the store has this, `archive` is written by it alone: one row after another, and beside any `write`. */
+  writeArchive?(changes: readonly Change[]): Promise<void>;
 }
 
 /** How long a lease lasts from its last renewal, by the store's clock. */

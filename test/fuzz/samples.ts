@@ -118,6 +118,7 @@ export const CALLS = {
   plan: { hosts: ['a'], selector: { rack: 'r1' } },
   start_plan: { hosts: ['a'], moves: [{ instance: 'vm', from: 'a', to: 'b' }], kind: 'migrate' },
   watch: { after: 1, kinds: ['hosts'] },
+  history: { instance: 'vm-1', since: 0, after: '1:0', limit: 5 },
   unwatch: { watch: 0 },
 };
 

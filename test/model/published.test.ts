@@ -85,6 +85,7 @@ async function tour(call) {
   await call('start_plan', { hosts, moves });
   await call('release', { instances: ['b'] });
   await call('remove', { images: ['debian-12'] });
+  await call('history', {});
   await call('watch', { after: 0 });
 }
 

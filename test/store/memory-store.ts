@@ -4,7 +4,13 @@ import type { Change, Table, Store } from '../../src/store/index.js';
 /** A store whose writes can be held back, failed, and copied as a crash would leave them. */
 export class MemoryStore implements Store {
   readonly name = 'memory';
-  readonly tables = { meta: new Map(), snapshot: new Map(), journal: new Map() };
+  readonly tables = {
+    meta: new Map(),
+    snapshot: new Map(),
+    journal: new Map(),
+    history: new Map(),
+    archive: new Map(),
+  };
   /** Every write that was begun. */
   readonly writes: (readonly Change[])[] = [];
   onWritten = () => {};

@@ -14,6 +14,7 @@ import {
 import { Cpuset } from '../cpuset.js';
 import { ErrorBody, ErrorCode, FilterCount } from '../errors.js';
 import * as fleet from '../fleet.js';
+import { HistoryEvent } from '../history.js';
 import { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../host.js';
 import { LIMITS } from '../limits.js';
 import { Amount, Count, MapOf, Name, optional, Strict, SYMBOL, TextMap } from '../primitives.js';
@@ -67,7 +68,16 @@ export const PARTS: Record<string, TSchema> = {
   ...{ Request, Question, Hints, Destination, DatasetUse },
   ...{ Affinity, PreferredTerm, SelectorTerm, Requirement, Toleration },
   ...{ Placement, PlacedCell, Allocation, ClaimState, MoveKind, PlannedMove, Adoption, AdoptedCell },
-  ...{ Outcome, Acknowledgement, Explanation, WeigherScore, FilterCount, ResourceUse, WatchEvent },
+  ...{
+    Outcome,
+    Acknowledgement,
+    Explanation,
+    WeigherScore,
+    FilterCount,
+    ResourceUse,
+    WatchEvent,
+    HistoryEvent,
+  },
   ...Object.fromEntries(Object.entries(LISTED).map(([kind, item]) => [`Listed${singular(kind)}`, item])),
   ...{ ErrorBody, ErrorCode, CallId, Name, Count, Amount, Cpuset, TextMap },
 };

@@ -2,13 +2,14 @@ import { compact } from '../../model/primitives.js';
 import { Claim } from '../../model/records.js';
 import type { ClaimDetails, Entry, GuestSpec, OpenMove, HardwareAssignment } from '../../model/records.js';
 import type { Constraints } from '../../model/request.js';
-import { CHECKSUM_BYTES, HEADER_BYTES, objectOf } from '../record.js';
+import { CHECKSUM_BYTES, objectOf } from '../record.js';
 import { BOOT_FROM_VOLUME, CELLS_PER_CLAIM, FLAVOR_BY_NAME, IMAGE_BY_NAME } from './tuples.js';
 import { WEIGHT_BYTES } from './tuples.js';
 import type { Body, DetailsTuple, Line, MoveTuple } from './tuples.js';
 import type { HardwareTuple, Section, SpecTuple, Text } from './tuples.js';
 
 const NEWLINE = 0x0a;
+const HEADER_BYTES = CHECKSUM_BYTES + 4;
 
 /** The header's second word counts the weights. Lines of JSON follow those, of which the last is the body. */
 export function decodeFormat1(bytes: Buffer): Entry[] {

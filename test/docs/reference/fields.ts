@@ -28,6 +28,7 @@ const HEADINGS = {
   Allocation: 'Allocation',
   Explanation: 'Explanation',
   WatchEvent: 'Event',
+  HistoryEvent: 'History event',
   ErrorBody: 'Error',
   ...Object.fromEntries(
     Object.keys(PARTS).flatMap((name) => (/^Listed/.test(name) ? [[name, 'Listed object']] : [])),
