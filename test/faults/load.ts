@@ -55,6 +55,8 @@ export class Load {
   private failure;
   private isStopping = false;
   private isAbandoned = false;
+  /** When the next batch may be sent, under a `rate`. */
+  private dueAt = 0;
 
   /** Odd from a fault until every call that it met has been answered. */
   private epoch = 0;
@@ -142,6 +144,7 @@ export class Load {
   private async lane(line) {
     let last = { requests: [], placements: [], epoch: this.epoch };
     while (!this.isStopping) {
+      await this.pace();
       const { epoch } = this;
       const sentAt = performance.now();
       const requests = Array.from({ length: this.size.batch }, () => this.requests.next().value);
@@ -153,6 +156,15 @@ export class Load {
       for (const { instance } of last.placements) this.settled.push(instance);
       last = { ...batch, epoch };
     }
+  }
+
+  /** The fleet is filled at full speed. Time that is lost to a fault is not made up. */
+  private async pace() {
+    const { rate, batch, guests } = this.size;
+    if (!rate || this.ledger.placed < guests) return;
+    const waitMs = Math.max(0, this.dueAt - performance.now());
+    this.dueAt = performance.now() + waitMs + (1000 * batch) / rate;
+    await sleep(waitMs);
   }
 
   /** Gives the requests that were placed, and their placements. */

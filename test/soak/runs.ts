@@ -1,6 +1,6 @@
 // The long runs. Each gives rows of figures; a row with a target says whether it is `met`. A claim that is lost or
 // doubled throws.
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { alternate, median } from '../../native-free-bench/statistics.js';
@@ -16,6 +16,9 @@ import { flatness, MOST_GROWTH } from './flatness.js';
 const MIB = 1024 * 1024;
 const SAMPLES = 300;
 const FULL_SIZE = { hosts: 10_000, guests: 250_000 };
+
+/** So that history is full, and is being dropped, within the first third of a steady run. */
+const SHORT_HISTORY = { history_bytes: 32 * MIB };
 
 const figure = (name, value) => ({ figure: name, value });
 const target = (name, value, wanted, met) => ({ figure: name, value, target: wanted, met });
@@ -97,7 +100,7 @@ async function rate({ hosts, guests, batch, seed, workers, count, churn }, postg
 }
 
 async function steady(options, store, storeBytes) {
-  const daemon = new Daemon(store, options);
+  const daemon = new Daemon(store, { ...options, config: SHORT_HISTORY });
   const [memory, stored] = [[], []];
   const { perSecond, snapshots, ...counts } = await underLoad([daemon], options, async (load) => {
     const [began, placed, snapshots] = [performance.now(), load.ledger.placed, daemon.snapshots];
@@ -125,7 +128,10 @@ async function steady(options, store, storeBytes) {
 
 function steadyOnLmdb(options) {
   const data = scratchFolder();
-  return steady(options, data, () => statSync(join(data, 'billet.mdb')).size);
+  const sizeOf = (file) => statSync(join(data, file), { throwIfNoEntry: false })?.size ?? 0;
+  return steady(options, data, () =>
+    readdirSync(data, { recursive: true }).reduce((sum, file) => sum + sizeOf(file), 0),
+  );
 }
 
 async function steadyOnPostgres(options, postgres) {
@@ -153,7 +159,7 @@ export const RUNS = {
     run: onPostgres(rate),
   },
   steady: {
-    purpose: 'memory and store size under full load',
+    purpose: 'memory and store size under load',
     defaults: { ...FULL_SIZE, seconds: 600, store: 'lmdb' },
     run: (options) => (options.store === 'lmdb' ? steadyOnLmdb : onPostgres(steadyOnPostgres))(options),
   },
