@@ -25,6 +25,8 @@ export const LIMITS = {
   /** Of a flavor's extra specs, and of an image's properties, as JSON. Each claim keeps them. */
   settings_bytes: 16 * 1024,
   alternates: 100,
+  /** The placements of one `schedule`, and their alternates. */
+  hosts_per_reply: 2_000_000,
   page_items: 10_000,
   /** Of the items of a page or the events of a push, as JSON. One that is larger comes alone. */
   page_bytes: 4 * MIB,

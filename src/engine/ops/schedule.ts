@@ -20,6 +20,7 @@ import { countIn } from '../../scheduler/stats.js';
 import { SLICE_MS, type Work } from '../../scheduler/work.js';
 import type { Core, Workers } from '../core.js';
 import { checkIds } from '../ids.js';
+import { checkReplySize } from '../reply-size.js';
 import { answerToResend, cohortOf } from '../resend.js';
 
 const validRequest = validator(Request);
@@ -29,6 +30,7 @@ export function* schedule(
   { requests, atomic }: Checked<'schedule'>,
   { scanner }: Workers,
 ): Work<Outcome[]> {
+  checkReplySize(requests);
   if (atomic) return yield* scheduleTogether(core, requests, scanner);
 
   const { transaction, stats } = core;
