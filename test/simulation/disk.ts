@@ -5,10 +5,12 @@ import { entriesOf } from '../../src/store/record-reader.js';
 import { StoreOutage } from '../../src/store/index.js';
 import { SharedDatabase } from '../store/shared-store.js';
 import { delayMs } from './loop.js';
+import { Upgrade } from './upgrade.js';
 
 export class Disk {
   /** When each claim of the lease won. */
   readonly takeovers = [];
+  readonly upgrade;
   private readonly database;
   private readonly sessions = new Map();
 
@@ -17,6 +19,7 @@ export class Disk {
     readonly isShared,
   ) {
     this.database = new SharedDatabase(() => sim.loop.now);
+    this.upgrade = new Upgrade(sim, this.database);
   }
 
   /** The `Store` of one process. */
@@ -62,6 +65,7 @@ export class Disk {
     const { sim } = this;
     if (sim.strikes('failed commit that did not land')) return outage();
     process.isWriting = changes.length > 0;
+    if (process.isWriting) this.upgrade.writing(process);
     const landing = session
       .write(changes)
       .then(

@@ -72,7 +72,7 @@ export class History {
   readonly moments = [new Moment()];
   /** By revision: the place in `moments` at which it ends. */
   readonly ends = [0];
-  private readonly entries = [];
+  readonly entries = [];
 
   get last() {
     return this.moments.at(-1);

@@ -5,12 +5,14 @@ import { test } from 'node:test';
 import { runs } from '../properties/dice.js';
 import { PROMISES } from './checks/promises.js';
 import { FAULTS, simulate } from './simulation.js';
+import { KILLED_AFTER, KILLED_BEFORE } from './upgrade.js';
 
 const { BILLET_REPLAY } = process.env;
 const { seed: firstSeed, numRuns } = runs(80);
 
 /** A run in which these never came about would prove little. */
 const SITUATIONS = [
+  ...[KILLED_BEFORE, KILLED_AFTER],
   ...['crash during a commit', 'late worker', 'snapshot replaced', 'call resent after a loss'],
   ...['resend answered', 'resend that conflicts', 'move opened', 'new zone refused', 'host flagged'],
   ...['hold lapsed', 'host marked down', 'warning', 'deposed leader fenced off', 'stale read'],

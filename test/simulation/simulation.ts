@@ -6,7 +6,7 @@ import { Dice } from '../properties/dice.js';
 import { World } from '../properties/world.js';
 import { Caller } from './caller.js';
 import { checkEntry } from './checks/journal.js';
-import { DEFAULTS, Promises, TIME } from './checks/promises.js';
+import { DEFAULTS, DURABLE, Promises, TIME } from './checks/promises.js';
 import { checkPush, checkReply } from './checks/replies.js';
 import { randomConfig } from './configs.js';
 import { Daemon } from './daemon.js';
@@ -14,6 +14,7 @@ import { Disk } from './disk.js';
 import { History } from './history.js';
 import { Intents } from './intents.js';
 import { Loop } from './loop.js';
+import { KILL, UPGRADE } from './upgrade.js';
 import { namedFlavors, Workload } from './workload.js';
 
 const BURSTS = 12;
@@ -34,6 +35,8 @@ export const FAULTS = {
   'failed read': 0.005,
   'lost machine': 0.3,
   'lease ended early': 0.2,
+  [UPGRADE]: 0.07,
+  [KILL]: 0.25,
 };
 
 /** Returns how often each thing happened, and a digest of all that was said and written. */
@@ -130,6 +133,7 @@ class Simulation {
 
   private strike() {
     const { dice } = this;
+    this.disk.upgrade.mayStrike();
     const leader = this.daemons.find(({ service }) => service?.role === 'leader');
     const daemon = leader && dice.chance(0.7) ? leader : dice.pick(this.daemons);
     if (this.strikes('crash')) daemon.crash();
@@ -154,6 +158,26 @@ class Simulation {
     await this.audit();
     const unseen = () => history.eventsBetween(reader.watched, history.revision);
     await this.until('the watcher has every change', () => unseen().length === 0);
+    await this.auditEvents();
+  }
+
+  /** The `history` op must tell of each change to a claim once, whichever daemons made and archived it. */
+  private async auditEvents() {
+    const { service } = this.daemons.find((daemon) => daemon.service?.role === 'leader');
+    let reply;
+    void service.call('history', { limit: 10_000 }).then((answer) => (reply = answer));
+    await this.until('history is answered', () => reply);
+    const told = reply.result.events.filter(({ instance, error }) => instance && !error);
+    const made = this.history.entries
+      .slice(this.disk.upgrade.revision)
+      .flatMap(({ revision, released, lapsed, claims }) =>
+        [...released, ...lapsed, ...claims.map(({ instance }) => instance)].map((id) => [revision, id]),
+      );
+    this.promises.equal(
+      DURABLE,
+      told.map(({ revision, instance }) => [revision, instance]),
+      made,
+    );
   }
 
   /** Reads everything back, which the checks of replies then compare with the history. */
