@@ -195,5 +195,6 @@ export function* requests(profile, seed, { pinnedOnly = false } = {}) {
 /** A stream in which `change` gives the fields to replace in each request. */
 export function* varied(stream, change) {
   let n = 0;
-  for (const request of stream) yield { ...request, ...change(request, n++) };
+  // After a spread, V8 gives each object a shape of its own, as no decoder would.
+  for (const request of stream) yield Object.assign({}, request, change(request, n++));
 }

@@ -11,8 +11,8 @@ const SOUND_MODELS = ['sb16', 'es1370', 'pcspk', 'ac97', 'ich6', 'ich9', 'usb', 
 /** A value as the end of a trait's name: `amd-sev` is AMD_SEV. */
 export const symbolOf = (value: string): string => value.replace(/[^a-z0-9]+/gi, '_').toUpperCase();
 
-export function readTraits(settings: Settings, { traits }: PlacementSpecs, cpu: CpuPolicy) {
-  const stated = (word: string) => [...traits].flatMap(([trait, { text }]) => (text === word ? [trait] : []));
+export function readTraits(settings: Settings, { traits, groups }: PlacementSpecs, cpu: CpuPolicy) {
+  const stated = (word: string, settings = traits) => [...settings].flatMap(([trait, { text }]) => (text === word ? [trait] : []));
   const forbiddenTraits = stated('forbidden').sort();
   const allowed = (implied: Implied) =>
     Array.from(implied, ([trait, cause]) => {
@@ -25,7 +25,11 @@ export function readTraits(settings: Settings, { traits }: PlacementSpecs, cpu: 
     ...allowed(platformTraits(settings)),
   ]);
   const required = new Set([...admitting, ...allowed(prefilterTraits(settings))]);
-  return { requiredTraits: [...required].sort(), admittingTraits: [...admitting].sort(), forbiddenTraits };
+  for (const group of groups.values()) for (const trait of stated('required', group.traits)) admitting.add(trait);
+  return {
+    traits: { required: [...required].sort(), forbidden: forbiddenTraits },
+    admittingTraits: [...admitting].sort(),
+  };
 }
 
 /** Nova treats these as if the flavor had stated them. */

@@ -12,6 +12,8 @@ import type { Hardware } from '../numa/fit.js';
 import type { TopologyRules } from '../numa/guest-topology.js';
 import type { PlacementSpecs } from '../numa/placement-specs.js';
 import type { Settings } from '../numa/settings.js';
+import type { Traits } from '../providers/flavor-groups.js';
+import type { ProviderRequest } from '../providers/search.js';
 
 /** A flavor's extra specs and an image, read and checked. Flavors that differ only in size share one. */
 export interface ParsedSpecs {
@@ -21,11 +23,12 @@ export interface ParsedSpecs {
   readonly cpu: CpuPolicy;
   readonly topology: TopologyRules | undefined;
   readonly devices: readonly DeviceNeed[];
-  /** Stated or implied by other settings. */
-  readonly requiredTraits: readonly string[];
-  /** Those of them that admit a guest to an isolated aggregate. */
+  /** With the traits that are stated, and those that other settings imply. */
+  readonly groups: ProviderRequest;
+  /** Those that the host itself must have and lack. */
+  readonly traitsOfHost: Traits;
+  /** The required traits that admit a guest to an isolated aggregate. */
   readonly admittingTraits: readonly string[];
-  readonly forbiddenTraits: readonly string[];
   readonly extraResources: Readonly<Record<string, number>>;
   readonly warnings: readonly string[];
 }

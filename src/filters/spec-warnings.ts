@@ -14,20 +14,19 @@ const HARDWARE = `
 const KNOWN = [
   ...HARDWARE.match(/\S+/g)!.map((name) => `hw:${name}`),
   'accel:device_profile',
+  'billet:any_trait',
+  'billet:same_subtree',
   'os:secure_boot',
   'pci_passthrough:alias',
 ];
 
 export function specWarnings(specs: Readonly<Record<string, string>>): string[] {
-  const warnings = Object.keys(specs).flatMap((key) => {
-    if (KNOWN.includes(key.replace(/\.\d+$/, '.0'))) return [];
+  return Object.keys(specs).flatMap((key) => {
+    if (KNOWN.includes(key.replace(/\.\d+$/, '.0')) || key.startsWith('billet:any_trait')) return [];
     const subject = `the extra spec ${quote(key)}`;
     const meant = slipFor(key, KNOWN);
     if (meant) return [`${subject} is not read; did you mean ${quote(meant)}?`];
     if (!/^\s*hw:/i.test(key)) return [];
     return [`${subject} is not known, so no host is checked for it${didYouMean(key, KNOWN)}`];
   });
-  if (specs.group_policy === 'isolate')
-    warnings.push('group_policy=isolate is not checked: a host is one provider');
-  return warnings;
 }

@@ -1,6 +1,6 @@
-import type { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
-import { HYPERTHREADING, SOCKET_AFFINITY } from '../numa/placement-specs.js';
+import { HYPERTHREADING } from '../numa/placement-specs.js';
+import { traitTest } from '../providers/host-provider.js';
 import type { ClassFilter } from './filter.js';
 
 interface Args {
@@ -10,39 +10,31 @@ interface Args {
   isolates: boolean;
 }
 
-/** A host that lists sibling threads or sockets has the trait for them, whether or not it says so. */
-function testOf(trait: string, hosts: HostTable): (row: number) => boolean {
-  const bit = hosts.layout.traitNames.indexOf(trait);
-  const states = (row: number) => bit >= 0 && hosts.hasTrait(row, bit);
-  if (trait === HYPERTHREADING) return (row) => states(row) || hosts.has(row, Flag.Threaded);
-  if (trait !== SOCKET_AFFINITY) return states;
-  return (row) => states(row) || !!hosts.topology(row)?.nodes.some(({ socket }) => socket !== undefined);
-}
-
 export const traits: ClassFilter<Args> = {
   name: 'traits',
   of: 'class',
   reads: 'description',
   onRebuild: true,
-  preFilter({ parsed: { requiredTraits: required, forbiddenTraits: forbidden, cpu } }) {
+  preFilter({ parsed: { traitsOfHost, cpu } }) {
+    const { required, forbidden } = traitsOfHost;
     const isolates = cpu.threads === 'isolate';
     return required.length + forbidden.length > 0 || isolates ? { required, forbidden, isolates } : undefined;
   },
   compile({ required, forbidden, isolates }, hosts) {
     const rules = [
       ...required.map((trait) => ({
-        has: testOf(trait, hosts),
+        has: traitTest(trait, hosts),
         wanted: true,
         lack: `lacks the trait ${trait}`,
       })),
       ...forbidden.map((trait) => ({
-        has: testOf(trait, hosts),
+        has: traitTest(trait, hosts),
         wanted: false,
         lack: `has the trait ${trait}`,
       })),
     ];
     if (isolates) {
-      const hasThreads = testOf(HYPERTHREADING, hosts);
+      const hasThreads = traitTest(HYPERTHREADING, hosts);
       // Whole cores cannot be given where the host does not say which threads they have.
       const givesCores = (row: number) => hosts.has(row, Flag.IsolatesCores) && hosts.has(row, Flag.Threaded);
       const has = (row: number) => hasThreads(row) && !givesCores(row);

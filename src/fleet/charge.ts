@@ -1,5 +1,6 @@
 // The arithmetic of one guest on one host. Assigned hardware that the host no longer has is passed over:
 // the claim stands, and there is nothing to offer twice.
+import { remainder, type Allocations, type Amounts } from '../model/provider.js';
 import type { GuestSpec, HardwareAssignment, AssignedCell } from '../model/records.js';
 import { hasBit, putBit } from './bitmap.js';
 import type { HostTable } from './host-table.js';
@@ -22,6 +23,24 @@ export function diskMbOf({ flavor, bootFromVolume }: GuestSpec): number {
   return (rootGb + (flavor.ephemeral ?? 0)) * 1024 + (flavor.swap ?? 0);
 }
 
+const NO_HARDWARE: HardwareAssignment = { cells: [], emulatorCpus: [], idleCpus: [], devices: [] };
+
+export function withProviders(seat: HardwareAssignment | undefined, providers: Allocations | undefined) {
+  const { cells, emulatorCpus, idleCpus, devices } = seat ?? NO_HARDWARE;
+  return providers ? { cells, emulatorCpus, idleCpus, devices, providers } : seat;
+}
+
+/** Whether a guest holds any NUMA node, CPU or device by name. */
+export function hasHardware(seat: HardwareAssignment | undefined): boolean {
+  if (seat === undefined) return false;
+  return seat.cells.length + seat.emulatorCpus.length + seat.idleCpus.length + seat.devices.length > 0;
+}
+
+/** The resources that the host itself gives. */
+export function shareOfHost({ resources }: GuestSpec, seat: HardwareAssignment | undefined): Amounts {
+  return seat?.providers ? remainder(resources, Object.values(seat.providers)) : resources;
+}
+
 /** Returns false if any of the hardware was passed over. */
 export function charge(
   hosts: HostTable,
@@ -29,15 +48,16 @@ export function charge(
   spec: GuestSpec,
   seat: HardwareAssignment | undefined,
   direction: Direction,
+  resources = shareOfHost(spec, seat),
 ): boolean {
-  const { flavor, resources } = spec;
+  const { flavor } = spec;
   for (const name in resources) hosts.columnsOf(name)!.used[row]! += direction * resources[name]!;
   const { instances, vcpus, ramMb, diskMb } = hosts.usage;
   instances[row]! += direction;
   vcpus[row]! += direction * flavor.vcpus;
   ramMb[row]! += direction * flavor.ram;
   diskMb[row]! += direction * diskMbOf(spec);
-  if (seat === undefined) return true;
+  if (seat === undefined || !hasHardware(seat)) return true;
 
   hosts.pcpu.used[row]! += direction * seat.idleCpus.length;
   const topology = hosts.topology(row);

@@ -34,6 +34,15 @@ export function deepFreeze<T>(value: T): T {
   return value;
 }
 
+const jsonOfFrozen = new WeakMap<object, string>();
+
+/** A frozen value is one that many share, so its text is kept. */
+export function jsonOf(value: unknown): string {
+  if (typeof value !== 'object' || value === null || !Object.isFrozen(value)) return JSON.stringify(value);
+  if (!jsonOfFrozen.has(value)) jsonOfFrozen.set(value, JSON.stringify(value));
+  return jsonOfFrozen.get(value)!;
+}
+
 export class DictionaryWriter {
   readonly buffer: SharedArrayBuffer;
   private readonly bytes: Buffer;

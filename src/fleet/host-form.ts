@@ -97,7 +97,7 @@ function plainJson(info: Record<string, unknown>): Record<string, unknown> {
   return JSON.parse(text) as Record<string, unknown>;
 }
 
-function normalInventories(inventories: Host['inventory'] = {}): Record<string, Inventory> {
+export function normalInventories(inventories: Host['inventory'] = {}): Record<string, Inventory> {
   const normal: Record<string, Inventory> = {};
   for (const name in inventories) normal[name] = withoutDefaults(inventories[name]!);
   return normal;

@@ -1,6 +1,7 @@
 // The figures that Nova's filters and weighers see. They count guests at their flavors' sizes.
 import type { ResourceUse } from '../model/results.js';
 import type { HostTable } from './host-table.js';
+import type { Providers } from './providers.js';
 
 export function freeRamMb({ memory, usage }: HostTable, row: number): number {
   return memory.total[row]! - memory.reserved[row]! - usage.ramMb[row]!;
@@ -31,6 +32,14 @@ export function resourceUse(hosts: HostTable, rows?: readonly number[]): Map<str
     if (use.capacity + use.used > 0 || sumOver(stepSize, rows) > 0) all.set(name, use);
   }
   return all;
+}
+
+export function providerUse(providers: Providers, name: string): Record<string, ResourceUse> {
+  const provider = providers.get(name)!;
+  const classes = [...Object.keys(provider.object.inventory ?? {}), ...providers.usageOf(name).keys()];
+  return Object.fromEntries(
+    classes.map((each) => [each, { capacity: provider.limit(each), used: provider.used(each) }]),
+  );
 }
 
 function sumOver(column: Float64Array, rows: readonly number[] | undefined): number {

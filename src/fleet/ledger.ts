@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import type { InlineImage } from '../model/fleet.js';
 import type { Claim, ClaimDetails, GuestSpec, HardwareAssignment } from '../model/records.js';
+import { own } from '../model/primitives.js';
+import type { Allocations } from '../model/provider.js';
 import { arrivalOf } from '../model/views.js';
-import { charge, GIVE_BACK, TAKE, type Direction } from './charge.js';
+import { charge, GIVE_BACK, hasHardware, shareOfHost, TAKE, type Direction } from './charge.js';
 import {
   GROUP,
   HARDWARE,
@@ -13,10 +15,12 @@ import {
   readSize,
 } from './claims/claim-record.js';
 import type { ClaimTable } from './claims/claim-table.js';
-import { HostLists } from './claims/host-lists.js';
+import { HostLists, NO_ROW } from './claims/host-lists.js';
 import { NO_SLOT } from './claims/record-pages.js';
 import { NO_TEXT } from './claims/text-pool.js';
+import { countIn } from './counts.js';
 import type { Hosts } from './hosts.js';
+import type { Providers } from './providers.js';
 import { findViolations, isOverfilled, type Violations } from './violations.js';
 
 /** Where the members of a server group are. A moving member counts on both its hosts. */
@@ -46,6 +50,7 @@ export class Ledger {
 
   constructor(
     private readonly hosts: Hosts,
+    private readonly providers: Providers,
     readonly claims: ClaimTable,
   ) {}
 
@@ -94,6 +99,20 @@ export class Ledger {
     return [...rows.flatMap((row) => this.residentsOn(row)), ...arriving.filter(({ row }) => !all.has(row))];
   }
 
+  /** The claims, first or second, that draw on a provider, or on a host that is not their own. It reads every claim. */
+  drawingOn(name: string): Claim[] {
+    if (this.providers.usageOf(name).size === 0) return [];
+    const { records } = this.claims;
+    const draws = (seat: HardwareAssignment | undefined) => own(seat?.providers, name) !== undefined;
+    const found = [...this.arrivals.values()].filter(({ seat }) => draws(seat));
+    const quoted = JSON.stringify(name);
+    this.claims.eachSlot((slot) => {
+      const mayDraw = records.texts.texts[records.word(slot, HARDWARE)]?.includes(quoted);
+      if (mayDraw && draws(records.read(slot, readHardware))) found.push(this.claimAt(slot));
+    });
+    return found;
+  }
+
   imagesOn(row: number): (InlineImage | undefined)[] {
     const images = this.lists.on(row).map((slot) => this.claims.records.read(slot, readImage));
     for (const { spec } of this.arrivalsOn(row)) images.push(spec.image);
@@ -128,6 +147,20 @@ export class Ledger {
     this.hosts.changed.touch(row);
   }
 
+  /** Charges providers and hosts by name. Outside this class, only to free for a moment what a moving guest can reuse. */
+  draw(allocations: Allocations, direction: Direction): void {
+    const { hosts, providers } = this;
+    for (const name in allocations) {
+      const amounts = allocations[name]!;
+      providers.draw(name, amounts, direction);
+      const row = providers.get(name) ? undefined : hosts.rows.get(name);
+      if (row === undefined) continue;
+      hosts.memory.addClasses(amounts);
+      for (const resource in amounts) hosts.table.columnsOf(resource)!.used[row]! += direction * amounts[resource]!;
+      hosts.changed.touch(row);
+    }
+  }
+
   /** Adds up a host's usage afresh. */
   recount(row: number): void {
     const { table } = this.hosts;
@@ -139,6 +172,8 @@ export class Ledger {
       charge(table, row, records.read(slot, readSize), records.read(slot, readHardware), TAKE);
     }
     for (const { spec, seat } of this.arrivalsOn(row)) charge(table, row, spec, seat, TAKE);
+    for (const [resource, amount] of this.providers.usageOf(this.hosts.names[row]!))
+      table.columnsOf(resource)!.used[row]! += amount;
     this.hosts.changed.touch(row);
   }
 
@@ -187,8 +222,8 @@ export class Ledger {
 
   private rowNamed(host: string): number {
     const row = this.hosts.rows.get(host);
-    assert(row !== undefined, 'a claim must be on a known host');
-    return row;
+    assert(row !== undefined || this.providers.get(host), 'a claim must be on a known host');
+    return row ?? NO_ROW;
   }
 
   private arrivalsOn(row: number): Iterable<Claim> {
@@ -213,6 +248,7 @@ export class Ledger {
       (this.arrivalsByRow.get(arrival.row) ?? new Set<Claim>()).add(arrival),
     );
     this.count(arrival.row, arrival.spec, arrival.seat, group, undefined, TAKE);
+    if (details.move.reused) this.draw(details.move.reused, GIVE_BACK);
     if (group !== undefined) (this.groups.get(group)!.moving ??= new Set()).add(arrival.instance);
   }
 
@@ -226,6 +262,7 @@ export class Ledger {
       const neighbours = this.arrivalsByRow.get(arrival.row)!;
       if (neighbours.delete(arrival) && neighbours.size === 0) this.arrivalsByRow.delete(arrival.row);
       this.arrivals.delete(arrival.instance);
+      if (details.move.reused) this.draw(details.move.reused, TAKE);
       this.count(arrival.row, arrival.spec, arrival.seat, group, undefined, GIVE_BACK);
     }
     this.lists.delete(slot);
@@ -242,9 +279,12 @@ export class Ledger {
     direction: Direction,
   ): void {
     const { hosts } = this;
+    if (hardware?.providers) this.draw(hardware.providers, direction);
+    if (row === NO_ROW) return;
+    const share = shareOfHost(spec, hardware);
     // An adopted or stored guest may hold a class that no host offers.
-    if (direction === TAKE) hosts.memory.addClasses(spec.resources);
-    if (!charge(hosts.table, row, spec, hardware, direction)) this.suspects.add(row);
+    if (direction === TAKE) hosts.memory.addClasses(share);
+    if (!charge(hosts.table, row, spec, hardware, direction, share)) this.suspects.add(row);
     if (details?.expiresAt !== undefined) {
       hosts.table.usage.builds[row]! += direction;
       this.held += direction;
@@ -253,7 +293,7 @@ export class Ledger {
     if (this.violations.size > 0 && this.violations.has(row)) this.suspects.add(row);
     hosts.changed.touch(row);
     // Where claims clash, another guest may hold a CPU or device that was just marked free.
-    if (direction === GIVE_BACK && hardware && this.suspects.has(row)) this.recount(row);
+    if (direction === GIVE_BACK && hasHardware(hardware) && this.suspects.has(row)) this.recount(row);
   }
 
   private countMember(group: string, row: number, direction: Direction): void {
@@ -261,9 +301,7 @@ export class Ledger {
     if (members === undefined)
       this.groups.set(group, (members = { count: 0, byRow: new Map(), moving: undefined }));
     members.count += direction;
-    const here = (members.byRow.get(row) ?? 0) + direction;
-    if (here > 0) members.byRow.set(row, here);
-    else members.byRow.delete(row);
+    countIn(members.byRow, row, direction);
     if (members.count === 0) this.groups.delete(group);
   }
 }

@@ -1,5 +1,5 @@
 import { WORD_BITS } from './bitmap.js';
-import { ABSENT, DictionaryWriter } from './dictionary.js';
+import { ABSENT, DictionaryWriter, jsonOf } from './dictionary.js';
 import { HostTable } from './host-table.js';
 import {
   DOCUMENT_COLUMNS,
@@ -25,15 +25,6 @@ export interface HostsImage {
   readonly end: number;
   readonly blocksEnd: number;
   readonly dictionaryEnd: number;
-}
-
-const jsonOfFrozen = new WeakMap<object, string>();
-
-/** A frozen document is one that many hosts are given in turn. */
-function jsonOf(document: object): string {
-  if (!Object.isFrozen(document)) return JSON.stringify(document);
-  if (!jsonOfFrozen.has(document)) jsonOfFrozen.set(document, JSON.stringify(document));
-  return jsonOfFrozen.get(document)!;
 }
 
 /** Owns the shared buffers and makes room in them. Any of its methods may replace `table`. */

@@ -9,6 +9,7 @@ import { Hosts, type HostDefaults } from './hosts.js';
 import type { Membership } from './layout.js';
 import { Ledger } from './ledger.js';
 import { MultiMap } from './multi-map.js';
+import { Providers } from './providers.js';
 
 /** The kinds of object that are not kept in shared memory. */
 export type CatalogKind = Exclude<Kind, 'hosts'>;
@@ -17,18 +18,20 @@ type Catalog = { [K in Exclude<RecordKind, 'hosts'>]: Map<string, ObjectRecord<K
 /** The whole fleet and every claim on it. It takes records as they are: checking them comes before. */
 export class FleetState {
   readonly ledger: Ledger;
+  readonly providers: Providers;
   readonly catalog: Catalog = {
     aggregates: new Map(),
     flavors: new Map(),
     images: new Map(),
     server_groups: new Map(),
     datasets: new Map(),
+    providers: new Map(),
     tombstones: new Map(),
   };
   /** Keys of the aggregates and datasets that name each host or service. */
   readonly naming = { aggregates: new MultiMap<string, string>(), datasets: new MultiMap<string, string>() };
-  /** Rises with each edit to an aggregate. */
-  aggregateEdits = 0;
+  /** How many edits these kinds have had. */
+  readonly edits = { aggregates: 0, datasets: 0 };
   private readonly domains = new Map<string | undefined, Domains>();
   private readonly sortedKeys = new Map<RecordKind, string[]>();
 
@@ -38,7 +41,8 @@ export class FleetState {
     objects: Iterable<ObjectRecord>,
     claims: ClaimTable,
   ) {
-    this.ledger = new Ledger(hosts, claims);
+    this.providers = new Providers(hosts);
+    this.ledger = new Ledger(hosts, this.providers, claims);
     this.put(objects);
     this.ledger.chargeAll();
   }
@@ -100,6 +104,7 @@ export class FleetState {
     const records = this.catalog[kind] as Map<string, ObjectRecord>;
     const old = records.get(key);
     if (kind === 'aggregates' || kind === 'datasets') {
+      this.edits[kind]++;
       for (const [each, change] of [[old, 'delete'] as const, [record, 'add'] as const]) {
         for (const name of hostsNamedBy(kind, each?.value)) {
           this.naming[kind][change](name, key);
@@ -109,7 +114,7 @@ export class FleetState {
     }
     if (record.value) records.set(key, deepFreeze(record));
     else records.delete(key);
-    if (kind === 'aggregates') this.aggregateEdits++;
+    if (record.kind === 'providers') this.providers.put(key, record.value);
     // Those of scopes still in use are made again when next needed.
     if (old?.kind === 'server_groups' && old.value!.scope !== undefined)
       this.domains.delete(old.value!.scope);

@@ -145,8 +145,9 @@ export class Transaction {
       throw new Error(`the journal has a gap: revision ${revision} follows ${this.revision}`);
     }
     const { ledger } = this.state;
-    if (objects.length > 0) this.state.put(objects);
+    // Claims go first, since one revision may free a provider and then remove it.
     for (const id of released.concat(lapsed)) this.remove(ledger.claims.slotOf(id), 'released');
+    if (objects.length > 0) this.state.put(objects);
     for (const claim of claims) {
       this.put(claim);
       // Only adoption can put a guest at odds with its host, and it sets this.

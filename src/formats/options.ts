@@ -78,6 +78,7 @@ const PLACES: Record<OptionName, Place[] | ((name: string) => Place[])> = {
   isolate_cores: ours,
   allow_resize_to_same_host: general,
   allow_cross_cell_evacuation: ours,
+  resize_claims_larger_size: ours,
   service_down_time: general,
   pci_aliases: ['pci.alias', 'DEFAULT.pci_alias'],
   cpu_allocation_ratio: general,

@@ -1,6 +1,7 @@
 import { Type, type Static, type TArray, type TObject } from '@sinclair/typebox';
 import { Host } from './host.js';
 import { Amount, Name, Names, OneOf, optional, PositiveAmount, Strict, TextMap } from './primitives.js';
+import { Provider } from './provider.js';
 
 export const Aggregate = Strict({
   name: Name,
@@ -71,6 +72,7 @@ const DESCRIPTORS = {
   images: { schema: Image, noun: 'image', selectedBy: 'properties' },
   server_groups: { schema: ServerGroup, noun: 'group' },
   datasets: { schema: Dataset, noun: 'dataset', hostList: 'cached_on' },
+  providers: { schema: Provider, noun: 'provider' },
 } satisfies Record<string, KindDescriptor>;
 
 export type Kind = keyof typeof DESCRIPTORS;

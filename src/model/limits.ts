@@ -36,6 +36,7 @@ export const LIMITS = {
   resource_classes: 1024,
   hosts_times_classes: 8_000_000,
   traits: 16_384,
+  provider_depth: 32,
   tombstones: 100_000,
   tombstone_ms: 24 * 3600 * 1000,
   /** Until the head of a socket's next HTTP request is complete. uWebSockets.js has this built in. */

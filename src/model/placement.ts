@@ -3,6 +3,7 @@ import { Cpuset } from './cpuset.js';
 import { InlineFlavor, InlineImage } from './fleet.js';
 import { LIMITS } from './limits.js';
 import { Amount, Count, MapOf, Name, Names, OneOf, optional, PositiveAmount, Strict } from './primitives.js';
+import { Allocations } from './provider.js';
 import { Constraints, RequestSpec } from './request.js';
 
 const Cpu = Type.Integer({ minimum: 0, maximum: LIMITS.cpus_per_host - 1 });
@@ -26,6 +27,7 @@ export const Placement = Strict({
   weight: Type.Number(),
   resources: MapOf(Amount),
   ...optional({
+    allocations: Allocations,
     numa: Type.Array(PlacedCell),
     devices: Type.Array(PlacedDevice),
     emulator_cpus: Type.String(),
@@ -90,6 +92,7 @@ export const Adoption = Strict({
   instance: Name,
   host: Name,
   ...optional({
+    allocations: Allocations,
     numa: Type.Array(AdoptedCell, { maxItems: LIMITS.numa_nodes }),
     devices: Type.Array(PlacedDevice, { maxItems: LIMITS.devices_per_host }),
     emulator_cpus: Cpuset,

@@ -81,6 +81,8 @@ export const Policy = Strict({
     default_schedule_zone: Name,
     /** Whether an evacuation may leave the guest's cell when that has no room. It may, unless this is false. */
     allow_cross_cell_evacuation: Type.Boolean(),
+    /** A guest that is resized on its own host needs the larger of its two sizes there, and not their sum. */
+    resize_claims_larger_size: Type.Boolean(),
     /** These count only where CoreFilter, RamFilter or DiskFilter is on. */
     cpu_allocation_ratio: Ratio,
     ram_allocation_ratio: Ratio,
@@ -148,6 +150,7 @@ export const NOVA_POLICY: Readonly<Policy> = {
   isolate_cores: false,
   allow_resize_to_same_host: false,
   allow_cross_cell_evacuation: false,
+  resize_claims_larger_size: false,
   service_down_time: 60,
   pci_aliases: [],
 };

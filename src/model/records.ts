@@ -1,6 +1,7 @@
 // What the journal keeps: decisions, as puts and deletes by key. Usage is derived from them.
 import { KINDS, type FleetObject, type InlineFlavor, type InlineImage, type Kind } from './fleet.js';
 import type { MoveKind } from './placement.js';
+import type { Allocations } from './provider.js';
 import type { Constraints } from './request.js';
 
 /** A flavor and image as they were when a guest was placed. Like guests share one such object. */
@@ -27,12 +28,14 @@ export interface AssignedCell {
   readonly hostCpus: string;
 }
 
-/** The parts of a host that a guest holds by name. */
+/** The parts of a host, and the other providers, that a guest holds by name. */
 export interface HardwareAssignment {
   readonly cells: readonly AssignedCell[];
   readonly emulatorCpus: readonly number[];
   readonly idleCpus: readonly number[];
   readonly devices: readonly string[];
+  /** The part of the spec's resources that is not the host's. */
+  readonly providers?: Allocations;
 }
 
 /** The second claim of a guest that is moving. */
@@ -44,6 +47,8 @@ export interface OpenMove {
   readonly weight: number;
   readonly alternates?: readonly string[];
   readonly openedAt: number;
+  /** What both claims have of one provider and is charged once, such as a disk in a pool that both hosts share. */
+  readonly reused?: Allocations;
 }
 
 /** What only some claims have. Plain data. */

@@ -5,6 +5,7 @@ import { Aggregate, Dataset, Flavor, Image, KINDS, ServerGroup } from './fleet.j
 import { Host } from './host.js';
 import { Placement } from './placement.js';
 import { Count, MapOf, Name, Names, OneOf, optional, Strict } from './primitives.js';
+import { Provider } from './provider.js';
 
 export const Texts = Type.Array(Type.String());
 const warnings = Type.Optional(Texts);
@@ -51,6 +52,7 @@ export const LISTED = {
   images: listed(Image.properties),
   server_groups: listed({ ...ServerGroup.properties, use: Strict({ instances: Count, hosts: Names }) }),
   datasets: listed(Dataset.properties),
+  providers: listed({ ...Provider.properties, use: Strict({ resources: MapOf(ResourceUse) }) }),
 };
 export type ListKind = keyof typeof LISTED;
 export type Listed<K extends ListKind = ListKind> = Static<(typeof LISTED)[K]>;

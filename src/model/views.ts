@@ -3,6 +3,7 @@ import { formatCpuset } from './cpuset.js';
 import type { Kind } from './fleet.js';
 import type { Allocation, ClaimState, PlacedCell, Placement } from './placement.js';
 import { compact } from './primitives.js';
+import { remainder, type Allocations, type Amounts } from './provider.js';
 import type {
   Claim,
   GuestSpec,
@@ -16,6 +17,7 @@ import type { WatchEvent } from './results.js';
 export function placementOf(claim: Claim): Placement {
   const { instance, host, weight, spec, seat, details } = claim;
   const placement: Placement = { instance, host, weight, resources: resourcesOf(spec, seat) };
+  if (seat?.providers) placement.allocations = allocationsOf(claim);
   if (seat !== undefined) addSeat(placement, seat);
   if (details?.alternates) placement.alternates = [...details.alternates];
   if (details?.expiresAt !== undefined) placement.expires_at = details.expiresAt;
@@ -29,6 +31,18 @@ export function resourcesOf(
 ): GuestSpec['resources'] {
   if (seat === undefined || seat.idleCpus.length === 0) return resources;
   return { ...resources, PCPU: (resources.PCPU ?? 0) + seat.idleCpus.length };
+}
+
+/** The same by provider, the host among them. */
+export function allocationsOf({ host, spec, seat }: Pick<Claim, 'host' | 'spec' | 'seat'>): Allocations {
+  const others = Object.entries(seat?.providers ?? {});
+  const ofHost = remainder(
+    resourcesOf(spec, seat),
+    others.map(([, amounts]) => amounts),
+  );
+  const allocations: Record<string, Amounts> = Object.keys(ofHost).length > 0 ? { [host]: ofHost } : {};
+  for (const [name, amounts] of others) allocations[name] = { ...amounts };
+  return allocations;
 }
 
 function addSeat(placement: Placement, { cells, devices, emulatorCpus, idleCpus }: HardwareAssignment): void {

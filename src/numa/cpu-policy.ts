@@ -56,14 +56,14 @@ function readKind(settings: Settings, { amounts }: PlacementSpecs): CpuPolicy['k
 
 function readThreads(
   settings: Settings,
-  { traits }: PlacementSpecs,
+  { traits, groups }: PlacementSpecs,
 ): { policy: ThreadPolicy; setting: Setting } | undefined {
   const [flavor, image] = settings.both('hw:cpu_thread_policy');
   const [ofFlavor, ofImage] = [flavor?.oneOf(THREAD_POLICIES), image?.oneOf(THREAD_POLICIES)];
   if (ofFlavor && ofImage && ofFlavor !== 'prefer' && ofImage !== ofFlavor)
     throw contradiction(image!, flavor!);
   const stated = flavor ?? image;
-  const trait = traits.get(HYPERTHREADING);
+  const trait = [{ traits }, ...groups.values()].map((group) => group.traits.get(HYPERTHREADING)).find(Boolean);
   if (stated && trait) throw contradiction(trait, stated);
   if (trait) return { policy: trait.text === 'required' ? 'require' : 'isolate', setting: trait };
   return stated && { policy: (ofFlavor ?? ofImage)!, setting: stated };

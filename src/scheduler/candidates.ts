@@ -5,19 +5,24 @@ import type { CompiledRequest } from './compile/compiled-request.js';
 import type { RequestCompiler } from './compile/compiler.js';
 import type { RequestClass } from './compile/request-class.js';
 import { uncheckedInCycle } from './compile/warnings.js';
-import type { Ranking, RankingRequest } from './ranking/ranking.js';
+import type { HostSet, Ranking, RankingRequest } from './ranking/ranking.js';
 
 export interface CycleStep {
-  readonly filter: CycleFilter;
+  readonly filter: Pick<CycleFilter, 'name' | 'everyInstance'> & Partial<CycleFilter>;
   check: CycleCheck;
 }
+
+/** The last step, for a guest that may draw on other providers than its host. */
+export const PROVIDERS = { name: 'providers' };
 
 const NONE: readonly never[] = [];
 
 /** The hosts that one request may have, as the state is now. Nothing else may change the state while it is in use. */
 export class Candidates implements RankingRequest {
   readonly requestClass: RequestClass;
+  readonly eligible: HostSet;
   readonly amounts: readonly number[];
+  ruledOut: number[] | undefined;
   /** The filters that read other claims or hosts' names, and that this request calls for. */
   readonly cycleSteps: readonly CycleStep[] = NONE;
   /** Those of the latest ranking. */
@@ -32,15 +37,17 @@ export class Candidates implements RankingRequest {
     readonly cycle: CycleState,
   ) {
     this.requestClass = compiled.requestClass;
+    this.eligible = compiled.requestClass.eligible;
     this.amounts = compiled.amounts;
     const { constraints, group, avoided } = cycle;
     this.readsCycle = constraints !== undefined || group !== undefined || avoided.length > 0;
-    if (!this.readsCycle) return;
+    if (!this.readsCycle && compiled.providerFit === undefined) return;
     const steps: CycleStep[] = (this.cycleSteps = []);
-    for (const filter of this.requestClass.pipeline.ofCycle) {
+    for (const filter of this.readsCycle ? this.requestClass.pipeline.ofCycle : NONE) {
       const check = filter.compile(cycle);
       if (check) steps.push({ filter, check });
     }
+    if (compiled.providerFit) steps.push({ filter: PROVIDERS, check: compiled.providerFit.renew() });
   }
 
   get hasOtherChecks(): boolean {
@@ -64,9 +71,12 @@ export class Candidates implements RankingRequest {
   afterPlacingOn(row: number): void {
     (this.placedOn ??= new Set()).add(row);
     this.cycle.spread?.add(row);
+    this.ruledOut ??= [];
     for (const step of this.cycleSteps) {
       // A group that is bound to some hosts stays bound to those.
-      if (step.filter.everyInstance && !step.check.only) step.check = step.filter.compile(this.cycle)!;
+      if (!step.filter.everyInstance || step.check.only) continue;
+      step.check = step.filter.compile!(this.cycle)!;
+      if (step.check.only) this.ruledOut = [];
     }
   }
 
@@ -75,7 +85,12 @@ export class Candidates implements RankingRequest {
     const { usage } = this.compiled;
     const resources = hasRoom ? this.compiled.customResources : this.compiled.resources;
     for (let at = 0; at < resources.length; at++) if (!resources[at]!.passes(row)) return false;
-    for (let at = 0; at < cycleSteps.length; at++) if (!cycleSteps[at]!.check.passes(row)) return false;
+    for (let at = 0; at < cycleSteps.length; at++) {
+      if (cycleSteps[at]!.check.passes(row)) continue;
+      // Placing more instances never makes these checks pass a host that they have failed.
+      this.ruledOut?.push(row);
+      return false;
+    }
     for (let at = 0; at < usage.length; at++) {
       const step = usage[at]!;
       if (!step.passes(row) && !(step.manner.oncePerRequest && this.placedOn?.has(row))) return false;

@@ -1,4 +1,6 @@
+import { hasHardware, withProviders } from '../fleet/charge.js';
 import type { Policy } from '../model/policy.js';
+import type { Amounts } from '../model/provider.js';
 import type { Claim, HardwareAssignment } from '../model/records.js';
 import { assignHardware } from '../numa/fit.js';
 import type { Scheduler } from './scheduler.js';
@@ -10,6 +12,7 @@ export interface Choice {
   readonly row: number;
   readonly host: string;
   readonly weight: number;
+  readonly resources: Amounts;
   readonly seat: HardwareAssignment | undefined;
   readonly alternates: readonly string[] | undefined;
 }
@@ -31,12 +34,14 @@ export function choose(scheduler: Scheduler, candidates: Candidates, alternates:
   stats.weighMs += scheduler.lap();
   if (row === NO_HOST) return undefined;
 
-  const { hardware } = candidates.compiled.guest;
+  const { guest, providerFit } = candidates.compiled;
+  const seat = guest.hardware && assignHardware(table, row, guest.hardware);
   return {
     row,
     host: names[row]!,
     weight: ranking.weightOf(row),
-    seat: hardware && assignHardware(table, row, hardware),
+    resources: guest.spec.resources,
+    seat: providerFit ? withProviders(seat, providerFit.assign(row)) : seat,
     alternates: alternates > 0 ? picked!.slice(1).map((each) => names[each]!) : undefined,
   };
 }
@@ -47,7 +52,7 @@ export function warningsFor(
   { compiled, warnings }: Candidates,
 ): { warnings: string[] } | undefined {
   const lacksHardware =
-    compiled.guest.hardware !== undefined && claims.some(({ seat }) => seat === undefined);
+    compiled.guest.hardware !== undefined && claims.some(({ seat }) => !hasHardware(seat));
   if (lacksHardware) return { warnings: [...warnings, NO_HARDWARE] };
   return warnings.length > 0 ? { warnings: [...warnings] } : undefined;
 }

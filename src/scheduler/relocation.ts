@@ -1,10 +1,15 @@
 // Finding another place for a guest that has one: the part that moves, retries and plans share.
+import { isDeepStrictEqual } from 'node:util';
+import { GIVE_BACK, hasHardware, shareOfHost, TAKE } from '../fleet/charge.js';
+import { NO_ROW } from '../fleet/claims/host-lists.js';
 import { BilletError, conflict, quote } from '../model/errors.js';
 import { datasetKey } from '../model/fleet.js';
 import type { MoveKind } from '../model/placement.js';
-import { compact, pick } from '../model/primitives.js';
+import { compact, own, pick } from '../model/primitives.js';
+import { remainder, type Allocations } from '../model/provider.js';
 import type { Claim, GuestSpec, HardwareAssignment, OpenMove } from '../model/records.js';
 import { fieldsWhere, type Constraints, type Directions, type RequestSpec } from '../model/request.js';
+import { allocationsOf } from '../model/views.js';
 import { devicesNeeded } from '../numa/devices.js';
 import type { Hardware } from '../numa/fit.js';
 import type { Candidates } from './candidates.js';
@@ -51,6 +56,7 @@ export function constraintsOnMove(
   kind: MoveKind,
   directions: Directions,
 ): ResolvedConstraints {
+  if (claim.row === NO_ROW) throw conflict('no_host', `${quote(claim.instance)} is on no host`, 'instance');
   const { cell } = scheduler.hosts.table.identity(claim.row);
   const stayInCell = cell !== undefined && directions.destination?.cell === undefined;
   // Nova lets only resizes and cold migrations cross cells, and a `migrate` may be a cold one.
@@ -73,32 +79,49 @@ export function checkIsSettled({ instance, details }: Claim): void {
     throw conflict('held', `${quote(instance)} is only held; confirm it first`, 'instance');
 }
 
+/** What a guest has and need not be given twice: its part of sharing providers and, by policy, of its host. */
+function reusableBy({ state, policy }: Scheduler, { host, spec, seat }: Claim): Allocations | undefined {
+  const reusable = Object.entries(seat?.providers ?? {}).filter(([name]) => state.providers.get(name)?.isSharing);
+  // A guest's old and new pins and pages are both held, so its amounts must be too.
+  if (policy.resize_claims_larger_size && !hasHardware(seat)) reusable.push([host, shareOfHost(spec, seat)]);
+  return reusable.length > 0 ? Object.fromEntries(reusable) : undefined;
+}
+
 export function chooseOrRefuse(scheduler: Scheduler, candidates: Candidates, alternates = 0): Choice {
+  const { ledger } = scheduler.state;
+  const [claim] = candidates.cycle.own;
+  const reusable = claim && reusableBy(scheduler, claim);
   scheduler.lap();
-  const choice = choose(scheduler, candidates, alternates);
-  if (choice === undefined) throw new BilletError(refusal(scheduler, candidates, 1, 0));
-  return choice;
+  if (reusable) ledger.draw(reusable, GIVE_BACK);
+  try {
+    const choice = choose(scheduler, candidates, alternates);
+    if (choice === undefined) throw new BilletError(refusal(scheduler, candidates, 1, 0));
+    return choice;
+  } finally {
+    if (reusable) ledger.draw(reusable, TAKE);
+  }
 }
 
 /** The claim with a move open to the chosen host. */
-export function moving(
-  { now, transaction }: Scheduler,
-  claim: Claim,
-  kind: MoveKind,
-  spec: GuestSpec,
-  choice: Choice,
-): Claim {
-  const { host, seat, weight, alternates } = choice;
-  const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt: now() });
+export function moving(scheduler: Scheduler, claim: Claim, kind: MoveKind, given: GuestSpec, choice: Choice): Claim {
+  const { host, seat, weight, alternates, resources } = choice;
+  // An adopted guest may hold other amounts than its flavor asks for.
+  const spec = isDeepStrictEqual(resources, given.resources) ? given : { ...given, resources };
+  const reusable = reusableBy(scheduler, claim);
+  const reused = reusable && overlapOf(reusable, allocationsOf({ host, spec, seat }));
+  const openedAt = scheduler.now();
+  const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt, reused });
   return claim.with({
-    details: compact({
-      ...claim.details,
-      move,
-      moveRevision: transaction.nextRevision,
-      ended: undefined,
-      hasRun: true as const,
-    }),
+    details: compact({ ...claim.details, move, ended: undefined, hasRun: true as const }),
   });
+}
+
+/** The lesser of each amount. */
+function overlapOf(these: Allocations, those: Allocations): Allocations | undefined {
+  const common = Object.entries(these)
+    .map(([name, amounts]) => [name, remainder(amounts, [remainder(amounts, [own(those, name) ?? {}])])] as const)
+    .filter(([, amounts]) => Object.keys(amounts).length > 0);
+  return common.length > 0 ? Object.fromEntries(common) : undefined;
 }
 
 /** A warning about what an adopted guest holds beyond its flavor, since a move claims by the flavor alone. */

@@ -19,7 +19,3 @@ export class EngineStats {
   /** By the step that removed the last host. */
   readonly refusals = new Map<string, number>();
 }
-
-export function countIn<K>(counts: Map<K, number>, key: K, amount = 1): void {
-  counts.set(key, (counts.get(key) ?? 0) + amount);
-}

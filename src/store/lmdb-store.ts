@@ -23,6 +23,8 @@ const OPTIONS = {
   // The journal forms its own groups, so a write starts at once.
   eventTurnBatching: false,
   txnStartThreshold: -1,
+  // Of a new store. With small pages, deleting old rows leaves so long a free list that every commit is slow.
+  pageSize: 16_384,
   // Address space only. A map that has to grow leaves its old mappings resident.
   mapSize: 2 ** 34,
 } as const;

@@ -38,6 +38,18 @@ const COLUMNS: { [K in ListKind]: Column<Listed<K>>[] } = {
     { title: 'HOSTS', cell: ({ use }) => describeIds(use.hosts) },
   ],
   datasets: [{ title: 'CACHED ON', cell: ({ cached_on = [] }) => describeIds(cached_on) }],
+  providers: [
+    { title: 'PARENT', cell: ({ parent }) => parent },
+    { title: 'SHARED WITH', cell: ({ shared_with = [] }) => describeIds(shared_with) },
+    {
+      title: 'USED',
+      cell: ({ use }) =>
+        Object.entries(use.resources)
+          .map(([name, { used, capacity }]) => `${figure(used)}/${figure(capacity)} ${name}`)
+          .join(', '),
+    },
+    { title: 'TRAITS', cell: ({ traits = [] }) => describeIds(traits) },
+  ],
 };
 
 export function describeList<K extends ListKind>(kind: K, items: readonly Listed<K>[]): string[] {

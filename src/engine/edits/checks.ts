@@ -1,4 +1,5 @@
 // Whether a set of edits may be made, judged against the fleet as they would leave it.
+import { countIn } from '../../fleet/counts.js';
 import { MultiMap } from '../../fleet/multi-map.js';
 import { membersByRow } from '../../fleet/spread.js';
 import { mostPerDomain } from '../../filters/server-groups.js';
@@ -8,7 +9,7 @@ import type { Host } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
 import { own } from '../../model/primitives.js';
 import type { Core } from '../core.js';
-import { countIn } from '../../scheduler/stats.js';
+import { checkProviders } from './provider-checks.js';
 
 /** A put or, without a value, a delete. `path` is where the call gave it. */
 export interface Edit<K extends Kind = Kind> {
@@ -20,7 +21,7 @@ export interface Edit<K extends Kind = Kind> {
   readonly isReport?: boolean;
 }
 
-type EditsOf<K extends Kind> = ReadonlyMap<string, Edit<K>>;
+export type EditsOf<K extends Kind> = ReadonlyMap<string, Edit<K>>;
 
 export function checkEdits(core: Core, edits: readonly Edit[]): void {
   const ofKind = <K extends Kind>(kind: K) =>
@@ -37,6 +38,7 @@ export function checkEdits(core: Core, edits: readonly Edit[]): void {
     const guests = value ? 0 : core.state.ledger.countOn(core.hosts.rows.get(key)!);
     if (guests > 0) throw conflict('host_in_use', `${quote(key)} still has guests: ${guests}`, path);
   }
+  checkProviders(core, hosts, ofKind('providers'));
   checkAggregates(core, hosts, ofKind('aggregates'));
   checkGroups(core, hosts, ofKind('server_groups'));
 }

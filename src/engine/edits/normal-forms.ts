@@ -1,5 +1,5 @@
 // Each kind of object, checked beyond its schema and copied into the form that is stored.
-import { normalHost } from '../../fleet/host-form.js';
+import { checkStatedHost, normalHost, normalInventories, unlessEmpty } from '../../fleet/host-form.js';
 import { NUMERIC_KEY } from '../../fleet/metadata.js';
 import { invalid, quote } from '../../model/errors.js';
 import {
@@ -11,6 +11,7 @@ import {
   type ServerGroup,
 } from '../../model/fleet.js';
 import { compact, parseDecimal, textMap } from '../../model/primitives.js';
+import type { Provider } from '../../model/provider.js';
 import { normalImage, normalSettings } from '../../scheduler/compile/guests.js';
 
 export const NORMAL_FORMS: { [K in Kind]: (given: FleetObject<K>) => FleetObject<K> } = {
@@ -29,7 +30,26 @@ export const NORMAL_FORMS: { [K in Kind]: (given: FleetObject<K>) => FleetObject
       namespace: dataset.namespace ?? DEFAULT_NAMESPACE,
       cached_on: [...new Set(dataset.cached_on)],
     }),
+  providers: normalProvider,
 };
+
+function normalProvider({ name, uuid, parent, member_of, shared_with, inventory, traits }: Provider): Provider {
+  if ((parent === undefined) === (shared_with === undefined))
+    throw invalid('parent', 'a provider needs either a parent or shared_with; one with neither is a host');
+  if (shared_with && member_of?.length)
+    throw invalid('member_of', 'a sharing provider is a member of the aggregates in shared_with');
+  checkStatedHost({ inventory });
+  const distinct = (names: string[] = []) => [...new Set(names)].sort();
+  return compact({
+    name,
+    uuid,
+    parent,
+    member_of: unlessEmpty(distinct(member_of)),
+    shared_with: shared_with && distinct(shared_with),
+    inventory: unlessEmpty(normalInventories(inventory)),
+    traits: unlessEmpty(distinct(traits)),
+  });
+}
 
 function normalAggregate(aggregate: Aggregate): Aggregate {
   // Nova's API gives the zone as metadata too.

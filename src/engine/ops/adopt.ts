@@ -1,5 +1,6 @@
 // Recording guests that already run. What they hold is true whether or not it fits, so no filter is asked.
 import { isDeepStrictEqual } from 'node:util';
+import { hasHardware, withProviders } from '../../fleet/charge.js';
 import { Flag } from '../../fleet/layout.js';
 import type { Guest } from '../../filters/request.js';
 import { conflict, notFound, quote } from '../../model/errors.js';
@@ -14,6 +15,7 @@ import { devicesNeeded } from '../../numa/devices.js';
 import type { Core } from '../core.js';
 import type { Work } from '../../scheduler/work.js';
 import { adoptedHardware, besideNeighbour } from '../adopted-hardware.js';
+import { withAllocations } from '../adopted-allocations.js';
 import { eachAlone } from '../batches.js';
 import { checkRoomForNames } from '../edits/checks.js';
 import { settled } from '../claims.js';
@@ -52,7 +54,7 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
   );
   const seat = adoptedHardware(adoption, guest, hosts.table, row);
   if (earlier) {
-    const addsSeat = seat !== undefined && earlier.seat === undefined && !earlier.details?.move;
+    const addsSeat = seat !== undefined && !hasHardware(earlier.seat) && !earlier.details?.move;
     if (seat && !addsSeat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat)))
       throw differs();
     // It runs, so its hold must not lapse.
@@ -60,7 +62,7 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     if (addsSeat || !earlier.details?.hasRun) {
       const details = { ...(isHeld ? settled(earlier, 'confirmed') : earlier.details), ...HAS_RUN };
       if (addsSeat) shareEmulatorCores(core, row, seat);
-      core.transaction.put(earlier.with({ seat: earlier.seat ?? seat, details }));
+      core.transaction.put(earlier.with({ seat: addsSeat ? withProviders(seat, earlier.seat?.providers) : earlier.seat, details }));
       ledger.suspect(row);
     }
     return outcomeOf(core, ledger.get(instance)!, guest);
@@ -69,7 +71,8 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
   core.tombstones.check([instance], 'instance');
   const { project, zone, group, constraints } = where;
   if (group !== undefined && !core.state.get('server_groups', group)) throw notFound('group', 'group', group);
-  checkRoomForNames(core, Object.keys(guest.spec.resources), [], 0);
+  const held = withAllocations(core, adoption, guest, row, seat);
+  checkRoomForNames(core, Object.keys(held.spec.resources), [], 0);
   const details =
     (constraints ?? owner) === undefined ? HAS_RUN : compact({ constraints, owner, ...HAS_RUN });
   const claim = new Claim(
@@ -77,11 +80,11 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     host,
     core.transaction.nextRevision,
     0,
-    guest.spec,
+    held.spec,
     project,
     zone,
     group,
-    seat,
+    held.seat,
     details,
   );
   claim.row = row;

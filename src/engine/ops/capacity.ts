@@ -38,12 +38,12 @@ export function* capacity(
   const spread = group && candidates.cycle.spread;
   const isReachable =
     group?.policy === 'affinity' && spread!.occupiedCount === 0 ? inFirstDomain(core, candidates) : undefined;
-  const total = new Tally(candidates, spread);
+  const total = new Tally(candidates, 'now');
   const zones = new Map<string, Tally>();
   const aggregates = new Map<string, Tally>();
   const sums: { room: number; tallies: Tally[] }[] = [];
   const tallyIn = (tallies: Map<string, Tally>, name: string) =>
-    tallies.get(name) ?? tallies.set(name, new Tally(candidates, spread)).get(name)!;
+    tallies.get(name) ?? tallies.set(name, new Tally(candidates, 'now')).get(name)!;
   const alike = core.hosts.table.oncePerMembership(
     ({ zone = core.policy.default_availability_zone, aggregates: names }) => {
       const sum = {
@@ -55,12 +55,12 @@ export function* capacity(
     },
   );
   const { answers } = rooms;
-  eachBit(compiled.requestClass.eligible, (row) => {
+  eachBit(compiled.requestClass.eligible.bits, (row) => {
     const sum = alike(row);
     if (answers[row] === 0 || isReachable?.(row) === false) return;
     if (cycleSteps.length > 0 && !cycleSteps.every(({ check }) => check.passes(row))) return;
-    // Only a group makes one host's room depend on another's.
-    if (group) for (const tally of sum.tallies) tally.add(row, answers[row]!);
+    // Only a group or a sharing provider makes one host's room depend on another's.
+    if (group || compiled.providerFit) for (const tally of sum.tallies) tally.add(row, answers[row]!);
     else sum.room += answers[row]!;
   });
   for (const { room, tallies } of sums) for (const tally of tallies) tally.total += room;
@@ -77,7 +77,7 @@ function roomScan(
   { hold_ms }: Question,
   begun: CachedScan | undefined,
 ): CachedScan {
-  const { spec, hardware } = compiled.guest;
+  const [spec, { hardware }] = [compiled.specOnHost, compiled.guest];
   const filters = compiled.usage.map(({ job }) => job);
   const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
   const plugin = filters.find((job) => job.plugin !== undefined)?.plugin;

@@ -57,7 +57,7 @@ export function* explain(
   const passed = filters.at(-1)!.end;
   const { warnings } = candidates;
   return {
-    candidates: filters.findLast(({ name }) => name.startsWith('resources:'))!.end,
+    candidates: filters.findLast(({ name }) => name.startsWith('resources:'))?.end ?? passed,
     passed,
     filters,
     hosts: bestHosts(core, candidates, limit),
@@ -119,7 +119,7 @@ function scorer(core: Core, candidates: Candidates, ranking: Ranking): (row: num
 function canMatter({ weigher, raw, reads }: Preference, { requestClass }: Candidates): boolean {
   if (reads === 'usage') return true;
   let [least, most] = [weigher.scale === 'range' ? Infinity : 0, -Infinity];
-  eachBit(requestClass.eligible, (row) => {
+  eachBit(requestClass.eligible.bits, (row) => {
     least = Math.min(least, raw(row));
     most = Math.max(most, raw(row));
   });

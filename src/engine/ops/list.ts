@@ -1,6 +1,6 @@
 import { hasBit } from '../../fleet/bitmap.js';
 import { isDeviceTaken } from '../../fleet/charge.js';
-import { buildsInFlight, resourceUse } from '../../fleet/host-state.js';
+import { buildsInFlight, providerUse, resourceUse } from '../../fleet/host-state.js';
 import type { HostTable } from '../../fleet/host-table.js';
 import { Flag } from '../../fleet/layout.js';
 import type { CatalogKind } from '../../fleet/state.js';
@@ -94,6 +94,11 @@ export function listed(core: Core, kind: Kind, key: string): Listed {
     const members = state.ledger.groups.get(key);
     const names = inRankOrder(core, members?.byRow.keys() ?? []).map((row) => hosts.names[row]!);
     return { ...item, use: { instances: members?.count ?? 0, hosts: names } };
+  }
+  if (record.kind === 'providers') {
+    const resources = providerUse(state.providers, key);
+    if (Object.values(resources).some(({ used, capacity }) => used > capacity)) item.flags.push('overfilled');
+    return { ...item, use: { resources } };
   }
   if (record.kind === 'flavors' && !isUsableAlone(core, key)) item.flags.push('invalid');
   if (record.kind === 'datasets' && record.value!.cached_on!.some((name) => hosts.named(name).length === 0)) {

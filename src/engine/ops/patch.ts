@@ -114,7 +114,7 @@ function changeMembers(
 ): void {
   if ((added ?? removed) === undefined) return;
   const field =
-    members === 'hosts' ? KIND_DESCRIPTORS[kind].hostList : kind === 'hosts' ? members : undefined;
+    members === 'hosts' ? KIND_DESCRIPTORS[kind].hostList : members in KIND_DESCRIPTORS[kind].schema.properties ? members : undefined;
   if (field === undefined)
     throw invalid(`${added ? 'add' : 'remove'}_${members}`, `this does not apply to ${kind}`);
   const current = object[field] ?? [];

@@ -1,5 +1,6 @@
 // Batches of requests, decided one after another.
 import { GIVE_BACK, TAKE } from '../../fleet/charge.js';
+import { countIn } from '../../fleet/counts.js';
 import { conflict, failureOf, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Checked } from '../../model/ops.js';
@@ -16,7 +17,6 @@ import { lastStep, refusal } from '../../scheduler/diagnosis/refusal.js';
 import type { CachedScan } from '../../scheduler/feasibility/cached-scan.js';
 import type { Scanner } from '../../scheduler/feasibility/scanner.js';
 import { LOOK_AHEAD, scanAhead, scansFor } from '../../scheduler/scan-ahead.js';
-import { countIn } from '../../scheduler/stats.js';
 import { SLICE_MS, type Work } from '../../scheduler/work.js';
 import type { Core, Workers } from '../core.js';
 import { checkIds } from '../ids.js';

@@ -2,6 +2,7 @@
 // its format (docs/storage.md). What only some claims have goes in the `DETAILS` document, which takes new fields freely.
 import { Buffer } from 'node:buffer';
 import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
+import type { Allocations } from '../../model/provider.js';
 import { Claim, type ClaimDetails, type GuestSpec, type HardwareAssignment } from '../../model/records.js';
 import type { Constraints } from '../../model/request.js';
 import { NO_TEXT, type TextList, type TextPool } from './text-pool.js';
@@ -30,7 +31,12 @@ export const END_OF_TEXTS = DETAILS + 1;
 const REVISION = 20;
 const WEIGHT = 22;
 
-export const RECORD_WORDS = 24;
+// An inline flavor's memory and root disk, which vary from guest to guest. They are left out of its `SIZE`, so
+// that guests of every size share a few texts.
+const MEMORY = 24;
+const DISK = 25;
+
+export const RECORD_WORDS = 26;
 /** The words that say whose claim it is. */
 export const KEY_WORDS = LONG_ID + 1;
 
@@ -71,12 +77,18 @@ export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: T
   words[at + PROJECT] = texts.acquireName(claim.project);
   words[at + ZONE] = texts.acquireName(claim.zone);
   words[at + GROUP] = texts.acquire(claim.group);
-  words[at + SIZE] = spec.flavorByName ? acquireShared(texts, spec, sizeJson) : texts.acquire(sizeJson(spec));
+  const { flavor, flavorByName } = spec;
+  const inWord = (amount = 0) => (flavorByName || amount !== (amount | 0) ? 0 : amount);
+  const memory = (words[at + MEMORY] = inWord(flavor.ram));
+  const disk = (words[at + DISK] = inWord(flavor.disk));
+  words[at + SIZE] = flavorByName
+    ? acquireShared(texts, spec, sizeJson)
+    : texts.acquire(sizeJson(resized(spec, -memory, -disk)));
   words[at + EXTRA_SPECS] = acquireShared(texts, spec.flavor.extra_specs, JSON.stringify);
   words[at + IMAGE] = acquireShared(texts, spec.image, JSON.stringify);
   words[at + HARDWARE] = texts.acquire(seat && hardwareJson(seat));
   words[at + CONSTRAINTS] = acquireShared(texts, details?.constraints, JSON.stringify);
-  words[at + DETAILS] = texts.acquire(details && JSON.stringify({ ...details, constraints: undefined }));
+  words[at + DETAILS] = texts.acquire(details && detailsJson(details));
   words[at + REVISION] = revision;
   words[at + REVISION + 1] = revision / 2 ** 32;
   view.setFloat64(0, claim.weight, true);
@@ -115,7 +127,27 @@ export function readRevision(words: Int32Array, at: number): number {
 
 /** The spec without its extra specs and image: all that a host is charged by. */
 export function readSize(words: Int32Array, at: number, list: TextList): GuestSpec {
-  return list.document(words[at + SIZE]!, parseSize)!;
+  const rest = list.document(words[at + SIZE]!, parseSize)!;
+  const memory = words[at + MEMORY]!;
+  const disk = words[at + DISK]!;
+  if (memory === 0 && disk === 0) return rest;
+  if (lastSize?.rest !== rest || lastSize.memory !== memory || lastSize.disk !== disk)
+    lastSize = { rest, memory, disk, size: resized(rest, memory, disk) };
+  return lastSize.size;
+}
+
+let lastSize: { rest: GuestSpec; memory: number; disk: number; size: GuestSpec } | undefined;
+
+/** With so much more memory and root disk, in the flavor and in the resources that follow from it. */
+function resized(spec: GuestSpec, memory: number, disk: number): GuestSpec {
+  const { image, flavorByName, imageByName, bootFromVolume } = spec;
+  const flavor = { ...spec.flavor };
+  const resources = { ...spec.resources };
+  flavor.ram += memory;
+  if (disk !== 0) flavor.disk! += disk;
+  if (resources.MEMORY_MB !== undefined) resources.MEMORY_MB += memory;
+  if (resources.DISK_GB !== undefined && !bootFromVolume) resources.DISK_GB += disk;
+  return { flavor, image, flavorByName, imageByName, bootFromVolume, resources };
 }
 
 export function readImage(words: Int32Array, at: number, list: TextList): InlineImage | undefined {
@@ -139,6 +171,7 @@ function readSpec(words: Int32Array, at: number, list: TextList): GuestSpec {
   const image = readImage(words, at, list);
   const extra_specs = list.document<InlineFlavor['extra_specs']>(words[at + EXTRA_SPECS]!);
   if (last?.size !== size || last.spec.image !== image || last.spec.flavor.extra_specs !== extra_specs) {
+    Object.freeze(size.resources); // Callers are handed it.
     last = {
       size,
       spec: { ...size, flavor: extra_specs ? { ...size.flavor, extra_specs } : size.flavor, image },
@@ -159,6 +192,12 @@ function acquireShared<T extends object>(
   let known = lastWritten.get(value);
   if (known === undefined) lastWritten.set(value, (known = { json: write(value), number: NO_TEXT }));
   return (known.number = texts.acquire(known.json, known.number));
+}
+
+function detailsJson(details: ClaimDetails): string {
+  for (const field in details)
+    if (field !== 'constraints') return JSON.stringify({ ...details, constraints: undefined });
+  return '{}';
 }
 
 const FLAVOR_BY_NAME = 1;
@@ -201,9 +240,10 @@ type Hardware = [
   emulator: readonly number[],
   idle: readonly number[],
   devices: readonly string[],
+  providers?: Allocations,
 ];
 
-function hardwareJson({ cells, emulatorCpus, idleCpus, devices }: HardwareAssignment): string {
+function hardwareJson({ cells, emulatorCpus, idleCpus, devices, providers }: HardwareAssignment): string {
   const tuples = cells.map((cell): Cell => {
     return [
       cell.hostNode,
@@ -215,15 +255,18 @@ function hardwareJson({ cells, emulatorCpus, idleCpus, devices }: HardwareAssign
       cell.hostCpus,
     ];
   });
-  return JSON.stringify([tuples, emulatorCpus, idleCpus, devices] satisfies Hardware);
+  const hardware: Hardware = [tuples, emulatorCpus, idleCpus, devices];
+  if (providers) hardware.push(providers);
+  return JSON.stringify(hardware);
 }
 
 function parseHardware(json: string): HardwareAssignment {
-  const [tuples, emulatorCpus, idleCpus, devices] = JSON.parse(json) as Hardware;
+  const [tuples, emulatorCpus, idleCpus, devices, providers] = JSON.parse(json) as Hardware;
   const cells = tuples.map(([hostNode, vcpus, memoryMb, pageKb, pins, floatingVcpus, hostCpus]) => {
     return { hostNode, vcpus, memoryMb, pageKb, pins, floatingVcpus, hostCpus };
   });
-  return { cells, emulatorCpus, idleCpus, devices };
+  const hardware = { cells, emulatorCpus, idleCpus, devices };
+  return providers ? { ...hardware, providers } : hardware;
 }
 
 function parseDetails(json: string): ClaimDetails {

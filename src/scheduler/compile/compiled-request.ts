@@ -1,7 +1,11 @@
 import { isStandardClass } from '../../fleet/layout.js';
+import type { FleetState } from '../../fleet/state.js';
 import type { Guest } from '../../filters/request.js';
 import { resourceChecks, type ResourceCheck } from '../../filters/resources.js';
 import type { Policy } from '../../model/policy.js';
+import type { GuestSpec } from '../../model/records.js';
+import { requestBeyondHost } from '../../providers/flavor-groups.js';
+import { ProviderFit } from '../../providers/provider-fit.js';
 import type { CachedScan } from '../feasibility/cached-scan.js';
 import { jobOf } from '../feasibility/jobs.js';
 import type { ScanCache } from '../feasibility/scan-cache.js';
@@ -12,6 +16,10 @@ const NO_SCANS: readonly CachedScan[] = [];
 
 /** A class of requests together with one guest's amounts: every check that reads only a host's own row. */
 export class CompiledRequest {
+  /** Undefined if the host alone must serve the guest. */
+  readonly providerFit: ProviderFit | undefined;
+  /** The spec with only the resources that no other provider has. */
+  readonly specOnHost: GuestSpec;
   /** What the guest needs of each of `STANDARD_CLASSES`. */
   readonly amounts: readonly number[];
   readonly resources: readonly ResourceCheck[];
@@ -25,11 +33,17 @@ export class CompiledRequest {
     readonly requestClass: RequestClass,
     policy: Policy,
     cache: ScanCache,
+    { hosts, providers }: FleetState,
   ) {
     const { pipeline } = requestClass;
-    const { VCPU = 0, PCPU = 0, MEMORY_MB = 0, DISK_GB = 0 } = guest.spec.resources;
+    const { spec, parsed } = guest;
+    const request = requestBeyondHost(parsed.groups, spec.resources, parsed.traitsOfHost, providers);
+    this.providerFit = request && new ProviderFit(request, hosts, providers);
+    const onHost = request && Object.entries(spec.resources).filter(([name]) => !providers.classes.has(name));
+    this.specOnHost = onHost ? { ...spec, resources: Object.fromEntries(onHost) } : spec;
+    const { VCPU = 0, PCPU = 0, MEMORY_MB = 0, DISK_GB = 0 } = this.specOnHost.resources;
     this.amounts = [VCPU, PCPU, MEMORY_MB, DISK_GB];
-    this.resources = resourceChecks(guest.spec.resources, cache.context.hosts.table);
+    this.resources = resourceChecks(this.specOnHost.resources, hosts.table);
     this.customResources = this.resources.filter(({ resource }) => !isStandardClass(resource));
     this.usage = requestClass.usage;
     for (const filter of pipeline.ofGuest) {

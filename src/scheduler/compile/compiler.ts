@@ -1,5 +1,5 @@
-// Compiles requests, and keeps what it compiles. All of it is tied to one layout and to the aggregates' keys, and its
-// memory is bounded in the simplest way: a compiler that is out of date or over its budget is replaced.
+// Compiles requests, and keeps what it compiles. All of it is tied to one layout, to the aggregates' keys and to
+// the providers' classes and traits. Its memory is bounded in the simplest way: a compiler that is out of date or over its budget is replaced.
 import type { FleetState } from '../../fleet/state.js';
 import type { ClassFields, Guest, OptionalFields } from '../../filters/request.js';
 import { TENANT_KEY } from '../../filters/tenant-aggregates.js';
@@ -32,6 +32,7 @@ export class RequestCompiler {
   /** Projects that some aggregate is kept for. */
   private fencedProjects: ReadonlySet<string | undefined> = new Set();
   private aggregateEdits: number;
+  private readonly providerNames: number;
   private spentBytes = 0;
 
   /** The ranker of the `previous` compiler is kept if it still holds. */
@@ -45,7 +46,8 @@ export class RequestCompiler {
     this.guests = new Guests(state, profile.policy, spend);
     this.datasetTerms = new DatasetTerms(state, profile.policy, spend);
     this.scans = new ScanCache(context, spend);
-    this.aggregateEdits = state.aggregateEdits;
+    this.aggregateEdits = state.edits.aggregates;
+    this.providerNames = state.providers.namesVersion;
     const active = this.readAggregates();
     this.cycleWeighers = active.weighers.filter((weigher) => weigher.of === 'cycle');
     this.classWeighers = active.weighers.filter((weigher) => weigher.of === 'class');
@@ -58,8 +60,9 @@ export class RequestCompiler {
   isCurrent(): boolean {
     const { active } = this.ranker;
     if (active.table !== this.state.hosts.table || this.spentBytes > BUDGET_BYTES) return false;
-    if (this.aggregateEdits === this.state.aggregateEdits) return true;
-    this.aggregateEdits = this.state.aggregateEdits;
+    if (this.providerNames !== this.state.providers.namesVersion) return false;
+    if (this.aggregateEdits === this.state.edits.aggregates) return true;
+    this.aggregateEdits = this.state.edits.aggregates;
     return active.isLike(this.readAggregates());
   }
 
@@ -68,7 +71,7 @@ export class RequestCompiler {
     const requestClass = this.classOf(guest, where, mode);
     const known = guest.first?.requestClass === requestClass ? guest.first : guest.others?.get(requestClass);
     if (known) return known;
-    const compiled = new CompiledRequest(guest, requestClass, this.profile.policy, this.scans);
+    const compiled = new CompiledRequest(guest, requestClass, this.profile.policy, this.scans, this.state);
     if (guest.first === undefined) return (guest.first = compiled);
     (guest.others ??= new Map()).set(requestClass, compiled);
     this.spentBytes += COMPILED_REQUEST_BYTES;
@@ -79,16 +82,20 @@ export class RequestCompiler {
     const { needs, pipelines, policy } = this.profile;
     const { parsed } = guest;
     const { zone, constraints } = where;
-    const isPlain = constraints === undefined && needs.size === 0 && mode === 'place';
-    const plain = isPlain && parsed.classByZone.get(zone);
-    if (plain) return plain;
+    const terms = constraints?.datasets?.length ? this.datasetTerms.of(constraints.datasets) : undefined;
+    // The usual request finds its class by objects that like requests share, with no key to build.
+    const isUsual = needs.size === 0 && mode === 'place';
+    if (isUsual && constraints && (parsed.last?.constraints !== constraints || parsed.last.terms !== terms))
+      parsed.last = { constraints, terms, classByZone: new Map() };
+    const byZone = isUsual ? (constraints ? parsed.last! : parsed).classByZone : undefined;
+    const usual = byZone?.get(zone);
+    if (usual) return usual;
 
     const fields = {
       zone,
       ...this.optionalFields(guest, where),
       ...(constraints && classFieldsOf(constraints)),
     };
-    const terms = constraints?.datasets?.length ? this.datasetTerms.of(constraints.datasets) : undefined;
     const key = `${mode} ${terms?.serial} ${JSON.stringify(fields)}`;
     let requestClass = parsed.classByKey.get(key);
     if (requestClass === undefined) {
@@ -97,7 +104,7 @@ export class RequestCompiler {
       parsed.classByKey.set(key, requestClass);
       this.spentBytes += key.length * 2;
     }
-    if (isPlain) parsed.classByZone.set(zone, requestClass);
+    byZone?.set(zone, requestClass);
     return requestClass;
   }
 

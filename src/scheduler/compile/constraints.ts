@@ -1,4 +1,5 @@
 // Where a request lets its guest go, in the one normal form that claims keep and resends are compared in.
+import { deepFreeze } from '../../fleet/dictionary.js';
 import { unlessEmpty } from '../../fleet/host-form.js';
 import type { Policy } from '../../model/policy.js';
 import { CONSTRAINT_FIELDS, type Constraints, type RequestSpec } from '../../model/request.js';
@@ -19,9 +20,24 @@ const IS_FIELD: ReadonlySet<string> = new Set(FIELDS);
 
 export function resolveConstraints(request: RequestSpec, policy: Policy): ResolvedConstraints {
   const { project, group, availability_zone: zone = policy.default_schedule_zone } = request;
-  let hasAny = false;
-  for (const field in request) hasAny ||= IS_FIELD.has(field);
-  return { project, zone, group, constraints: hasAny ? normalConstraints(request) : undefined };
+  let key = '';
+  for (const field in request)
+    if (IS_FIELD.has(field)) key += field + JSON.stringify(request[field as keyof Constraints]);
+  return { project, zone, group, constraints: key === '' ? undefined : sharedConstraints(key, request) };
+}
+
+/** Like requests get one frozen object, so that what is derived from it can be kept. */
+const recent = new Map<string, Constraints | undefined>();
+const MOST_RECENT = 1024;
+const LONGEST_KEY = 4096;
+
+function sharedConstraints(key: string, request: Constraints): Constraints | undefined {
+  let constraints = recent.get(key);
+  if (constraints) return constraints;
+  constraints = normalConstraints(request);
+  if (recent.size === MOST_RECENT) recent.clear();
+  if (key.length <= LONGEST_KEY) recent.set(key, deepFreeze(constraints));
+  return constraints;
 }
 
 function normalConstraints(request: Constraints): Constraints | undefined {

@@ -1,4 +1,5 @@
 import { exactCacheLabel } from '../../fleet/annotations.js';
+import { deepFreeze, jsonOf } from '../../fleet/dictionary.js';
 import type { FleetState } from '../../fleet/state.js';
 import { dataAffinity, type DataAffinity } from '../../model/data-affinity.js';
 import { notFound } from '../../model/errors.js';
@@ -14,7 +15,7 @@ export interface KnownTerms {
 
 /** The node affinity that datasets stand for. Deriving it reads every cache's labels, so it is kept. */
 export class DatasetTerms {
-  private readonly byUses = new Map<string, KnownTerms & { datasets: Dataset[]; relabellings: number }>();
+  private readonly byUses = new Map<string, KnownTerms & { datasets: Dataset[]; relabellings: number; edits: number }>();
   private readonly serials = new Map<string, number>();
 
   constructor(
@@ -24,22 +25,24 @@ export class DatasetTerms {
   ) {}
 
   of(uses: readonly DatasetUse[]): KnownTerms {
+    const { relabellings } = this.state.hosts;
+    const edits = this.state.edits.datasets;
+    const key = jsonOf(uses);
+    const known = this.byUses.get(key);
+    if (known?.relabellings === relabellings && known.edits === edits) return known;
     const datasets = uses.map((use, at) => {
       const dataset = this.state.get('datasets', datasetKey(use));
       if (dataset === undefined) throw notFound(`datasets[${at}]`, 'dataset', datasetKey(use));
       return dataset;
     });
-    const { relabellings } = this.state.hosts;
-    const key = JSON.stringify(uses);
-    const known = this.byUses.get(key);
     if (known?.relabellings === relabellings && known.datasets.every((each, at) => each === datasets[at]))
-      return known;
+      return Object.assign(known, { edits });
 
-    const data = this.derive(uses, datasets);
+    const data = deepFreeze(this.derive(uses, datasets));
     const text = JSON.stringify(data);
     if (!known || !this.serials.has(text)) this.spend(4 * (key.length + text.length));
     if (!this.serials.has(text)) this.serials.set(text, this.serials.size);
-    const terms = { data, serial: this.serials.get(text)!, datasets, relabellings };
+    const terms = { data, serial: this.serials.get(text)!, datasets, relabellings, edits };
     this.byUses.set(key, terms);
     return terms;
   }

@@ -10,10 +10,11 @@ import { KIND_DESCRIPTORS, type InlineFlavor, type InlineImage } from '../../mod
 import { LIMITS } from '../../model/limits.js';
 import type { Policy } from '../../model/policy.js';
 import { compact, textMap, type Scalars } from '../../model/primitives.js';
-import type { RequestSpec } from '../../model/request.js';
+import type { Constraints, RequestSpec } from '../../model/request.js';
 import { guestTopology } from '../../numa/guest-topology.js';
 import { parseSpecs } from './parsed-specs.js';
 import type { CompiledRequest } from './compiled-request.js';
+import type { KnownTerms } from './dataset-terms.js';
 import type { RequestClass } from './request-class.js';
 
 /** Parsed extra specs and image properties, with the classes of requests that have them. */
@@ -23,6 +24,8 @@ export interface CachedSpecs extends ParsedSpecs {
   /** The classes of requests that have nothing but a zone, and of the others. */
   readonly classByZone: Map<string | undefined, RequestClass>;
   readonly classByKey: Map<string, RequestClass>;
+  /** The same as `classByZone`, for the constraints that were last asked for. */
+  last?: Pick<CachedSpecs, 'classByZone'> & { constraints: Constraints; terms: KnownTerms | undefined };
 }
 
 export interface CachedGuest extends Guest {
@@ -35,18 +38,25 @@ export interface CachedGuest extends Guest {
 /** The fields of a request that say what its guest is. */
 export type GuestFields = Pick<RequestSpec, 'flavor' | 'image' | 'boot_from_volume'>;
 
-/** Recent guests, each in the one slot that its sizes hash to. */
+/** What is kept for one image, or for none. A named flavor is its own key, so editing it leaves the old entry unused. */
+interface ForImage {
+  readonly parsed: Map<string, CachedSpecs>;
+  /** The guests that boot from a local disk, and those that boot from a volume. */
+  readonly named: readonly [Map<InlineFlavor, CachedGuest>, Map<InlineFlavor, CachedGuest>];
+}
+
+const GUEST_BYTES = 2000;
+/** Recent guests of inline flavors, each in the one slot that its sizes hash to. */
 const RECENT_SLOTS = 1 << 12;
 const CPU_SHAPE_KEY = /^hw[:_]cpu_(max_)?(sockets|cores|threads)$/;
 
 export class Guests {
   private readonly images = new Map<string, InlineImage>();
-  private readonly parsedByImage = new Map<
-    InlineImage | undefined,
-    Map<InlineFlavor | string, CachedSpecs>
-  >();
+  private readonly byImage = new Map<InlineImage | undefined, ForImage>();
   private readonly recent = new Array<CachedGuest | undefined>(RECENT_SLOTS).fill(undefined);
-  private readonly lastMissed = new Int32Array(RECENT_SLOTS);
+  /** For each slot, a hash of the guest that it has, and of the last that it did not have. */
+  private readonly keptMarks = new Int32Array(RECENT_SLOTS);
+  private readonly lastMet = new Int32Array(RECENT_SLOTS);
   private serials = 0;
 
   /** `spend` is told roughly how many bytes each new entry keeps. */
@@ -56,31 +66,51 @@ export class Guests {
     private readonly spend: (bytes: number) => void,
   ) {}
 
-  of({
-    flavor: flavorGiven,
-    image: imageGiven,
-    boot_from_volume: bootFromVolume = false,
-  }: GuestFields): CachedGuest {
-    const flavorByName = typeof flavorGiven === 'string';
-    const imageByName = typeof imageGiven === 'string';
-    const flavor = flavorByName ? this.named('flavors', flavorGiven) : flavorGiven;
-    const image = imageByName ? this.named('images', imageGiven) : imageGiven && this.inlineImage(imageGiven);
-    const parsed = this.parsed(
-      flavorByName ? flavor : JSON.stringify(flavor.extra_specs ?? 0),
-      flavor,
-      image,
-    );
-
-    const sizes = flavor.vcpus + Math.imul(flavor.ram, 40503) + Math.imul(flavor.disk ?? 0, 7919);
-    const slot =
-      (parsed.serial * 2 + Number(bootFromVolume) + (flavorByName ? 0 : sizes ^ (sizes >>> 12))) &
-      (RECENT_SLOTS - 1);
-    const known = this.recent[slot];
-    if (known?.parsed === parsed && known.spec.bootFromVolume === bootFromVolume) {
-      if (flavorByName || haveSameSizes(known.spec.flavor, flavor)) return known;
+  of({ flavor, image: given, boot_from_volume: bootFromVolume = false }: GuestFields): CachedGuest {
+    const named = typeof flavor === 'string' ? this.named('flavors', flavor) : undefined;
+    const imageByName = typeof given === 'string';
+    const image = imageByName ? this.named('images', given) : given && this.inlineImage(given);
+    let kept = this.byImage.get(image);
+    if (!kept) this.byImage.set(image, (kept = { parsed: new Map(), named: [new Map(), new Map()] }));
+    if (named === undefined) {
+      const inline = flavor as InlineFlavor;
+      return this.ofInline(inline, this.parsed(kept, inline, image), imageByName, bootFromVolume);
     }
 
-    const kept = flavorByName ? flavor : inlineFlavor(flavor, parsed);
+    const guests = kept.named[bootFromVolume ? 1 : 0];
+    let guest = guests.get(named);
+    if (guest === undefined) {
+      guest = this.make(named, this.parsed(kept, named, image), true, imageByName, bootFromVolume);
+      guests.set(named, guest);
+      this.spend(GUEST_BYTES);
+    }
+    return guest;
+  }
+
+  private ofInline(flavor: InlineFlavor, parsed: CachedSpecs, imageByName: boolean, bootFromVolume: boolean) {
+    const sizes = flavor.vcpus + Math.imul(flavor.ram, 40503) + Math.imul(flavor.disk ?? 0, 7919);
+    const slot = (parsed.serial * 2 + Number(bootFromVolume) + (sizes ^ (sizes >>> 12))) & (RECENT_SLOTS - 1);
+    const mark = (sizes + parsed.serial) | 0;
+    const isRepeated = this.lastMet[slot] === mark;
+    const known = this.keptMarks[slot] === mark ? this.recent[slot] : undefined;
+    if (known?.parsed === parsed && known.spec.bootFromVolume === bootFromVolume)
+      if (haveSameSizes(known.spec.flavor, flavor)) return known;
+
+    const guest = this.make(inlineFlavor(flavor, parsed), parsed, false, imageByName, bootFromVolume);
+    // Kept only when it comes again, so that what is compiled for a size met once is collected young.
+    if (isRepeated) [this.recent[slot], this.keptMarks[slot]] = [guest, mark];
+    this.lastMet[slot] = mark;
+    return guest;
+  }
+
+  private make(
+    kept: InlineFlavor,
+    parsed: CachedSpecs,
+    flavorByName: boolean,
+    imageByName: boolean,
+    bootFromVolume: boolean,
+  ): CachedGuest {
+    const { image } = parsed;
     if (parsed.shapesCpus) cpuTopology(kept, image);
     const topology = parsed.topology && guestTopology(parsed.topology, kept);
     const { devices } = parsed;
@@ -88,12 +118,7 @@ export class Guests {
     const hardware = topology || devices.length > 0 ? { topology, devices, packing } : undefined;
     const resources = resourcesFor(kept, parsed, hardware?.topology, bootFromVolume);
     const spec = { flavor: kept, image, flavorByName, imageByName, bootFromVolume, resources };
-    const guest = { parsed, spec, hardware, first: undefined, others: undefined };
-    // Kept only when it comes again, so that what is compiled for a size met once is collected young.
-    const mark = sizes + parsed.serial;
-    if (flavorByName || this.lastMissed[slot] === (mark | 0)) this.recent[slot] = guest;
-    this.lastMissed[slot] = mark;
-    return guest;
+    return { parsed, spec, hardware, first: undefined, others: undefined };
   }
 
   private named<K extends 'flavors' | 'images'>(kind: K, name: string) {
@@ -111,18 +136,15 @@ export class Guests {
     return this.images.get(key)!;
   }
 
-  /** A named flavor is its own key, so editing it leaves the old entry unused. */
-  private parsed(
-    key: InlineFlavor | string,
-    flavor: InlineFlavor,
-    image: InlineImage | undefined,
-  ): CachedSpecs {
-    const known = this.parsedByImage.get(image)?.get(key);
+  private parsed(kept: ForImage, flavor: InlineFlavor, image: InlineImage | undefined): CachedSpecs {
+    const key = JSON.stringify(flavor.extra_specs ?? 0);
+    const known = kept.parsed.get(key);
     if (known) return known;
     const read = parseSpecs(
       normalSettings(flavor.extra_specs ?? {}, 'flavor.extra_specs'),
       image,
       this.policy,
+      this.state.providers,
     );
     const { specs, properties } = read.settings;
     const parsed = {
@@ -131,8 +153,9 @@ export class Guests {
       shapesCpus: Object.keys({ ...specs, ...properties }).some((each) => CPU_SHAPE_KEY.test(each)),
       classByZone: new Map(),
       classByKey: new Map(),
+      last: undefined,
     };
-    this.parsedByImage.set(image, (this.parsedByImage.get(image) ?? new Map()).set(key, parsed));
+    kept.parsed.set(key, parsed);
     this.spend(2000 + 4 * JSON.stringify([specs, properties]).length);
     return parsed;
   }

@@ -1,4 +1,3 @@
-import { hasBit, putBit, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
 import { UNSEEN } from '../../fleet/change-log.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import type { ClassFields } from '../../filters/request.js';
@@ -6,20 +5,19 @@ import type { Policy } from '../../model/policy.js';
 import { checkAliases } from '../../numa/devices.js';
 import type { ClassWeigher, Preference } from '../../weighers/weigher.js';
 import type { CachedScan } from '../feasibility/cached-scan.js';
+import type { EligibleHosts } from '../feasibility/eligible-hosts.js';
 import { jobOf } from '../feasibility/jobs.js';
 import type { ScanCache } from '../feasibility/scan-cache.js';
 import { DescriptionStep, UsageStep } from '../feasibility/steps.js';
 import type { Pipeline } from '../profile.js';
-import type { EligibleHosts } from '../ranking/ranking.js';
 import { uncheckedInSpecs } from './warnings.js';
 
 /** Requests that differ only in size, ids and the hosts that they name. They share the hosts that suit them. */
-export class RequestClass implements EligibleHosts {
+export class RequestClass {
   readonly described: DescriptionStep[] = [];
   readonly usage: UsageStep[] = [];
   /** The hosts that pass every step of `described`. */
-  readonly eligible: Bitmap;
-  version = 0;
+  readonly eligible: EligibleHosts;
   readonly warnings: readonly string[];
   /** Of the weighers that read the request, those that may add to some host's weight. */
   preferences: readonly Preference[] = [];
@@ -54,9 +52,8 @@ export class RequestClass implements EligibleHosts {
     }
     this.warnings = uncheckedInSpecs(fields.parsed, pipeline);
     this.weighsUsage = this.weighed.some(({ reads }) => reads === 'usage');
-    this.eligible = new Int32Array(wordsFor(this.hosts.table.layout.rows));
-    // The ranking keeps the same bits in its own order.
-    cache.spend(2 * this.eligible.byteLength + 4000);
+    this.eligible = cache.passing(this.described.map(({ scan }) => scan));
+    cache.spend(4000);
   }
 
   get isCurrent(): boolean {
@@ -69,33 +66,12 @@ export class RequestClass implements EligibleHosts {
 
   catchUp(): void {
     if (this.isCurrent) return;
-    for (const scan of this.scans()) scan.catchUp();
-    const { described } = this.hosts;
-    // Combining takes 32 hosts at a time.
-    if (!described.reaches(this.seen) || described.generation - this.seen > this.eligible.length)
-      this.combine();
-    else for (const row of described.since(this.seen)) this.refresh(row);
-    this.seen = described.generation;
+    this.eligible.catchUp();
+    for (const { key } of this.weighed) key.catchUp();
+    this.seen = this.hosts.described.generation;
     this.preferences = this.weighed.filter(({ key, reads, weigher }) => {
       const shared = reads === 'usage' ? undefined : key.sharedValue;
       return shared === undefined || (shared !== 0 && weigher.scale !== 'range');
     });
-  }
-
-  private refresh(row: number): void {
-    const passes = this.described.every((step) => step.passes(row));
-    if (passes === hasBit(this.eligible, row)) return;
-    putBit(this.eligible, row, passes);
-    this.version++;
-  }
-
-  private combine(): void {
-    const { eligible } = this;
-    eligible.fill(-1);
-    for (const { scan } of this.described) {
-      const { answers } = scan;
-      for (let word = 0; word < eligible.length; word++) eligible[word]! &= answers[word]!;
-    }
-    this.version++;
   }
 }

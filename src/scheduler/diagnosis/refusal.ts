@@ -3,11 +3,11 @@ import { Flag, isStandardClass } from '../../fleet/layout.js';
 import { compute } from '../../filters/compute.js';
 import { enabled } from '../../filters/enabled.js';
 import { affinity } from '../../filters/server-groups.js';
-import type { ErrorBody, FilterCount } from '../../model/errors.js';
+import { quote, type ErrorBody, type FilterCount } from '../../model/errors.js';
 import type { CompiledRequest } from '../compile/compiled-request.js';
 import type { Scheduler } from '../scheduler.js';
 import { roomCounter } from '../feasibility/room.js';
-import type { Candidates } from '../candidates.js';
+import { PROVIDERS, type Candidates } from '../candidates.js';
 import { Tally } from './tally.js';
 
 const MEANING = {
@@ -33,8 +33,20 @@ export function refusal(
     reason === 'never_fits' && placed > 0 ? 'the fleet could not hold them all, even empty' : MEANING[reason];
   let counts = '';
   for (const { name, start, end } of filters) if (end < start) counts += `, ${name} removed ${start - end}`;
-  const message = `no valid host${which}: ${meaning}. Of ${filters[0]!.start} hosts${counts}`;
+  const example = isLastStep(filters, PROVIDERS.name) ? lackOfProviders(scheduler, candidates) : '';
+  const message = `no valid host${which}: ${meaning}. Of ${filters[0]!.start} hosts${counts}${example}`;
   return { code: 'no_valid_host', reason, message, filters };
+}
+
+function isLastStep(filters: readonly FilterCount[], name: string): boolean {
+  return filters.some((step) => step.name === name && step.start > 0 && step.end === 0);
+}
+
+/** Counts do not say which provider is full, so this speaks of the first host that lacks nothing else. */
+function lackOfProviders({ hosts }: Scheduler, { compiled, cycleSteps }: Candidates): string {
+  const others = [...compiled.steps(), ...cycleSteps.slice(0, -1).map(({ check }) => check)];
+  const row = hosts.inOrder().find((each) => others.every((check) => check.passes(each)))!;
+  return `. For example, ${quote(hosts.names[row]!)} ${compiled.providerFit!.explain(row)}`;
 }
 
 /** The step that removed the last host. Other resource classes share a name, to keep the names few. */
@@ -71,7 +83,7 @@ export function reasonFor(
 function ifEmptied(scheduler: Scheduler, candidates: Candidates, wanted: number): RefusalReason {
   const { compiled, cycleSteps } = candidates;
   const { table, end } = scheduler.state.hosts;
-  const { spec, hardware } = compiled.guest;
+  const [spec, { hardware }] = [compiled.specOnHost, compiled.guest];
   const filters = compiled.usage.flatMap(({ job, manner }) =>
     job.plugin === undefined && !manner.transient ? [job] : [],
   );
@@ -85,10 +97,10 @@ function ifEmptied(scheduler: Scheduler, candidates: Candidates, wanted: number)
   );
   const lasting = [
     ...compiled.requestClass.described.filter((step) => !availability.includes(step)),
-    ...cycleSteps.flatMap(({ filter, check }) => (filter.everyInstance ? [] : [check])),
+    ...cycleSteps.flatMap(({ filter, check }) => (filter.everyInstance || filter === PROVIDERS ? [] : [check])),
   ];
   const only = cycleSteps.find(({ filter, check }) => check.only && !filter.everyInstance)?.check.only;
-  const [available, any] = [new Tally(candidates), new Tally(candidates)];
+  const [available, any] = [new Tally(candidates, 'emptied'), new Tally(candidates, 'emptied')];
   for (let at = 0; at < (only?.length ?? end); at++) {
     const row = only?.[at] ?? at;
     if (!table.has(row, Flag.Present) || !lasting.every((check) => check.passes(row))) continue;

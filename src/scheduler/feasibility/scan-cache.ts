@@ -1,12 +1,16 @@
+import { jsonOf } from '../../fleet/dictionary.js';
 import type { Check, Reads } from '../../filters/filter.js';
 import type { ScanJob } from './jobs.js';
 import { CachedScan, type ScanContext } from './cached-scan.js';
+import { EligibleHosts } from './eligible-hosts.js';
 
 const ROOM_SCANS_KEPT = 32;
 
 /** The cached scans of one layout. Equal jobs share one, whichever classes of request they come from. */
 export class ScanCache {
   private readonly known = new Map<string, CachedScan>();
+  private readonly serials = new Map<CachedScan, number>();
+  private readonly eligible = new Map<string, EligibleHosts>();
   private readonly rooms = new Map<string, CachedScan | undefined>();
 
   constructor(
@@ -15,13 +19,25 @@ export class ScanCache {
   ) {}
 
   of(job: ScanJob, reads: Reads): CachedScan {
-    const key = `${job.kind} ${job.name} ${JSON.stringify(job.args)}`;
+    const key = `${job.kind} ${job.name} ${jsonOf(job.args)}`;
     let scan = this.known.get(key);
     if (scan === undefined) {
       this.known.set(key, (scan = new CachedScan(job, reads, this.context)));
+      this.serials.set(scan, this.serials.size);
       this.spend(scan.answers.byteLength + key.length * 4 + 1000);
     }
     return scan;
+  }
+
+  passing(scans: readonly CachedScan[]): EligibleHosts {
+    const key = scans.map((scan) => this.serials.get(scan)).join();
+    let eligible = this.eligible.get(key);
+    if (eligible === undefined) {
+      this.eligible.set(key, (eligible = new EligibleHosts(scans, this.context.hosts)));
+      // The ranking keeps the same bits in its own order.
+      this.spend(2 * eligible.bits.byteLength);
+    }
+    return eligible;
   }
 
   /** These are large and mostly asked for once, so they are kept apart, and only when asked for again. */

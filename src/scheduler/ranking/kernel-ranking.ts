@@ -52,7 +52,7 @@ export class KernelRanking implements Ranking {
   begin(request: RankingRequest, preferences: readonly Preference[]): this {
     const { columns, masks } = this;
     const { run } = this.kernel;
-    const { amounts, requestClass, only } = request;
+    const { amounts, eligible, only, ruledOut } = request;
     columns.catchUp();
     columns.order.tidy(columns.reference, masks.size);
     this.request = request;
@@ -61,7 +61,8 @@ export class KernelRanking implements Ranking {
     let terms = this.active.ofHosts.length;
     for (const each of preferences)
       columns.setTerm(terms++, each.weigher, this.preferenceColumns.columnOf(each));
-    const mask = only ? masks.ofList(requestClass, only) : masks.ofClass(requestClass);
+    let mask = only ? masks.ofList(eligible, only) : masks.ofClass(eligible);
+    if (ruledOut?.length) mask = masks.without(mask, ruledOut);
     this.isEmpty = !run.measure(mask, request.hasOtherChecks || !columns.hasPlainUnits, terms);
     return this;
   }

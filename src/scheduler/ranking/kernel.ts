@@ -120,6 +120,10 @@ export class Kernel {
     return new Float64Array(this.memory.buffer, column + this.firstBlock * LANES * 8, this.slots);
   }
 
+  wordsOf(mask: Address): Int32Array {
+    return this.wordsAt(mask, this.firstBlock + this.slots / LANES);
+  }
+
   /** It has no host in it. */
   newMask(): Address {
     const hints = this.run.HINT_BYTES.value;

@@ -1,9 +1,10 @@
 // The kernel's masks: for each class of requests its eligible hosts, and for a request that names hosts, those.
+// A request for many instances also gets one without the hosts that it has found to fail, so it asks each only once.
 import { hasBit, wordsFor } from '../../fleet/bitmap.js';
 import { UNSEEN } from '../../fleet/change-log.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import { SECTION_SLOTS, type Address, type Kernel } from './kernel.js';
-import type { EligibleHosts } from './ranking.js';
+import type { HostSet } from './ranking.js';
 import type { SlotOrder } from './slot-order.js';
 
 /** Putting one bit costs about as much as gathering this many. */
@@ -18,13 +19,15 @@ interface Kept {
 }
 
 export class Masks {
-  private readonly kept = new Map<EligibleHosts, Kept>();
+  private readonly kept = new Map<HostSet, Kept>();
   private readonly spare: Address[] = [];
   /** Where a bitmap of rows is put for the kernel to read. */
   private readonly bitmap: Address;
   private readonly listMask: Address;
+  private readonly narrowMask: Address;
+  private narrowed: { readonly ruledOut: readonly number[]; readonly sorts: number; done: number } | undefined;
   private list:
-    | { of: EligibleHosts; version: number; sorts: number; rows: readonly number[]; slots: number[] }
+    | { of: HostSet; version: number; sorts: number; rows: readonly number[]; slots: number[] }
     | undefined;
 
   constructor(
@@ -34,6 +37,7 @@ export class Masks {
   ) {
     this.bitmap = kernel.allocate(wordsFor(kernel.slots) * 4);
     this.listMask = kernel.newMask();
+    this.narrowMask = kernel.newMask();
   }
 
   get size(): number {
@@ -46,7 +50,7 @@ export class Masks {
     this.kept.clear();
   }
 
-  ofClass(of: EligibleHosts): Address {
+  ofClass(of: HostSet): Address {
     let kept = this.kept.get(of);
     if (kept === undefined) {
       this.kept.set(
@@ -60,19 +64,32 @@ export class Masks {
   }
 
   /** The eligible ones of `rows`. The instances of one request bring the same list, which is then made once. */
-  ofList(of: EligibleHosts, rows: readonly number[]): Address {
+  ofList(of: HostSet, rows: readonly number[]): Address {
     const { listMask, list } = this;
     const { slotOf, sorts } = this.order;
     if (list?.rows === rows && list.of === of && list.version === of.version && list.sorts === sorts)
       return listMask;
-    const slots = rows.filter((row) => hasBit(of.eligible, row)).map((row) => slotOf[row]!);
+    const slots = rows.filter((row) => hasBit(of.bits, row)).map((row) => slotOf[row]!);
     for (const slot of list?.slots ?? []) this.kernel.run.putBit(listMask, slot, false);
     for (const slot of slots) this.kernel.run.putBit(listMask, slot, true);
     this.list = { of, version: of.version, sorts, rows, slots };
     return listMask;
   }
 
-  private refresh(kept: Kept, { eligible, version }: EligibleHosts): void {
+  /** `mask` must not have changed since the last call with this list. */
+  without(mask: Address, ruledOut: readonly number[]): Address {
+    const { kernel, narrowMask } = this;
+    const { slotOf, sorts } = this.order;
+    if (this.narrowed?.ruledOut !== ruledOut || this.narrowed.sorts !== sorts) {
+      kernel.wordsOf(narrowMask).set(kernel.wordsOf(mask));
+      this.narrowed = { ruledOut, sorts, done: 0 };
+    }
+    for (const { narrowed } = this; narrowed.done < ruledOut.length; narrowed.done++)
+      kernel.run.putBit(narrowMask, slotOf[ruledOut[narrowed.done]!]!, false);
+    return narrowMask;
+  }
+
+  private refresh(kept: Kept, { bits: eligible, version }: HostSet): void {
     const { kernel, order } = this;
     const { described } = this.hosts;
     const { mask, seen } = kept;

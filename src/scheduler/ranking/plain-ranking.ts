@@ -9,7 +9,7 @@ export function plainRanking(
   request: RankingRequest,
   preferences: readonly Preference[],
 ): Ranking {
-  const rows = setBits(request.requestClass.eligible).filter((row) => request.passes(row, false));
+  const rows = setBits(request.eligible.bits).filter((row) => request.passes(row, false));
   return new PlainRanking(active, rows, preferences);
 }
 

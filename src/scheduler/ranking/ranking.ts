@@ -6,19 +6,21 @@ export const TIE = 1e-9;
 export const NO_HOST = -1;
 
 /** The hosts whose descriptions suit a class of requests. Only a change to a host's description changes them. */
-export interface EligibleHosts {
-  readonly eligible: Bitmap;
-  /** Rises whenever `eligible` changes. */
+export interface HostSet {
+  readonly bits: Bitmap;
+  /** Rises whenever `bits` changes. */
   readonly version: number;
 }
 
 /** One request, as a ranking needs it. */
 export interface RankingRequest {
-  readonly requestClass: EligibleHosts;
+  readonly eligible: HostSet;
   /** What it needs of each of `STANDARD_CLASSES`. */
   readonly amounts: readonly number[];
   /** If no other hosts can pass: those. */
   readonly only: readonly number[] | undefined;
+  /** Hosts that an earlier ranking of this request found to fail for good. The list only grows. */
+  readonly ruledOut?: readonly number[];
   /** False if every eligible host that has room for the amounts passes. */
   readonly hasOtherChecks: boolean;
   /** For an eligible host. `hasRoom` says that it is known to have room for the amounts. */

@@ -1,4 +1,5 @@
-import { countIn, EngineStats } from '../../scheduler/stats.js';
+import { countIn } from '../../fleet/counts.js';
+import { EngineStats } from '../../scheduler/stats.js';
 
 const COUNTS = [
   'placed',

@@ -70,7 +70,7 @@ class Rig {
     this.classes = [1, 0.5, 0.02].map((share) => {
       const eligible = new Int32Array(wordsFor(rows));
       for (const row of dice.share(this.rows, share)) putBit(eligible, row, true);
-      return { eligible, version: 0 };
+      return { bits: eligible, version: 0 };
     });
   }
 
@@ -90,7 +90,7 @@ class Rig {
     const only = dice.chance(0.2) ? dice.several(this.rows, 5) : undefined;
     const refused = new Set(dice.chance(0.5) ? dice.share(this.rows, dice.random()) : []);
     const request = {
-      requestClass: dice.pick(this.classes),
+      eligible: dice.pick(this.classes),
       amounts: [vcpus, 0, 0, 0],
       only,
       hasOtherChecks: refused.size > 0,

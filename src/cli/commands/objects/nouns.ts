@@ -12,7 +12,7 @@ import { pairs } from '../../support/flag-values.js';
 import { addReadCommand, type ReadFlags } from '../../support/reading.js';
 import type * as Actions from './actions.js';
 
-export const KIND_HELP = 'host, aggregate, flavor, image, server-group or dataset';
+export const KIND_HELP = 'host, aggregate, flavor, image, server-group, dataset or provider';
 
 /** A command's action, which gets the actions on objects once they have loaded. */
 export function acting<A extends unknown[]>(action: (actions: typeof Actions, ...args: A) => Promise<void>) {

@@ -1,8 +1,7 @@
 // A host's weight is a sum with a term for each weigher: multiplier × (value - low) / range.
 import { highOf, lowOf } from './tree';
 
-// How a weigher is normalised, as in ../kernel.ts.
-export const RANGE = 0;
+// How a weigher is normalised, as in ../kernel.ts. Any other is scaled over its range.
 export const FROM_ZERO = 1;
 export const RAW = 2;
 

@@ -1,0 +1,48 @@
+import type { HostTable } from '../fleet/host-table.js';
+import type { Hosts } from '../fleet/hosts.js';
+import { Flag } from '../fleet/layout.js';
+import type { ProviderNode } from '../fleet/providers.js';
+import { HYPERTHREADING, SOCKET_AFFINITY } from '../numa/placement-specs.js';
+
+/** A host that lists sibling threads or sockets has the trait for them, whether or not it says so. */
+export function traitTest(trait: string, hosts: HostTable): (row: number) => boolean {
+  const bit = hosts.layout.traitNames.indexOf(trait);
+  const states = (row: number) => bit >= 0 && hosts.hasTrait(row, bit);
+  if (trait === HYPERTHREADING) return (row) => states(row) || hosts.has(row, Flag.Threaded);
+  if (trait !== SOCKET_AFFINITY) return states;
+  return (row) => states(row) || !!hosts.topology(row)?.nodes.some(({ socket }) => socket !== undefined);
+}
+
+/** A host as the root of its tree. */
+export class HostProvider implements ProviderNode {
+  readonly parent = undefined;
+  readonly model = undefined;
+
+  constructor(
+    private readonly hosts: Hosts,
+    readonly row: number,
+  ) {}
+
+  get name(): string {
+    return this.hosts.names[this.row]!;
+  }
+
+  hasTrait(trait: string): boolean {
+    return traitTest(trait, this.hosts.table)(this.row);
+  }
+
+  limit(resource: string): number {
+    return this.hosts.table.columnsOf(resource)?.limit[this.row] ?? 0;
+  }
+
+  used(resource: string): number {
+    return this.hosts.table.columnsOf(resource)?.used[this.row] ?? 0;
+  }
+
+  gives(resource: string, amount: number): boolean {
+    const { row } = this;
+    const columns = this.hosts.table.columnsOf(resource);
+    if (columns === undefined || amount > columns.maxUnit[row]! || amount < columns.minUnit[row]!) return false;
+    return columns.stepSize[row] === 1 || amount % columns.stepSize[row]! === 0;
+  }
+}
