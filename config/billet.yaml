@@ -106,6 +106,7 @@ pci_aliases: []
 max_attempts: 3 # hosts that one guest may try, counting the first
 allow_resize_to_same_host: true
 allow_cross_cell_evacuation: true # false, as under a nova.conf, keeps an evacuation in its cell
+resize_claims_larger_size: false # true: a resize on the guest's own host needs the larger size, not the sum
 service_down_time: 60 # seconds without a heartbeat until a host counts as down
 
 # ---- The daemon ----

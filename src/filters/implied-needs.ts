@@ -12,7 +12,8 @@ const SOUND_MODELS = ['sb16', 'es1370', 'pcspk', 'ac97', 'ich6', 'ich9', 'usb', 
 export const symbolOf = (value: string): string => value.replace(/[^a-z0-9]+/gi, '_').toUpperCase();
 
 export function readTraits(settings: Settings, { traits, groups }: PlacementSpecs, cpu: CpuPolicy) {
-  const stated = (word: string, settings = traits) => [...settings].flatMap(([trait, { text }]) => (text === word ? [trait] : []));
+  const stated = (word: string, settings = traits) =>
+    [...settings].flatMap(([trait, { text }]) => (text === word ? [trait] : []));
   const forbiddenTraits = stated('forbidden').sort();
   const allowed = (implied: Implied) =>
     Array.from(implied, ([trait, cause]) => {
@@ -25,7 +26,8 @@ export function readTraits(settings: Settings, { traits, groups }: PlacementSpec
     ...allowed(platformTraits(settings)),
   ]);
   const required = new Set([...admitting, ...allowed(prefilterTraits(settings))]);
-  for (const group of groups.values()) for (const trait of stated('required', group.traits)) admitting.add(trait);
+  for (const group of groups.values())
+    for (const trait of stated('required', group.traits)) admitting.add(trait);
   return {
     traits: { required: [...required].sort(), forbidden: forbiddenTraits },
     admittingTraits: [...admitting].sort(),

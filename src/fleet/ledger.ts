@@ -156,7 +156,8 @@ export class Ledger {
       const row = providers.get(name) ? undefined : hosts.rows.get(name);
       if (row === undefined) continue;
       hosts.memory.addClasses(amounts);
-      for (const resource in amounts) hosts.table.columnsOf(resource)!.used[row]! += direction * amounts[resource]!;
+      for (const resource in amounts)
+        hosts.table.columnsOf(resource)!.used[row]! += direction * amounts[resource]!;
       hosts.changed.touch(row);
     }
   }

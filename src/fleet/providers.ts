@@ -88,6 +88,11 @@ export class Providers {
     return this.byName.size;
   }
 
+  /** Whether no provider has anything to give. */
+  get areNone(): boolean {
+    return this.classes.size + this.traits.size === 0;
+  }
+
   get(name: string): StoredProvider | undefined {
     return this.byName.get(name);
   }

@@ -63,7 +63,9 @@ function readThreads(
   if (ofFlavor && ofImage && ofFlavor !== 'prefer' && ofImage !== ofFlavor)
     throw contradiction(image!, flavor!);
   const stated = flavor ?? image;
-  const trait = [{ traits }, ...groups.values()].map((group) => group.traits.get(HYPERTHREADING)).find(Boolean);
+  const trait = [{ traits }, ...groups.values()]
+    .map((group) => group.traits.get(HYPERTHREADING))
+    .find(Boolean);
   if (stated && trait) throw contradiction(trait, stated);
   if (trait) return { policy: trait.text === 'required' ? 'require' : 'isolate', setting: trait };
   return stated && { policy: (ofFlavor ?? ofImage)!, setting: stated };

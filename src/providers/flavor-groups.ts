@@ -27,13 +27,19 @@ export function readGroups(settings: Settings, placement: PlacementSpecs, traits
     const [suffix, setting] = [ANY_TRAIT.exec(key)?.[1], settings.ofFlavor(key)];
     if (suffix === undefined || !setting) continue;
     anyOf.set(suffix, listsIn(setting.text));
-    if (!anyOf.get(suffix)!.flat().every((trait) => IS_SYMBOL.test(trait)))
+    if (
+      !anyOf
+        .get(suffix)!
+        .flat()
+        .every((trait) => IS_SYMBOL.test(trait))
+    )
       throw setting.invalid('must be lists of traits, as in A,B;C,D');
   }
   const suffixes = [...new Set(['', ...placement.groups.keys(), ...anyOf.keys()])].sort();
   const groups = suffixes.map((suffix): RequestGroup => {
     const { resources = {}, traits: stated = [] } = placement.groups.get(suffix) ?? {};
-    const those = (word: string) => [...stated].flatMap(([trait, { text }]) => (text === word ? [trait] : []));
+    const those = (word: string) =>
+      [...stated].flatMap(([trait, { text }]) => (text === word ? [trait] : []));
     const { required, forbidden } =
       suffix === '' ? traits : { required: those('required'), forbidden: those('forbidden') };
     const lists = [...required.map((trait) => [trait]), ...(anyOf.get(suffix) ?? [])];
@@ -43,7 +49,8 @@ export function readGroups(settings: Settings, placement: PlacementSpecs, traits
   const subtrees = settings.ofFlavor(SAME_SUBTREE);
   const sameSubtree = subtrees ? listsIn(subtrees.text) : [];
   const unknown = sameSubtree.flat().find((suffix) => suffix === '' || !suffixes.includes(suffix));
-  if (unknown !== undefined) throw subtrees!.invalid(`names ${quote(unknown)}, which is the suffix of no group`);
+  if (unknown !== undefined)
+    throw subtrees!.invalid(`names ${quote(unknown)}, which is the suffix of no group`);
   return { groups, isolates: settings.specs.group_policy === 'isolate', sameSubtree };
 }
 
@@ -55,10 +62,11 @@ export function traitsOfHost({ groups }: ProviderRequest, { amounts }: Placement
     const isSuffixed = group.suffix !== '';
     // Every flavor has memory, and it is in the unsuffixed group unless a `resources` key says otherwise.
     const classes = isSuffixed ? Object.keys(group.resources) : amounts.has('MEMORY_MB') ? [] : ['MEMORY_MB'];
-    const takesHost = providers.classes.size + providers.traits.size === 0 && !isSuffixed;
+    const takesHost = providers.areNone && !isSuffixed;
     const isOnHost = takesHost || classes.some((resource) => !providers.classes.has(resource));
     for (const [trait, other] of group.required)
-      if (other === undefined && (!providers.traits.has(trait!) || (isOnHost && isSuffixed))) required.add(trait!);
+      if (other === undefined && (!providers.traits.has(trait!) || (isOnHost && isSuffixed)))
+        required.add(trait!);
     if (isOnHost) for (const trait of group.forbidden) forbidden.add(trait);
   }
   return { required: [...required].sort(), forbidden: [...forbidden].sort() };

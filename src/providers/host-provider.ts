@@ -42,7 +42,8 @@ export class HostProvider implements ProviderNode {
   gives(resource: string, amount: number): boolean {
     const { row } = this;
     const columns = this.hosts.table.columnsOf(resource);
-    if (columns === undefined || amount > columns.maxUnit[row]! || amount < columns.minUnit[row]!) return false;
+    if (columns === undefined || amount > columns.maxUnit[row]! || amount < columns.minUnit[row]!)
+      return false;
     return columns.stepSize[row] === 1 || amount % columns.stepSize[row]! === 0;
   }
 }

@@ -53,7 +53,8 @@ export class ProviderFit {
     this.find(inReach, freeNow);
     const unmet = search.demands.find((demand) => search.optionsFor(demand).length === 0);
     if (unmet) return lackOf(unmet, inReach);
-    if (search.steps >= MOST_STEPS_ON_HOST) return 'has too many ways to serve the request groups to try them all';
+    if (search.steps >= MOST_STEPS_ON_HOST)
+      return 'has too many ways to serve the request groups to try them all';
     return 'has no providers that serve all the request groups together, with their traits';
   }
 
@@ -77,7 +78,8 @@ export class ProviderFit {
             guests = Math.min(guests, Math.floor(free(provider, resource) / amounts[resource]!));
         for (const [provider, amounts] of allocations) {
           const sums = spent.get(provider) ?? spent.set(provider, {}).get(provider)!;
-          for (const resource in amounts) sums[resource] = (sums[resource] ?? 0) + guests * amounts[resource]!;
+          for (const resource in amounts)
+            sums[resource] = (sums[resource] ?? 0) + guests * amounts[resource]!;
         }
         room += guests;
       }

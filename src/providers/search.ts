@@ -112,7 +112,8 @@ export class ProviderSearch {
     for (let at = 0; at < this.demands.length; at++) {
       const { resources, classes } = this.demands[at]!;
       const before = byProvider.get(this.chosen[at]!);
-      if (classes.length > 0) byProvider.set(this.chosen[at]!, before ? sumOf([before, resources]) : resources);
+      if (classes.length > 0)
+        byProvider.set(this.chosen[at]!, before ? sumOf([before, resources]) : resources);
     }
     return byProvider;
   }
@@ -153,7 +154,9 @@ export class ProviderSearch {
     }
     if (!this.request.isolates) return true;
     const apart = options.filter((_, at) => demands[at]!.group.suffix !== '').map((each) => new Set(each));
-    return firstMatching(apart.length, providers.length, (at, p) => apart[at]!.has(providers[p]!)) !== undefined;
+    return (
+      firstMatching(apart.length, providers.length, (at, p) => apart[at]!.has(providers[p]!)) !== undefined
+    );
   }
 
   private takes(depth: number, provider: ProviderNode): boolean {
@@ -162,12 +165,14 @@ export class ProviderSearch {
     const failed = this.fruitless[depth];
     if (failed && this.areAlike(depth, failed, provider)) return false;
     if (this.request.isolates && group.suffix !== '')
-      for (let at = 0; at < depth; at++) if (chosen[at] === provider && demands[at]!.group.suffix !== '') return false;
+      for (let at = 0; at < depth; at++)
+        if (chosen[at] === provider && demands[at]!.group.suffix !== '') return false;
     // The unsuffixed demands come first, and each has a class of its own.
     if (group.suffix !== '') {
       for (const resource of classes) {
         let sum = resources[resource]!;
-        for (let at = 0; at < depth; at++) if (chosen[at] === provider) sum += demands[at]!.resources[resource] ?? 0;
+        for (let at = 0; at < depth; at++)
+          if (chosen[at] === provider) sum += demands[at]!.resources[resource] ?? 0;
         if (sum > this.free(provider, resource) || !provider.gives(resource, sum)) return false;
       }
     }

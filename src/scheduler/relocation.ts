@@ -81,7 +81,9 @@ export function checkIsSettled({ instance, details }: Claim): void {
 
 /** What a guest has and need not be given twice: its part of sharing providers and, by policy, of its host. */
 function reusableBy({ state, policy }: Scheduler, { host, spec, seat }: Claim): Allocations | undefined {
-  const reusable = Object.entries(seat?.providers ?? {}).filter(([name]) => state.providers.get(name)?.isSharing);
+  const reusable = Object.entries(seat?.providers ?? {}).filter(
+    ([name]) => state.providers.get(name)?.isSharing,
+  );
   // A guest's old and new pins and pages are both held, so its amounts must be too.
   if (policy.resize_claims_larger_size && !hasHardware(seat)) reusable.push([host, shareOfHost(spec, seat)]);
   return reusable.length > 0 ? Object.fromEntries(reusable) : undefined;
@@ -103,7 +105,13 @@ export function chooseOrRefuse(scheduler: Scheduler, candidates: Candidates, alt
 }
 
 /** The claim with a move open to the chosen host. */
-export function moving(scheduler: Scheduler, claim: Claim, kind: MoveKind, given: GuestSpec, choice: Choice): Claim {
+export function moving(
+  scheduler: Scheduler,
+  claim: Claim,
+  kind: MoveKind,
+  given: GuestSpec,
+  choice: Choice,
+): Claim {
   const { host, seat, weight, alternates, resources } = choice;
   // An adopted guest may hold other amounts than its flavor asks for.
   const spec = isDeepStrictEqual(resources, given.resources) ? given : { ...given, resources };
@@ -112,14 +120,23 @@ export function moving(scheduler: Scheduler, claim: Claim, kind: MoveKind, given
   const openedAt = scheduler.now();
   const move: OpenMove = compact({ kind, host, spec, seat, weight, alternates, openedAt, reused });
   return claim.with({
-    details: compact({ ...claim.details, move, ended: undefined, hasRun: true as const }),
+    details: compact({
+      ...claim.details,
+      move,
+      moveRevision: scheduler.transaction.nextRevision,
+      ended: undefined,
+      hasRun: true as const,
+    }),
   });
 }
 
 /** The lesser of each amount. */
 function overlapOf(these: Allocations, those: Allocations): Allocations | undefined {
   const common = Object.entries(these)
-    .map(([name, amounts]) => [name, remainder(amounts, [remainder(amounts, [own(those, name) ?? {}])])] as const)
+    .map(
+      ([name, amounts]) =>
+        [name, remainder(amounts, [remainder(amounts, [own(those, name) ?? {}])])] as const,
+    )
     .filter(([, amounts]) => Object.keys(amounts).length > 0);
   return common.length > 0 ? Object.fromEntries(common) : undefined;
 }

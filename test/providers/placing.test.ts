@@ -3,7 +3,11 @@ import { test } from 'node:test';
 import { Cloud, gist } from '../engine/ops/support.js';
 import { flavorOf, hostOf, numaHostOf, pinnedFlavorOf } from '../support/fixtures.js';
 
-const diskless = (name, fields) => ({ name, inventory: { VCPU: { total: 64 }, MEMORY_MB: { total: 65_536 } }, ...fields });
+const diskless = (name, fields) => ({
+  name,
+  inventory: { VCPU: { total: 64 }, MEMORY_MB: { total: 65_536 } },
+  ...fields,
+});
 const pool = (name, shared, total) => ({ name, shared_with: [shared], inventory: { DISK_GB: { total } } });
 const gpu = (name, parent, traits = []) => ({ name, parent, inventory: { VGPU: { total: 2 } }, traits });
 const withDisk = (disk) => ({ ...flavorOf(), disk });
@@ -33,7 +37,10 @@ test('providers: a pool is counted once for all its hosts, and is named when it 
   const placement = cloud.boot('vm1', request);
   assert.deepEqual(placement.resources, { VCPU: 1, MEMORY_MB: 1024, DISK_GB: 40 });
   assert.deepEqual(placement.allocations, { a1: { VCPU: 1, MEMORY_MB: 1024 }, 'ceph-a': { DISK_GB: 40 } });
-  assert.deepEqual(['vm2', 'vm3'].map((id) => cloud.boot(id, request).host), ['a2', 'b1']);
+  assert.deepEqual(
+    ['vm2', 'vm3'].map((id) => cloud.boot(id, request).host),
+    ['a2', 'b1'],
+  );
   const { reason, message } = refusalOf(cloud, request);
   assert.equal(reason, 'full');
   assert.match(message, /providers removed 3. For example, "a1" needs 40 DISK_GB, and "ceph-a" has 20 free/);
@@ -99,20 +106,47 @@ const cases = [
   ['a class of a child', { 'resources:VGPU': 2 }, { 'one-gpu': { VGPU: 2 } }],
   ['a class is not split over providers', { 'resources:VGPU': 3 }, undefined],
   ['groups may share a provider', TWO, { 'one-gpu': { VGPU: 2 } }],
-  ['isolated groups may not', { ...TWO, group_policy: 'isolate' }, { 'two-gpu0': { VGPU: 1 }, 'two-gpu1': { VGPU: 1 } }],
-  ['a trait of the child taken', { 'resources:VGPU': 1, 'trait:CUSTOM_A100': 'required' }, { 'two-gpu1': { VGPU: 1 } }],
+  [
+    'isolated groups may not',
+    { ...TWO, group_policy: 'isolate' },
+    { 'two-gpu0': { VGPU: 1 }, 'two-gpu1': { VGPU: 1 } },
+  ],
+  [
+    'a trait of the child taken',
+    { 'resources:VGPU': 1, 'trait:CUSTOM_A100': 'required' },
+    { 'two-gpu1': { VGPU: 1 } },
+  ],
   ['a trait of a child not taken', { 'trait:CUSTOM_A100': 'required' }, undefined],
   ['a forbidden trait', { 'resources:VGPU': 1, 'trait:CUSTOM_T4': 'forbidden' }, { 'two-gpu1': { VGPU: 1 } }],
-  ["a group's trait must be its provider's", { 'resources1:VGPU': 1, 'trait1:CUSTOM_ROOT': 'required' }, undefined],
-  ['any of two traits', { 'resources1:VGPU': 1, 'billet:any_trait1': 'CUSTOM_H100, CUSTOM_A100' }, { 'two-gpu1': { VGPU: 1 } }],
+  [
+    "a group's trait must be its provider's",
+    { 'resources1:VGPU': 1, 'trait1:CUSTOM_ROOT': 'required' },
+    undefined,
+  ],
+  [
+    'any of two traits',
+    { 'resources1:VGPU': 1, 'billet:any_trait1': 'CUSTOM_H100, CUSTOM_A100' },
+    { 'two-gpu1': { VGPU: 1 } },
+  ],
   ['groups anywhere in the tree', NEAR, { 'two-gpu0': { VGPU: 1 }, 'two-nic': { NET_BW: 1 } }],
-  ['groups in one subtree', { ...NEAR, 'billet:same_subtree': '1,2,_node' }, { 'two-gpu1': { VGPU: 1 }, 'two-nic': { NET_BW: 1 } }],
-  ['a host is one provider', { 'resources1:VCPU': 1, 'resources2:VCPU': 1, group_policy: 'isolate' }, undefined],
+  [
+    'groups in one subtree',
+    { ...NEAR, 'billet:same_subtree': '1,2,_node' },
+    { 'two-gpu1': { VGPU: 1 }, 'two-nic': { NET_BW: 1 } },
+  ],
+  [
+    'a host is one provider',
+    { 'resources1:VCPU': 1, 'resources2:VCPU': 1, group_policy: 'isolate' },
+    undefined,
+  ],
 ];
 
 for (const [name, specs, expected] of cases) {
   test(`providers: ${name}`, () => {
-    const [{ placements }] = new Cloud(TREES).schedule({ instances: ['vm'], flavor: flavorOf(1, 1024, specs) });
+    const [{ placements }] = new Cloud(TREES).schedule({
+      instances: ['vm'],
+      flavor: flavorOf(1, 1024, specs),
+    });
     const { host, allocations } = placements?.[0] ?? {};
     const others = allocations && Object.entries(allocations).filter(([each]) => each !== host);
     assert.deepEqual(placements && Object.fromEntries(others), expected);
@@ -120,7 +154,10 @@ for (const [name, specs, expected] of cases) {
 }
 
 test('providers: pins and a child are taken in one step, and all instances or none', () => {
-  const cloud = new Cloud({ hosts: [numaHostOf('h', [{ dedicated_cpus: '0-7' }])], providers: [gpu('g', 'h')] });
+  const cloud = new Cloud({
+    hosts: [numaHostOf('h', [{ dedicated_cpus: '0-7' }])],
+    providers: [gpu('g', 'h')],
+  });
   const flavor = pinnedFlavorOf(2, { 'resources:VGPU': 1 });
   cloud.unchangedBy(() => assert.ok(cloud.schedule({ instances: ['a', 'b', 'c'], flavor })[0].error));
   const { numa, allocations } = cloud.boot('a', { flavor });
@@ -129,7 +166,10 @@ test('providers: pins and a child are taken in one step, and all instances or no
 });
 
 test('providers: one that comes later is seen by a request that was refused', () => {
-  const cloud = new Cloud({ hosts: [hostOf('h')], flavors: [{ name: 'f', ...flavorOf(1, 1, { 'resources:VGPU': 1 }) }] });
+  const cloud = new Cloud({
+    hosts: [hostOf('h')],
+    flavors: [{ name: 'f', ...flavorOf(1, 1, { 'resources:VGPU': 1 }) }],
+  });
   assert.ok(refusalOf(cloud, { flavor: 'f' }));
   cloud.call('apply', { fleet: { providers: [gpu('g', 'h')] } });
   assert.deepEqual(cloud.boot('vm', { flavor: 'f' }).allocations.g, { VGPU: 1 });
@@ -145,7 +185,9 @@ const refused = [
   ['removing one in use', ['remove', { providers: ['one-gpu'] }], 'conflict provider_in_use'],
   [
     'a chain without end',
-    applying(...Array.from({ length: 40 }, (_, at) => ({ name: `c${at}`, parent: at ? `c${at - 1}` : 'one' }))),
+    applying(
+      ...Array.from({ length: 40 }, (_, at) => ({ name: `c${at}`, parent: at ? `c${at - 1}` : 'one' })),
+    ),
     'too_large',
   ],
 ];
@@ -161,7 +203,9 @@ for (const [name, call, expected] of refused) {
 test('a resize on the same host may need only the larger size', () => {
   const fleet = { hosts: [hostOf('h', { inventory: { MEMORY_MB: 32_768 } })] };
   const shrink = { instance: 'vm', kind: 'resize', flavor: flavorOf(4, 16_384) };
-  const [summing, cloud] = [{}, { resize_claims_larger_size: true }].map((policy) => new Cloud(fleet, policy));
+  const [summing, cloud] = [{}, { resize_claims_larger_size: true }].map(
+    (policy) => new Cloud(fleet, policy),
+  );
   for (const each of [summing, cloud]) each.boot('vm', { flavor: flavorOf(2, 20_480) });
   assert.equal(summing.error('move', shrink).code, 'no_valid_host');
   const used = () => [cloud.used('h'), cloud.used('h', 'MEMORY_MB')];

@@ -11,13 +11,18 @@ const TRAITS = ['X', 'Y', 'Z'];
 function randomProviders(dice) {
   const models = Array.from({ length: 2 }, () => ({
     inventory: Object.fromEntries(
-      dice.share(CLASSES, 0.8).map((name) => [name, { total: dice.between(2, 5), max_unit: dice.between(2, 4) }]),
+      dice
+        .share(CLASSES, 0.8)
+        .map((name) => [name, { total: dice.between(2, 5), max_unit: dice.between(2, 4) }]),
     ),
     traits: dice.share(TRAITS, 0.5),
   }));
   return Array.from({ length: dice.between(2, 6) }, (_, at) => {
     const parent = at === 0 ? undefined : `p${dice.chance(0.7) ? 0 : dice.between(0, at - 1)}`;
-    return new StoredProvider({ name: `p${at}`, parent, ...dice.pick(models) }, new Map([['A', dice.pick([0, 0, 1])]]));
+    return new StoredProvider(
+      { name: `p${at}`, parent, ...dice.pick(models) },
+      new Map([['A', dice.pick([0, 0, 1])]]),
+    );
   });
 }
 
@@ -37,7 +42,8 @@ function randomRequest(dice) {
 
 function* everyChoice(providers, length) {
   if (length === 0) return yield [];
-  for (const start of everyChoice(providers, length - 1)) for (const each of providers) yield [...start, each];
+  for (const start of everyChoice(providers, length - 1))
+    for (const each of providers) yield [...start, each];
 }
 
 function holds({ groups, isolates, sameSubtree }, demands, providers, choice) {
@@ -72,10 +78,13 @@ test('the search finds every solution, in order, however often it pauses', async
     const names = (choice) => choice.map(({ name }) => name).join();
     const found = [];
     search.start(providers);
-    for (let state; (state = search.next(search.steps + 7)) !== 'exhausted'; )
+    for (let state; (state = search.next(search.steps + 7)) !== 'exhausted';)
       if (state === 'found') found.push(names(search.chosen));
     const all = [...everyChoice(providers, search.demands.length)];
-    assert.deepEqual(found, all.filter((choice) => holds(request, search.demands, providers, choice)).map(names));
+    assert.deepEqual(
+      found,
+      all.filter((choice) => holds(request, search.demands, providers, choice)).map(names),
+    );
     outcomes.add(found.length > 0);
   });
   assert.equal(outcomes.size, 2);
@@ -83,7 +92,12 @@ test('the search finds every solution, in order, however often it pauses', async
 
 test('like devices are not tried in every order', () => {
   const device = (at) => new StoredProvider({ name: `d${at}`, inventory: { A: { total: 3 } } }, new Map());
-  const groups = Array.from({ length: 13 }, (_, at) => ({ suffix: `${at}`, resources: { A: 2 }, required: [], forbidden: [] }));
+  const groups = Array.from({ length: 13 }, (_, at) => ({
+    suffix: `${at}`,
+    resources: { A: 2 },
+    required: [],
+    forbidden: [],
+  }));
   const search = new ProviderSearch({ groups, isolates: false, sameSubtree: [] });
   search.start(Array.from({ length: 12 }, (_, at) => device(at)));
   assert.equal(search.next(10_000), 'exhausted');

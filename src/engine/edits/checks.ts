@@ -4,24 +4,13 @@ import { MultiMap } from '../../fleet/multi-map.js';
 import { membersByRow } from '../../fleet/spread.js';
 import { mostPerDomain } from '../../filters/server-groups.js';
 import { conflict, joinPath, notFound, quote, tooLarge } from '../../model/errors.js';
-import type { FleetObject, Kind, ServerGroup } from '../../model/fleet.js';
+import type { Kind, ServerGroup } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
 import { own } from '../../model/primitives.js';
 import type { Core } from '../core.js';
+import type { Edit, EditsOf } from './edit.js';
 import { checkProviders } from './provider-checks.js';
-
-/** A put or, without a value, a delete. `path` is where the call gave it. */
-export interface Edit<K extends Kind = Kind> {
-  readonly kind: K;
-  readonly key: string;
-  readonly value: FleetObject<K> | undefined;
-  readonly path: string;
-  /** It comes from the host's own heartbeat. */
-  readonly isReport?: boolean;
-}
-
-export type EditsOf<K extends Kind> = ReadonlyMap<string, Edit<K>>;
 
 export function checkEdits(core: Core, edits: readonly Edit[]): void {
   const ofKind = <K extends Kind>(kind: K) =>

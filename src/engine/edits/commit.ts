@@ -13,7 +13,8 @@ import {
 import { compact } from '../../model/primitives.js';
 import type { ObjectRecord } from '../../model/records.js';
 import type { Core } from '../core.js';
-import { checkEdits, type Edit } from './checks.js';
+import { checkEdits } from './checks.js';
+import type { Edit } from './edit.js';
 import { NORMAL_FORMS } from './normal-forms.js';
 
 export function putOf<K extends Kind>(kind: K, given: FleetObject<K>, path: string): Edit<K> {

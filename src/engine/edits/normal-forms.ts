@@ -33,7 +33,15 @@ export const NORMAL_FORMS: { [K in Kind]: (given: FleetObject<K>) => FleetObject
   providers: normalProvider,
 };
 
-function normalProvider({ name, uuid, parent, member_of, shared_with, inventory, traits }: Provider): Provider {
+function normalProvider({
+  name,
+  uuid,
+  parent,
+  member_of,
+  shared_with,
+  inventory,
+  traits,
+}: Provider): Provider {
   if ((parent === undefined) === (shared_with === undefined))
     throw invalid('parent', 'a provider needs either a parent or shared_with; one with neither is a host');
   if (shared_with && member_of?.length)

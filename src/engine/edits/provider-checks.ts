@@ -2,7 +2,7 @@
 import { conflict, joinPath, notFound, quote, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Core } from '../core.js';
-import type { EditsOf } from './checks.js';
+import type { EditsOf } from './edit.js';
 
 export function checkProviders(
   { hosts, state: { providers } }: Core,
@@ -10,8 +10,10 @@ export function checkProviders(
   edits: EditsOf<'providers'>,
 ): void {
   if (providers.size + edits.size === 0) return;
-  const isHost = (name: string) => (hostEdits.has(name) ? !!hostEdits.get(name)!.value : hosts.rows.has(name));
-  const providerOf = (name: string) => (edits.has(name) ? edits.get(name)!.value : providers.get(name)?.object);
+  const isHost = (name: string) =>
+    hostEdits.has(name) ? !!hostEdits.get(name)!.value : hosts.rows.has(name);
+  const providerOf = (name: string) =>
+    edits.has(name) ? edits.get(name)!.value : providers.get(name)?.object;
 
   for (const { key, value, path } of [...hostEdits.values(), ...edits.values()]) {
     if (isHost(key) && providerOf(key))
@@ -27,7 +29,10 @@ export function checkProviders(
   const heightOf = (name: string, most: number): number =>
     providers.children
       .get(name)
-      .reduce((so, child) => (most === 0 || edits.has(child) ? so : Math.max(so, 1 + heightOf(child, most - 1))), 0);
+      .reduce(
+        (so, child) => (most === 0 || edits.has(child) ? so : Math.max(so, 1 + heightOf(child, most - 1))),
+        0,
+      );
   for (const { key, value, path } of edits.values()) {
     let depth = heightOf(key, LIMITS.provider_depth);
     for (let parent = value?.parent; parent !== undefined; parent = providerOf(parent)?.parent) {

@@ -62,7 +62,12 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     if (addsSeat || !earlier.details?.hasRun) {
       const details = { ...(isHeld ? settled(earlier, 'confirmed') : earlier.details), ...HAS_RUN };
       if (addsSeat) shareEmulatorCores(core, row, seat);
-      core.transaction.put(earlier.with({ seat: addsSeat ? withProviders(seat, earlier.seat?.providers) : earlier.seat, details }));
+      core.transaction.put(
+        earlier.with({
+          seat: addsSeat ? withProviders(seat, earlier.seat?.providers) : earlier.seat,
+          details,
+        }),
+      );
       ledger.suspect(row);
     }
     return outcomeOf(core, ledger.get(instance)!, guest);

@@ -114,7 +114,11 @@ function changeMembers(
 ): void {
   if ((added ?? removed) === undefined) return;
   const field =
-    members === 'hosts' ? KIND_DESCRIPTORS[kind].hostList : members in KIND_DESCRIPTORS[kind].schema.properties ? members : undefined;
+    members === 'hosts'
+      ? KIND_DESCRIPTORS[kind].hostList
+      : members in KIND_DESCRIPTORS[kind].schema.properties
+        ? members
+        : undefined;
   if (field === undefined)
     throw invalid(`${added ? 'add' : 'remove'}_${members}`, `this does not apply to ${kind}`);
   const current = object[field] ?? [];

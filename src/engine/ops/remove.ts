@@ -1,7 +1,7 @@
 import { hostsNamedBy, KIND_DESCRIPTORS, KINDS, type Kind } from '../../model/fleet.js';
 import type { Arguments, Result } from '../../model/ops.js';
 import type { Core } from '../core.js';
-import type { Edit } from '../edits/checks.js';
+import type { Edit } from '../edits/edit.js';
 import { commitEdits, countsOf, keyOf, putOf } from '../edits/commit.js';
 
 /** A name that is already gone is no error, and is not counted. */

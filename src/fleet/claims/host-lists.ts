@@ -21,7 +21,11 @@ export class HostLists {
   /** In no order. */
   on(row: number): number[] {
     const slots: number[] = [];
-    for (let slot = this.firsts[row + 1] ?? NO_SLOT; slot !== NO_SLOT; slot = this.links[slot * STRIDE + NEXT]!) {
+    for (
+      let slot = this.firsts[row + 1] ?? NO_SLOT;
+      slot !== NO_SLOT;
+      slot = this.links[slot * STRIDE + NEXT]!
+    ) {
       slots.push(slot);
     }
     return slots;

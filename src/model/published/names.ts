@@ -18,6 +18,7 @@ import { HistoryEvent } from '../history.js';
 import { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../host.js';
 import { LIMITS } from '../limits.js';
 import { Amount, Count, MapOf, Name, optional, Strict, SYMBOL, TextMap } from '../primitives.js';
+import { Provider } from '../provider.js';
 import { DatasetUse, Destination, Hints, Question, Request } from '../request.js';
 import * as results from '../results.js';
 import { Affinity, PreferredTerm, Requirement, SelectorTerm, Taint, Toleration } from '../selectors.js';
@@ -64,7 +65,7 @@ function forEachOp(suffix: string, schemaOf: (op: Op) => TSchema): Record<string
 /** The shapes that several ops share. */
 export const PARTS: Record<string, TSchema> = {
   ...{ Fleet, Host, HostReport, Inventory, NumaNode, PagePool, Device, Taint },
-  ...{ Aggregate, Flavor, InlineFlavor, Image, InlineImage, ServerGroup, Dataset },
+  ...{ Aggregate, Flavor, InlineFlavor, Image, InlineImage, ServerGroup, Dataset, Provider },
   ...{ Request, Question, Hints, Destination, DatasetUse },
   ...{ Affinity, PreferredTerm, SelectorTerm, Requirement, Toleration },
   ...{ Placement, PlacedCell, Allocation, ClaimState, MoveKind, PlannedMove, Adoption, AdoptedCell },

@@ -15,7 +15,10 @@ export interface KnownTerms {
 
 /** The node affinity that datasets stand for. Deriving it reads every cache's labels, so it is kept. */
 export class DatasetTerms {
-  private readonly byUses = new Map<string, KnownTerms & { datasets: Dataset[]; relabellings: number; edits: number }>();
+  private readonly byUses = new Map<
+    string,
+    KnownTerms & { datasets: Dataset[]; relabellings: number; edits: number }
+  >();
   private readonly serials = new Map<string, number>();
 
   constructor(

@@ -12,6 +12,8 @@ import { readPlacementSpecs } from '../../numa/placement-specs.js';
 import { Settings } from '../../numa/settings.js';
 import { readGroups, traitsOfHost } from '../../providers/flavor-groups.js';
 
+const NOT_ISOLATED = 'group_policy=isolate is not checked: a host is one provider';
+
 export function parseSpecs(
   specs: Record<string, string>,
   image: InlineImage | undefined,
@@ -22,7 +24,10 @@ export function parseSpecs(
   const placement = readPlacementSpecs(settings);
   const cpu = readCpuPolicy(settings, placement);
   const { traits, admittingTraits } = readTraits(settings, placement, cpu);
-  const groups = readGroups(settings, placement, traits);
+  const stated = readGroups(settings, placement, traits);
+  // A fleet with no providers has its devices' classes on the hosts, where no two groups could be apart.
+  const ignoresIsolation = stated.isolates && providers.areNone;
+  const groups = ignoresIsolation ? { ...stated, isolates: false } : stated;
   return {
     settings,
     image,
@@ -34,6 +39,6 @@ export function parseSpecs(
     topology: readTopologyRules(settings, cpu),
     devices: readDeviceNeeds(settings, policy.pci_aliases),
     extraResources: impliedResources(settings),
-    warnings: specWarnings(specs),
+    warnings: [...specWarnings(specs), ...(ignoresIsolation ? [NOT_ISOLATED] : [])],
   };
 }

@@ -97,7 +97,9 @@ function ifEmptied(scheduler: Scheduler, candidates: Candidates, wanted: number)
   );
   const lasting = [
     ...compiled.requestClass.described.filter((step) => !availability.includes(step)),
-    ...cycleSteps.flatMap(({ filter, check }) => (filter.everyInstance || filter === PROVIDERS ? [] : [check])),
+    ...cycleSteps.flatMap(({ filter, check }) =>
+      filter.everyInstance || filter === PROVIDERS ? [] : [check],
+    ),
   ];
   const only = cycleSteps.find(({ filter, check }) => check.only && !filter.everyInstance)?.check.only;
   const [available, any] = [new Tally(candidates, 'emptied'), new Tally(candidates, 'emptied')];

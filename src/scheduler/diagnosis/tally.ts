@@ -34,7 +34,8 @@ export class Tally {
     const domain = this.domainOf(row);
     if (domain === undefined) return;
     const before = this.byDomain.get(domain) ?? 0;
-    const allowed = group.policy === 'affinity' ? Infinity : mostPerDomain(group) - (spread?.countAt(row) ?? 0);
+    const allowed =
+      group.policy === 'affinity' ? Infinity : mostPerDomain(group) - (spread?.countAt(row) ?? 0);
     const room = within(Math.min(roomOnHost, allowed - before));
     this.byDomain.set(domain, before + room);
     this.total = group.policy === 'affinity' ? Math.max(this.total, before + room) : this.total + room;

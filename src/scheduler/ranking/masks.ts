@@ -25,10 +25,10 @@ export class Masks {
   private readonly bitmap: Address;
   private readonly listMask: Address;
   private readonly narrowMask: Address;
-  private narrowed: { readonly ruledOut: readonly number[]; readonly sorts: number; done: number } | undefined;
+  private narrowed:
+    { readonly ruledOut: readonly number[]; readonly sorts: number; done: number } | undefined;
   private list:
-    | { of: HostSet; version: number; sorts: number; rows: readonly number[]; slots: number[] }
-    | undefined;
+    { of: HostSet; version: number; sorts: number; rows: readonly number[]; slots: number[] } | undefined;
 
   constructor(
     private readonly kernel: Kernel,

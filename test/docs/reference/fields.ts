@@ -21,6 +21,7 @@ const HEADINGS = {
   InlineImage: 'Image',
   ServerGroup: 'Server group',
   Dataset: 'Dataset',
+  Provider: 'Provider',
   Request: 'Request',
   Question: 'Request',
   Adoption: 'Adoption',

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { fits, flavorOf, hostOf, listed, pinnedFlavorOf, refusalOf } from '../../support/fixtures.js';
 import { Cloud, gist, GPU, GPU_FLAVOR, GPU_POLICY, hostsOf, pinnedHostOf } from './support.js';
 
-const NONE = { hosts: 0, aggregates: 0, flavors: 0, images: 0, server_groups: 0, datasets: 0 };
+const NONE = { hosts: 0, aggregates: 0, flavors: 0, images: 0, providers: 0, server_groups: 0, datasets: 0 };
 const zone = (name, hosts) => ({ name, availability_zone: name, hosts });
 
 const FLEET = {
@@ -21,7 +21,15 @@ const FLEET = {
 test('apply: counts each kind, in one revision', () => {
   const cloud = new Cloud();
   const counts = cloud.call('apply', { fleet: FLEET });
-  assert.deepEqual(counts, { hosts: 2, aggregates: 1, flavors: 1, images: 1, server_groups: 1, datasets: 1 });
+  assert.deepEqual(counts, {
+    hosts: 2,
+    aggregates: 1,
+    flavors: 1,
+    images: 1,
+    server_groups: 1,
+    datasets: 1,
+    providers: 0,
+  });
   assert.equal(cloud.revision, 1);
   cloud.restart();
 });
