@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { WatchQueue } from '../../src/client/watch.js';
+import { Engine } from '../../src/engine/index.js';
 import { LIMITS } from '../../src/model/limits.js';
 import { encodeFrame, watchReplyJson } from '../../src/server/encoded-events.js';
 import { Changes } from '../../src/service/changes.js';
@@ -113,6 +114,27 @@ test('pages: allocations and lists end early, and go on from there', async (t) =
       after = result.next;
     } while (after !== undefined);
     assert.deepEqual([pages.length, pages.flat().length, new Set(pages.flat()).size], [3, count, count]);
+  }
+});
+
+test('pages: a large one lets changes in, and is then short and of the latest revision', () => {
+  const engine = new Engine();
+  const images = ids('image', 2500).sort();
+  engine.call('apply', { fleet: { ...FLEET, images: images.map((name) => ({ name })) } });
+  engine.call('schedule', { requests: [{ instances: images, flavor: 'small', among: ['h1'] }] });
+  for (const [op, args, field, change] of [
+    ['list', { kind: 'images' }, 'items', ['remove', { images: [images[0]] }]],
+    ['allocations', {}, 'allocations', ['release', { instances: [images[0]] }]],
+  ]) {
+    const namesIn = (page) => page[field].map(({ instance, name }) => instance ?? name);
+    const query = { ...args, limit: 10_000 };
+    assert.deepEqual(namesIn(engine.call(op, query)), images);
+    const work = engine.start(op, query);
+    assert.equal(work.next().done, false);
+    engine.call(...change);
+    const { value: short } = work.next();
+    assert.deepEqual(namesIn(short), images.slice(1, 1001));
+    assert.deepEqual(namesIn(engine.call(op, { ...query, after: short.next })), images.slice(1001));
   }
 });
 

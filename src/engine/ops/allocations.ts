@@ -4,14 +4,20 @@ import type { Allocation } from '../../model/placement.js';
 import { compareText } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
 import { allocationOf, stateOf } from '../../model/views.js';
+import type { Work } from '../../scheduler/work.js';
 import type { Core } from '../core.js';
 import { rowsCalled } from '../host-choice.js';
-import { firstWhere, inRankOrder, Page, readCursor, writeCursor } from '../paging.js';
+import { firstWhere, inRankOrder, inSlices, Page, readCursor, writeCursor, type Filling } from '../paging.js';
 
 /** A page ends early, with a `next`, once this many claims have been looked at. */
 const MOST_EXAMINED = 100_000;
+const EXAMINED_PER_SLICE = 20_000;
 
-export function allocations(core: Core, query: Arguments<'allocations'>): Result<'allocations'> {
+export function allocations(core: Core, query: Arguments<'allocations'>): Work<Result<'allocations'>> {
+  return inSlices(core, () => fill(core, query));
+}
+
+function* fill(core: Core, query: Arguments<'allocations'>): Filling<Result<'allocations'>> {
   const { ledger, hosts } = core.state;
   const { host, project, group, owner, state, limit } = query;
   const ids = query.instances && new Set(query.instances);
@@ -33,13 +39,19 @@ export function allocations(core: Core, query: Arguments<'allocations'>): Result
   const page = new Page<Allocation>(limit);
   let next: string | undefined;
   let examined = 0;
+  let pauseAt = EXAMINED_PER_SLICE;
   for (let at = firstWhere(rows, (row) => rank[row]! >= after.rank); at < rows.length; at++) {
     const row = rows[at]!;
     if (examined > MOST_EXAMINED) return { allocations: page.items, next: writeCursor(core, row) };
+    if (examined > pauseAt) {
+      pauseAt = examined + EXAMINED_PER_SLICE;
+      yield { allocations: page.items, next: writeCursor(core, row) };
+    }
     examined += ledger.countOn(row);
     const from = rank[row] === after.rank ? after.instance : '';
     const wanted = guestsOn(row).filter((claim) => isWanted(claim) && claim.instance > from);
     for (const claim of wanted.sort((a, b) => compareText(a.instance, b.instance))) {
+      if (page.endsSlice()) yield { allocations: page.items, next };
       if (!page.add(() => flagged(core, claim))) return { allocations: page.items, next };
       next = writeCursor(core, row, claim.instance);
     }

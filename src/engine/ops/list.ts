@@ -11,31 +11,37 @@ import { BilletError, invalid } from '../../model/errors.js';
 import { KIND_DESCRIPTORS, type Kind } from '../../model/fleet.js';
 import { compact, own, type Scalars } from '../../model/primitives.js';
 import type { Listed } from '../../model/results.js';
+import type { Work } from '../../scheduler/work.js';
 import type { Core } from '../core.js';
 import { keyOf } from '../edits/commit.js';
 import { labelTest, rowsCalled, zoneOf } from '../host-choice.js';
-import { firstWhere, inRankOrder, Page, readCursor, writeCursor } from '../paging.js';
+import { firstWhere, inRankOrder, inSlices, Page, readCursor, writeCursor, type Filling } from '../paging.js';
 
-export function list(core: Core, query: Arguments<'list'>): Result<'list'> {
+export function list(core: Core, query: Arguments<'list'>): Work<Result<'list'>> {
+  return inSlices(core, () => fill(core, query));
+}
+
+function fill(core: Core, query: Arguments<'list'>): Filling<Result<'list'>> {
   const { kind, names, selector = {}, after, limit } = query;
   const { hosts, state } = core;
-  const page = <T>(
+  function* page<T>(
     all: readonly T[],
     from: number,
     keeps: (each: T) => boolean,
     item: (each: T) => Listed,
     cursor: (each: T) => string,
-  ) => {
+  ): Filling<Result<'list'>> {
     const found = new Page<Listed>(limit);
     let last: T | undefined;
     for (let at = from; at < all.length; at++) {
       const each = all[at]!;
       if (!keeps(each)) continue;
+      if (found.endsSlice()) yield { items: found.items, next: cursor(last!) };
       if (!found.add(() => item(each))) return { items: found.items, next: cursor(last!) };
       last = each;
     }
     return { items: found.items };
-  };
+  }
 
   if (kind === 'hosts') {
     const rows = names
