@@ -38,8 +38,8 @@ export type ObjectTuple = readonly [
 /** When a revision was made, by which op, and under which token's name. */
 export type Origin = Pick<HistoryEvent, 'at' | 'op' | 'by'>;
 
-/** The list has the fields that changed or, for `joined` and `left`, the hosts. */
-export type EditNote = readonly [kind: Kind, key: string, type: HistoryEvent['type'], list?: string[]];
+/** Of like changes to some objects. For `joined` and `left` it has one aggregate, and the list is of hosts, not fields. */
+export type EditNote = readonly [kind: Kind, keys: string[], type: HistoryEvent['type'], list?: string[]];
 
 /** Of a claim that replaced another, by its place among the revision's claims. */
 export type UpdateNote = readonly [place: number, type: HistoryEvent['type'], from?: string, to?: string];

@@ -36,7 +36,7 @@ export const FAULTS = {
   'lost machine': 0.3,
   'lease ended early': 0.2,
   [UPGRADE]: 0.07,
-  [KILL]: 0.25,
+  [KILL]: 0.6,
 };
 
 /** Returns how often each thing happened, and a digest of all that was said and written. */

@@ -46,8 +46,9 @@ export class Upgrade {
   writing(process) {
     const { sim } = this;
     const isFormat1 = () => FORMAT_1.equals(this.database.rows.tables.meta.get(0) ?? Buffer.alloc(0));
-    if ((!isFormat1() && this.writesAtRisk-- <= 0) || !sim.strikes(KILL)) return;
-    sim.loop.after(delayMs(sim.dice, 5), () => {
+    const isAtRisk = isFormat1() || (this.writesAtRisk-- > 0 && sim.dice.chance(0.3));
+    if (!isAtRisk || !sim.strikes(KILL)) return;
+    sim.loop.after(delayMs(sim.dice, 4), () => {
       if (!process.isAlive) return;
       sim.count(isFormat1() ? KILLED_BEFORE : KILLED_AFTER);
       sim.daemons.find((daemon) => daemon.process === process).crash();

@@ -5,7 +5,7 @@ import { EXPIRE, type HistoryEvent } from '../../model/history.js';
 import { compact } from '../../model/primitives.js';
 import type { Rows } from '../columns.js';
 import { openOutline } from '../record-reader.js';
-import type { EditNote, Section } from '../record.js';
+import type { Section } from '../record.js';
 
 /** Events are ordered by revision, and within one by place. */
 export interface EventPosition {
@@ -66,27 +66,30 @@ export class EventFinder {
   /** Each has the same place whatever is asked for. */
   private *detailsIn(
     { edits = [], updates = [], departures, released = 0, lapsed = 0, claimed = 0 }: Section,
-    list: TextList,
+    names: TextList,
     keys: Rows,
     firstKey: number,
     claims: Rows,
     firstClaim: number,
   ): Generator<[number, Details], void> {
     let place = 0;
-    for (const edit of this.instance === undefined ? edits : []) {
-      for (const details of detailsOf(edit)) {
-        if (this.isWanted(details.host)) yield [place, details];
+    const ofObjects = this.instance === undefined;
+    for (const [kind, objects, type, list] of edits) {
+      const isOfMembers = type === 'joined' || type === 'left';
+      for (const each of isOfMembers ? list! : objects) {
+        const host = isOfMembers || kind === 'hosts' ? each : undefined;
+        if (ofObjects && this.isWanted(host))
+          yield [place, isOfMembers ? { type, host, kind, name: objects[0] } : { type, host, kind, name: each, fields: list }];
         place++;
       }
     }
-    place = edits.reduce((sum, [, , type, hosts]) => sum + (isOfMembers(type) ? hosts!.length : 1), 0);
 
     // A guest that was moving when it was released had a claim on its destination too.
     const destinations = new Map(released > 0 ? departures : []);
     for (let row = 0; row < released + lapsed; row++, place++) {
       const at = (firstKey + row) * keys.width;
-      const to = destinations.size > 0 ? destinations.get(readId(keys.words, at, list)) : undefined;
-      const guest = this.guestAt(keys, at, list, undefined, to);
+      const to = destinations.size > 0 ? destinations.get(readId(keys.words, at, names)) : undefined;
+      const guest = this.guestAt(keys, at, names, undefined, to);
       if (!guest) continue;
       // A hold may lapse in the course of anyone's call.
       yield [
@@ -99,7 +102,7 @@ export class EventFinder {
 
     for (let row = 0, next = 0; row < claimed; row++, place++) {
       const update = updates[next]?.[0] === row ? updates[next++] : undefined;
-      const guest = this.guestAt(claims, (firstClaim + row) * claims.width, list, update?.[2], update?.[3]);
+      const guest = this.guestAt(claims, (firstClaim + row) * claims.width, names, update?.[2], update?.[3]);
       if (!guest) continue;
       const type = update?.[1] ?? 'placed';
       yield [
@@ -126,11 +129,4 @@ export class EventFinder {
   private isWanted(host: string | undefined): boolean {
     return !this.hosts || (host !== undefined && this.hosts.has(host));
   }
-}
-
-const isOfMembers = (type: EditNote[2]) => type === 'joined' || type === 'left';
-
-function* detailsOf([kind, name, type, list]: EditNote): Generator<Details, void> {
-  if (isOfMembers(type)) for (const host of list!) yield { type, host, kind, name };
-  else yield { type, host: kind === 'hosts' ? name : undefined, kind, name, fields: list };
 }

@@ -17,7 +17,7 @@ const LOAD_FIELDS = ['stats', 'metrics'];
 export function notesOn(commit: Omit<Commit, 'revision'>, { at, op, by }: Origin): Notes {
   const { objects, previous = [], records, claimed, replaced = [] } = commit;
   const compares = objects.length <= MOST_COMPARED;
-  const edits = objects.flatMap((record, place) => editNotes(record, previous[place], compares, op));
+  const edits = merged(objects.flatMap((record, place) => editNotes(record, previous[place], compares, op)));
   const updates = replaced.map(([place, old]) => updateNote(records, place, old, claimed[place]!));
   return {
     at,
@@ -26,6 +26,18 @@ export function notesOn(commit: Omit<Commit, 'revision'>, { at, op, by }: Origin
     edits: edits.length > 0 ? edits : undefined,
     updates: updates.length > 0 ? updates : undefined,
   };
+}
+
+/** A large change is then a plain list of names, which is quick to search. */
+function merged(notes: readonly EditNote[]): EditNote[] {
+  const all: EditNote[] = [];
+  for (const note of notes) {
+    const last = all.at(-1);
+    const isAlike = last && last[0] === note[0] && last[2] === note[2] && !last[3] && !note[3];
+    if (isAlike) last[1].push(...note[1]);
+    else all.push(note);
+  }
+  return all;
 }
 
 function editNotes(
@@ -39,12 +51,12 @@ function editNotes(
   if (!kind) return [];
   const old = previous?.value;
   const members = kind === 'aggregates' ? memberNotes(key, old as Aggregate, value as Aggregate) : [];
-  if (!old || !value) return [[kind, key, value ? 'added' : 'removed'], ...members];
+  if (!old || !value) return [[kind, [key], value ? 'added' : 'removed'], ...members];
   const type = kind === 'hosts' ? hostChange(old as Host, value as Host) : 'changed';
-  if (!compares) return [[kind, key, type], ...members];
+  if (!compares) return [[kind, [key], type], ...members];
   const fields = changedFields({ ...old }, { ...value });
   if (op === 'heartbeat' && fields.every((field) => LOAD_FIELDS.includes(field))) return [];
-  return [[kind, key, type, fields], ...members];
+  return [[kind, [key], type, fields], ...members];
 }
 
 function changedFields(old: Record<string, unknown>, value: Record<string, unknown>): string[] {
@@ -64,7 +76,7 @@ function memberNotes(name: string, old: Aggregate | undefined, value: Aggregate 
   const onlyIn = (one: Aggregate | undefined, other: Aggregate | undefined, type: 'joined' | 'left') => {
     const others = new Set(other?.hosts);
     const hosts = (one?.hosts ?? []).filter((host) => !others.has(host));
-    return hosts.length > 0 ? [[kind, name, type, hosts] as const] : [];
+    return hosts.length > 0 ? [[kind, [name], type, hosts] satisfies EditNote] : [];
   };
   return [...onlyIn(old, value, 'left'), ...onlyIn(value, old, 'joined')];
 }
