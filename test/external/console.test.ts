@@ -47,10 +47,10 @@ describe('the console', { concurrency: 2 }, () => {
     await comesToShow('#guests', /2\s*0 held · 1 moving/);
     await comesToShow('#host', 'migrate to pinned-b1');
     await comesToShow('#host-events', 'db-1 moving to pinned-b1');
-    assert.deepEqual((await rows('Recent events')).slice(0, 2).map(([, what]) => what), [
-      'db-1 moving to pinned-b1move',
-      'db-1 placedschedule',
-    ]);
+    assert.deepEqual(
+      (await rows('Recent events')).slice(0, 2).map(([, what]) => what),
+      ['db-1 moving to pinned-b1move', 'db-1 placedschedule'],
+    );
     await page.getByRole('table', { name: 'Guests' }).getByRole('link', { name: 'pinned-b1' }).click();
     await shows('#host', 'migrate from pinned-a2');
     await shows('#host-events', 'db-1 moving from pinned-a2');

@@ -117,7 +117,8 @@ describe('postgres', { concurrency: 4 }, () => {
     const url = await postgres.database();
     const store = await leading(t, url);
     await query(url, 'VACUUM ANALYZE billet_records');
-    for (let key = 1; key <= 50; key++) await store.write([put(key), { table: 'snapshot', key }]);
+    for (let key = 1; key <= 50; key++)
+      await store.write([put(key, 'x', 'history'), { table: 'snapshot', key }]);
     await store.close();
     const counts = `SELECT seq_tup_read + idx_tup_fetch AS fetched FROM pg_stat_user_tables WHERE n_tup_ins = 50`;
     await eventually(async () => (await query(url, counts)).length === 1);
@@ -200,6 +201,31 @@ describe('postgres', { concurrency: 4 }, () => {
     assert.equal(before.length, 1000);
     assert.deepEqual(await placed(second), before);
     assert.ok((await second.call('schedule', placing('later'))).result[0].placements);
+  });
+
+  test('history outlasts the journal and the leader, within its size', async (t) => {
+    const config = { snapshot_after_bytes: 5000, history_bytes: 65_536 };
+    const { url, first, second } = await pair(t, { config });
+    const sizeOf = async (shelf) =>
+      Number(
+        (await query(url, `SELECT sum(length(bytes)) FROM billet_records WHERE shelf = ${shelf}`))[0].sum,
+      );
+    const typesOf = async (instance) =>
+      (await second.call('history', { instance })).result.events.map(({ type }) => type);
+    const churn = async (service, prefix, rounds) => {
+      for (const round of ids(prefix, rounds)) {
+        await service.call('schedule', placing(...ids(round, 100)));
+        await service.call('release', { instances: ids(round, 100) });
+      }
+    };
+    await churn(first, 'a', 8);
+    await eventually(async () => (await sizeOf(5)) > 0);
+    await first.close();
+    await eventually(() => second.role === 'leader');
+    for (const id of ['a-0-0', 'a-7-99']) assert.deepEqual(await typesOf(id), ['placed', 'released']);
+    await churn(second, 'b', 40);
+    await eventually(async () => (await typesOf('a-0-0')).length === 0 && (await sizeOf(5)) <= 65_536);
+    assert.deepEqual(await typesOf('b-39-0'), ['placed', 'released']);
   });
 
   test('a backup moves a served store from PostgreSQL to lmdb and back', async (t) => {

@@ -316,6 +316,22 @@ test('history: on lmdb it survives a restart, which reads none of it, and a dama
   assert.equal((await checkStore(store)).faults.length, 2);
 });
 
+test('history: a listing whose key is damaged loses only its own bundle', async (t) => {
+  const first = await serving(t, { config: SMALL });
+  await churn(first.service, 'old', 12);
+  await first.service.close();
+  const store = first.store.copy();
+  const { history } = store.tables;
+  const last = Math.max(...history.keys());
+  history.set(last + 2 ** 20, history.get(last)).delete(last);
+  assert.equal((await checkStore(store)).faults.length, 2);
+
+  const { service, page } = await serving(t, { store, config: SMALL });
+  const order = await churn(service, 'new', 12);
+  const { events, warnings } = await page({ limit: 10_000 });
+  assert.deepEqual([named(events).slice(-order.length), warnings], [order, undefined]);
+});
+
 test('history: a change of many hosts is told for each', async (t) => {
   const hosts = ids('many', 1001).map((name) => ({ ...FLEET.hosts[0], name }));
   const { as, all } = await serving(t, { seed: { hosts } });

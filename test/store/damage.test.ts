@@ -30,10 +30,14 @@ let pageBytes;
 /** It has a snapshot, older and newer journal, small and large records, and free pages. */
 before(async () => {
   const store = await openStore(sound);
-  const { service } = await serve({ after() {} }, { store, config: { snapshot_after_bytes: 12_000 } });
+  const { service } = await serve({ after() {} }, { store, config: { snapshot_after_bytes: 25_000 } });
   for (let round = 0; round < 150; round++) {
-    await service.call('schedule', placing(...ids(`vm-${round}`, round % 40 === 20 ? 150 : 1)));
-    if (round % 7 === 6) await service.call('release', { instances: [`vm-${round - 3}-0`] });
+    await service.call(
+      'schedule',
+      placing(...ids(`vm-${round}-with-a-longer-name`, round % 50 === 20 ? 300 : 1)),
+    );
+    if (round % 7 === 6)
+      await service.call('release', { instances: [`vm-${round - 3}-with-a-longer-name-0`] });
   }
   await eventually(async () => (await load(store)).position.manifest.floor > 0);
   await service.call('schedule', placing('last'));
@@ -72,7 +76,9 @@ function flip(path, bit) {
 /** A damaged list of free pages, or a damaged old record, would do its harm only when the store is written to. */
 async function assertSurvivesWrites(directory) {
   const [revision, claims, objects] = acknowledged;
-  const added = [150, 1, 60].map((count, at) => ids(`new-${at}`, count).map((id) => claimOf(id)));
+  const added = [300, 1, 20].map((count, at) =>
+    ids(`new-${at}-with-a-longer-name`, count).map((id) => claimOf(id)),
+  );
   await using(openStore(directory), async (store) => {
     const { journal, position } = await openJournal(store);
     const old = (await store.keys('journal', 0, 1000)).filter((key) => key <= position.manifest.began);

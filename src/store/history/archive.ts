@@ -102,6 +102,9 @@ export class Archive {
   private async open(): Promise<Listing[]> {
     const { store } = this.journal;
     const listings = await readAllListings(store);
+    // A key from the future can only be damage, and would hide every later event.
+    while ((listings.at(-1)?.key ?? 0) > this.journal.durableRevision)
+      await this.carry([{ table: 'history', key: listings.pop()!.key }]);
     const listed = new Set(listings.map(({ key }) => key));
     const strays = (await store.keys('archive', 0, 2 ** 31)).filter((key) => !listed.has(key));
     if (strays.length > 0) await this.writeBundles(strays.map((key) => ({ table: 'archive', key })));

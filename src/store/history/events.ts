@@ -79,7 +79,12 @@ export class EventFinder {
       for (const each of isOfMembers ? list! : objects) {
         const host = isOfMembers || kind === 'hosts' ? each : undefined;
         if (ofObjects && this.isWanted(host))
-          yield [place, isOfMembers ? { type, host, kind, name: objects[0] } : { type, host, kind, name: each, fields: list }];
+          yield [
+            place,
+            isOfMembers
+              ? { type, host, kind, name: objects[0] }
+              : { type, host, kind, name: each, fields: list },
+          ];
         place++;
       }
     }
