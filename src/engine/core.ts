@@ -1,8 +1,10 @@
+import { NO_SLOT } from '../fleet/claims/record-pages.js';
 import { FleetState } from '../fleet/state.js';
 import type { Commit } from '../fleet/transaction.js';
 import { Flag } from '../fleet/layout.js';
 import type { Entry } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
+import { ITEMS_PER_STEP, MIDWAY, type Steps } from '../model/steps.js';
 import type { PlanRunner } from '../planner/task.js';
 import { Scanner } from '../scheduler/feasibility/scanner.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
@@ -49,13 +51,17 @@ export class Core extends Scheduler {
     for (const row of this.hosts.inOrder()) this.expectHeartbeat(this.hosts.names[row]!, row);
   }
 
-  follow(entry: Entry): void {
-    this.transaction.replay(entry);
+  *follow(entry: Entry): Steps {
+    yield* this.transaction.replay(entry);
     for (const { instance, details } of entry.claims) this.holds.note(instance, details?.expiresAt);
   }
 
-  lapseHolds(): void {
-    this.holds.takeDue(this.now, (slot) => this.transaction.remove(slot, 'lapsed'));
+  *lapseHolds(): Steps {
+    for (let taken = 1; this.holds.areAnyDue(this.now); taken++) {
+      const slot = this.holds.takeFirst();
+      if (slot !== NO_SLOT) this.transaction.remove(slot, 'lapsed');
+      if (taken % ITEMS_PER_STEP === 0) yield MIDWAY;
+    }
   }
 
   /** Ends the revision in the making, if anything has changed. */

@@ -39,12 +39,13 @@ export class HoldDeadlines {
     );
   }
 
-  /** Calls `lapse` with the slot of each hold that has run out. */
-  takeDue(now: () => number, lapse: (slot: number) => void): void {
-    while (this.queue.length > 0 && this.queue.peek()!.expiresAt <= now()) {
-      const slot = this.slotOf(this.queue.pop()!);
-      if (slot !== NO_SLOT) lapse(slot);
-    }
+  areAnyDue(now: () => number): boolean {
+    return this.queue.length > 0 && this.queue.peek()!.expiresAt <= now();
+  }
+
+  /** The slot of the claim with the soonest deadline, or `NO_SLOT` if that no longer stands. */
+  takeFirst(): number {
+    return this.slotOf(this.queue.pop()!);
   }
 
   /** The claim, if this is still its deadline. */
@@ -75,10 +76,10 @@ export class Heartbeats {
     this.lastHeard.delete(host);
   }
 
-  silentSince(atMs: number): string[] {
+  silentSince(atMs: number, most: number): string[] {
     const silent: string[] = [];
     for (const [host, heardMs] of this.lastHeard) {
-      if (heardMs > atMs) break;
+      if (heardMs > atMs || silent.length === most) break;
       silent.push(host);
     }
     return silent;

@@ -10,17 +10,19 @@ import { DEFAULT_POLICY, Policy } from '../model/policy.js';
 import { compact, Strict } from '../model/primitives.js';
 import type { Entry, Records } from '../model/records.js';
 import { SavedState, type ClaimsById } from '../model/saved-state.js';
+import { finish, type Steps } from '../model/steps.js';
 import { didYouMean } from '../model/suggest.js';
 import { validator } from '../model/validate.js';
 import type { PlanRunner } from '../planner/task.js';
 import type { Guard } from '../scheduler/feasibility/jobs.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import type { EngineStats } from '../scheduler/stats.js';
-import type { Work } from '../scheduler/work.js';
+import type { OpWork, Work } from '../scheduler/work.js';
 import { takeCensus, useByZone, type Census } from './census.js';
 import { Core, type Workers } from './core.js';
 import { markSilentHostsDown } from './ops/heartbeat.js';
 import { HANDLERS } from './ops/index.js';
+import { Runner, type Cause } from './runner.js';
 import { snapshotOf } from './snapshot.js';
 
 export interface EngineOptions {
@@ -71,6 +73,7 @@ const wholePolicy = (policy: Partial<Policy>) => validPolicy({ ...DEFAULT_POLICY
 /** The scheduler itself: the daemon's ops, with no I/O and no native addon. */
 export class Engine {
   private readonly core: Core;
+  private readonly runner = new Runner(() => this.core.commit());
   private isFollowing: boolean;
 
   constructor(options: EngineOptions = {}) {
@@ -98,6 +101,7 @@ export class Engine {
 
   /** Decides by this policy, over billet's defaults, from now on. Claims stay. A bad one throws and changes nothing. */
   usePolicy(policy: Partial<Policy>): void {
+    this.runner.endChange();
     this.core.usePolicy(wholePolicy(policy));
   }
 
@@ -109,63 +113,65 @@ export class Engine {
     return this.core.stats;
   }
 
+  /** Set it before an op's first step. While `onCommit` is told of that op's changes, it has the same value. */
+  get cause(): Cause | undefined {
+    return this.runner.cause;
+  }
+
+  set cause(cause: Cause | undefined) {
+    this.runner.cause = cause;
+  }
+
   /** Runs an op to its end on this thread, as one revision. Throws a `BilletError` if the call as a whole fails. */
   call<O extends EngineOp>(op: O, args: Arguments<O>): Result<O> {
-    const work = this.begin(op, args, NO_WORKERS);
-    for (;;) {
-      const step = work.next();
-      if (!step.done) continue;
-      this.core.commit();
-      return step.value;
-    }
+    return this.runner.atOnce(this.begin(op, args, NO_WORKERS));
   }
 
-  /** Begins an op that may pause, and may wait for the pool. Each pause ends a revision. */
-  *start<O extends EngineOp>(op: O, args: unknown): Work<Result<O>> {
-    const work = this.begin(op, args, this.core.workers);
-    try {
-      for (;;) {
-        const step = work.next();
-        this.core.commit();
-        if (step.done) return step.value;
-        yield step.value;
-      }
-    } finally {
-      work.return(undefined as never); // If it was abandoned at a pause, it lets go of what it holds.
-    }
+  /** Begins an op that may pause, and may wait for the pool. Other ops may be called at any pause. */
+  start<O extends EngineOp>(op: O, args: unknown): Work<Result<O>> {
+    return this.runner.inSlices(this.begin(op, args, this.core.workers));
   }
 
-  /** Lets holds and tombstones lapse, and marks silent hosts down. Call it a few times a second. */
+  /** Lets holds and tombstones lapse, and marks silent hosts down. Call it, or `tickFor`, a few times a second. */
   tick(): void {
-    if (!this.isFollowing) {
-      this.core.lapseHolds();
-      this.core.tombstones.sweep();
-      markSilentHostsDown(this.core);
-    }
-    this.core.state.ledger.audit(HOSTS_AUDITED_PER_TICK);
-    this.core.commit();
+    this.runner.atOnce(this.housekeeping());
+  }
+
+  /** The same for about this long, or a part of a change that is midway. Later ticks and ops do the rest. */
+  tickFor(ms: number): void {
+    this.runner.inBackground(this.housekeeping(), ms);
   }
 
   /** Takes in the next entry of the engine that this one follows. `onEntry` is not called. */
   follow(entry: Entry): void {
-    if (!this.isFollowing) throw new Error('an engine that leads cannot follow');
-    this.core.follow(entry);
+    this.runner.endChange();
+    finish(this.replay(entry));
+  }
+
+  /** The same, with pauses if the entry is large. */
+  startFollowing(entry: Entry): Work<void> {
+    return this.runner.inSlices(this.replay(entry));
   }
 
   /** Stops following. Every host that reports gets one whole timeout. */
   lead(): void {
+    this.runner.endChange();
     this.isFollowing = false;
     this.core.awaitHeartbeats();
   }
 
   /** The whole state in small parts. With the entries from the present revision on, they fold into a `SavedState`. */
-  snapshot(): Iterable<Records> {
-    return snapshotOf(this.core.state);
+  *snapshot(): Iterable<Records> {
+    this.runner.endChange();
+    for (const part of snapshotOf(this.core.state)) {
+      yield part;
+      this.runner.endChange();
+    }
   }
 
   /** The state at one revision, for another thread to read. It pauses often; call ops only while it does. */
   fork(): Generator<undefined, Fork, void> {
-    return fork(this.core.state, this.core.transaction);
+    return this.runner.inSlices(fork(this.core.state, this.core.transaction)) as ReturnType<typeof fork>;
   }
 
   census(): Census {
@@ -177,7 +183,21 @@ export class Engine {
     return useByZone(this.core, groupOf);
   }
 
-  private *begin<O extends EngineOp>(op: O, args: unknown, workers: Workers): Work<Result<O>> {
+  private replay(entry: Entry): Steps {
+    if (!this.isFollowing) throw new Error('an engine that leads cannot follow');
+    return this.core.follow(entry);
+  }
+
+  private *housekeeping(): Steps {
+    if (!this.isFollowing) {
+      yield* this.core.lapseHolds();
+      this.core.tombstones.sweep();
+      markSilentHostsDown(this.core);
+    }
+    this.core.state.ledger.audit(HOSTS_AUDITED_PER_TICK);
+  }
+
+  private *begin<O extends EngineOp>(op: O, args: unknown, workers: Workers): OpWork<Result<O>> {
     const { core } = this;
     if (typeof op !== 'string') throw invalid('op', 'op must be text');
     const valid = VALIDATORS.get(op);
@@ -187,8 +207,9 @@ export class Engine {
         `there is no op ${quote(op)}${didYouMean(op, [...VALIDATORS.keys()])}`,
         'unknown_op',
       );
-    if (!this.isFollowing) core.lapseHolds();
-    else if (!OPS[op].readOnly) throw conflict('following', `an engine that follows cannot ${op}`, 'op');
+    if (this.isFollowing && !OPS[op].readOnly)
+      throw conflict('following', `an engine that follows cannot ${op}`, 'op');
+    if (!this.isFollowing && core.holds.areAnyDue(core.now)) yield* core.lapseHolds();
     core.commit();
     try {
       const work = HANDLERS[op](core, valid(args) as Checked<O>, workers);
@@ -200,6 +221,6 @@ export class Engine {
   }
 }
 
-function isWork<T>(value: T | Work<T>): value is Work<T> {
+function isWork<T>(value: T | OpWork<T>): value is OpWork<T> {
   return typeof (value as Work<T>).next === 'function';
 }

@@ -19,6 +19,8 @@ interface RowFilter<Args> {
   readonly name: string;
   /** Worth caching and sending to the pool even though it reads usage. */
   readonly costly?: boolean;
+  /** Whether, with these arguments, asking every host would hold up the main thread. It then always has a scan. */
+  isHeavy?(args: Args): boolean;
   /** The user's own code, to be run under a timeout. */
   readonly plugin?: boolean;
   compile(args: Args, hosts: HostTable): Check;

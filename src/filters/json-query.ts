@@ -75,11 +75,14 @@ function evaluator(query: Query, hosts: HostTable): (row: number) => unknown {
     operator(operands.map((operand) => operand(row)).filter((each) => each !== undefined && each !== null));
 }
 
+const MOST_LIGHT_WORDS = 32;
+
 export const jsonQuery: ClassFilter<Query[]> = {
   name: 'JsonFilter',
   of: 'class',
   reads: { of: (query) => readsOfAttributes(attributesIn(query)) },
   costly: true,
+  isHeavy: (query) => (query as unknown[]).flat(LIMITS.nesting).length > MOST_LIGHT_WORDS,
   preFilter: ({ hints }) => (hints?.query ? parse(hints.query) : undefined),
   compile(query, hosts) {
     const evaluate = evaluator(query, hosts);

@@ -1,8 +1,8 @@
 // What aggregates and datasets say of a host, in the form that filters read from its row.
-import { cacheLabel, DATASET_COUNT_LABEL } from '../model/data-affinity.js';
+import { CACHE_LABEL_PREFIX, cacheLabel, DATASET_COUNT_LABEL } from '../model/data-affinity.js';
 import { datasetKey, type Aggregate, type Dataset } from '../model/fleet.js';
 import { compareText } from '../model/primitives.js';
-import type { Membership } from './layout.js';
+import type { Caches, Membership } from './layout.js';
 
 export function membershipOf(aggregates: Aggregate[]): Membership | undefined {
   if (aggregates.length === 0) return undefined;
@@ -22,16 +22,28 @@ export function membershipOf(aggregates: Aggregate[]): Membership | undefined {
   };
 }
 
+const EXACT_PREFIX = 'billet/cache/';
+
 /** Fluid's label can be the same for two datasets (`a-b`/`c` and `a`/`b-c`). This one cannot. */
 export function exactCacheLabel(dataset: Dataset): string {
-  return `billet/cache/${datasetKey(dataset)}`;
+  return EXACT_PREFIX + datasetKey(dataset);
 }
 
-export function cacheLabelsOf(datasets: Dataset[]): Record<string, string> | undefined {
-  if (datasets.length === 0) return undefined;
-  const labels = datasets.flatMap((dataset) => [cacheLabel(dataset), exactCacheLabel(dataset)]).sort();
-  return {
-    ...Object.fromEntries(labels.map((label) => [label, 'true'])),
-    [DATASET_COUNT_LABEL]: String(datasets.length),
-  };
+export function cachesOf(keys: readonly string[], datasetOf: (key: string) => Dataset): Caches | undefined {
+  if (keys.length === 0) return undefined;
+  const sorted = keys.toSorted();
+  const unusual = sorted
+    .filter((key) => datasetOf(key).uid !== undefined)
+    .map((key) => [key, cacheLabel(datasetOf(key))] as const);
+  return { keys: sorted, ...(unusual.length > 0 && { labels: Object.fromEntries(unusual) }) };
+}
+
+/** The value of a label that a host has by its caches. */
+export function cacheLabelValue({ keys, labels }: Caches, label: string): string | undefined {
+  if (label === DATASET_COUNT_LABEL) return String(keys.length);
+  const isCached = label.startsWith(EXACT_PREFIX)
+    ? keys.includes(label.slice(EXACT_PREFIX.length))
+    : label.startsWith(CACHE_LABEL_PREFIX) &&
+      keys.some((key) => label === (labels?.[key] ?? CACHE_LABEL_PREFIX + key.replace('/', '-')));
+  return isCached ? 'true' : undefined;
 }

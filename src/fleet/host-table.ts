@@ -1,4 +1,5 @@
 import { own } from '../model/primitives.js';
+import { cacheLabelValue } from './annotations.js';
 import { WORD_BITS, wordsFor } from './bitmap.js';
 import { ABSENT, DictionaryReader } from './dictionary.js';
 import {
@@ -118,7 +119,8 @@ export class HostTable {
 
   /** One of the host's own labels, or of those that its caches give it. */
   label(row: number, key: string): string | undefined {
-    return own(this.document('cacheLabels', row), key) ?? own(this.document('labels', row), key);
+    const caches = this.document('caches', row);
+    return (caches && cacheLabelValue(caches, key)) ?? own(this.document('labels', row), key);
   }
 
   hasTrait(row: number, bit: number): boolean {

@@ -120,7 +120,7 @@ export class Hosts {
   }
 
   /** Writes what other objects say of a host. */
-  annotate<D extends 'membership' | 'cacheLabels'>(column: D, row: number, value?: Documents[D]): void {
+  annotate<D extends 'membership' | 'caches'>(column: D, row: number, value?: Documents[D]): void {
     if (!this.memory.putDocument(column, row, value)) return;
     for (const name of this.defaults.ratios.keys()) this.writeLimit(row, name);
     this.touch(row);

@@ -3,6 +3,7 @@
 // resource class only adds a buffer beside the others, so the epoch stays.
 import type { Device, Host, NumaNode } from '../model/host.js';
 import type { Taint } from '../model/selectors.js';
+import { MIDWAY, type Steps } from '../model/steps.js';
 
 export const FACT_COLUMNS = [
   'rank',
@@ -45,6 +46,13 @@ export interface Membership {
   readonly metadata: Readonly<Record<string, readonly string[]>>;
 }
 
+/** The datasets that a host caches. */
+export interface Caches {
+  readonly keys: readonly string[];
+  /** Fluid's label for each whose label may not follow from its key. */
+  readonly labels?: Readonly<Record<string, string>>;
+}
+
 /** The columns that hold ids in the dictionary, and what each refers to. */
 export interface Documents {
   identity: Pick<Host, 'name' | 'uuid' | 'service' | 'cell' | 'host_ip' | 'disabled_reason'>;
@@ -52,7 +60,7 @@ export interface Documents {
   stats: Record<string, string | number>;
   metrics: Record<string, number>;
   labels: Record<string, string>;
-  cacheLabels: Record<string, string>;
+  caches: Caches;
   taints: Taint[];
   numa: NumaNode[];
   devices: Device[];
@@ -65,7 +73,7 @@ export const DOCUMENT_COLUMNS = [
   'stats',
   'metrics',
   'labels',
-  'cacheLabels',
+  'caches',
   'taints',
   'numa',
   'devices',
@@ -190,18 +198,24 @@ export function stretched(buffer: ArrayBufferLike, parts: number, factor: number
   return copy.buffer;
 }
 
-export function withTwiceTheRows(layout: Layout): Layout {
+/** Nothing may write to `layout` meanwhile. */
+export function* withMoreRows(layout: Layout, factor: number): Steps<Layout> {
+  const resources: ResourceBuffers[] = [];
+  for (const { name, inventory, used } of layout.resources) {
+    resources.push({
+      name,
+      inventory: stretched(inventory, INVENTORY_COLUMNS.length, factor),
+      used: stretched(used, 1, factor),
+    });
+    yield MIDWAY;
+  }
   return {
     ...layout,
-    rows: layout.rows * 2,
-    facts: stretched(layout.facts, FACT_COLUMNS.length, 2),
-    words: stretched(layout.words, WORD_COLUMNS.length, 2),
-    usage: stretched(layout.usage, USAGE_COLUMNS.length, 2),
-    resources: layout.resources.map(({ name, inventory, used }) => ({
-      name,
-      inventory: stretched(inventory, INVENTORY_COLUMNS.length, 2),
-      used: stretched(used, 1, 2),
-    })),
-    traitBits: layout.traitBits.map((column) => stretched(column, 1, 2)),
+    rows: layout.rows * factor,
+    facts: stretched(layout.facts, FACT_COLUMNS.length, factor),
+    words: stretched(layout.words, WORD_COLUMNS.length, factor),
+    usage: stretched(layout.usage, USAGE_COLUMNS.length, factor),
+    resources,
+    traitBits: layout.traitBits.map((column) => stretched(column, 1, factor)),
   };
 }

@@ -1,3 +1,4 @@
+import type { Steps } from '../model/steps.js';
 import { WORD_BITS } from './bitmap.js';
 import { ABSENT, DictionaryWriter, jsonOf } from './dictionary.js';
 import { HostTable } from './host-table.js';
@@ -7,7 +8,7 @@ import {
   isStandardClass,
   resourceBuffers,
   stretched,
-  withTwiceTheRows,
+  withMoreRows,
   type Documents,
   type Layout,
 } from './layout.js';
@@ -59,10 +60,15 @@ export class SharedMemory {
     return { layout, end: this.end, blocksEnd: this.blocksEnd, dictionaryEnd: this.dictionary.end };
   }
 
+  /** For so many calls of `takeRow`. */
+  *makeRoomFor(hosts: number): Steps {
+    const { layout } = this.table;
+    const factor = 2 ** Math.ceil(Math.log2((this.end + hosts - this.freeRows.length) / layout.rows));
+    if (factor > 1) this.replaceLayout(yield* withMoreRows(layout, factor));
+  }
+
   takeRow(): number {
-    const row = this.freeRows.pop() ?? this.end++;
-    if (row === this.table.layout.rows) this.replaceLayout(withTwiceTheRows(this.table.layout));
-    return row;
+    return this.freeRows.pop() ?? this.end++;
   }
 
   giveBackRow(row: number): void {

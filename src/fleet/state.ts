@@ -1,7 +1,8 @@
 import { hostsNamedBy, type FleetObject, type Kind } from '../model/fleet.js';
 import { RECORD_KINDS, type ObjectRecord, type RecordKind } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
-import { cacheLabelsOf, membershipOf } from './annotations.js';
+import { finish, ITEMS_PER_STEP, MIDWAY, type Steps } from '../model/steps.js';
+import { cachesOf, membershipOf } from './annotations.js';
 import { ClaimTable } from './claims/claim-table.js';
 import { deepFreeze } from './dictionary.js';
 import { Domains } from './domains.js';
@@ -43,7 +44,7 @@ export class FleetState {
   ) {
     this.providers = new Providers(hosts);
     this.ledger = new Ledger(hosts, this.providers, claims);
-    this.put(objects);
+    finish(this.put([...objects]));
     this.ledger.chargeAll();
   }
 
@@ -78,16 +79,26 @@ export class FleetState {
     return this.domains.get(scope)!.refresh();
   }
 
-  put(records: Iterable<ObjectRecord>): void {
+  *put(records: readonly ObjectRecord[]): Steps {
+    const { hosts } = this;
+    const isNewHost = ({ kind, key, value }: ObjectRecord) =>
+      kind === 'hosts' && value && !hosts.rows.has(key);
+    yield* hosts.memory.makeRoomFor(records.filter(isNewHost).length);
     const affected = new Set<string>();
     for (const record of records) {
       if (record.kind === 'hosts') this.putHost(record, affected);
-      else this.putInCatalog(record, affected);
+      else {
+        if (record.kind === 'aggregates' || record.kind === 'datasets')
+          yield* this.indexMembers(record, affected);
+        this.putInCatalog(record);
+      }
+      yield MIDWAY;
     }
     const memberships = new Map<string, Membership | undefined>();
     for (const name of affected) {
-      const row = this.hosts.rows.get(name);
+      const row = hosts.rows.get(name);
       if (row !== undefined) this.annotate(row, name, memberships);
+      yield MIDWAY;
     }
   }
 
@@ -99,19 +110,27 @@ export class FleetState {
     affected.add(record.key);
   }
 
-  private putInCatalog(record: ObjectRecord<keyof Catalog>, affected: Set<string>): void {
+  private *indexMembers(record: ObjectRecord<'aggregates' | 'datasets'>, affected: Set<string>): Steps {
+    const { kind, key } = record;
+    const { services } = this.hosts;
+    this.edits[kind]++;
+    for (const [object, change] of [
+      [this.get(kind, key), 'delete'] as const,
+      [record.value, 'add'] as const,
+    ]) {
+      for (const [at, name] of hostsNamedBy(kind, object).entries()) {
+        this.naming[kind][change](name, key);
+        affected.add(name);
+        if (services.size > 0) for (const node of services.get(name)) affected.add(node);
+        if ((at + 1) % ITEMS_PER_STEP === 0) yield MIDWAY;
+      }
+    }
+  }
+
+  private putInCatalog(record: ObjectRecord<keyof Catalog>): void {
     const { kind, key } = record;
     const records = this.catalog[kind] as Map<string, ObjectRecord>;
     const old = records.get(key);
-    if (kind === 'aggregates' || kind === 'datasets') {
-      this.edits[kind]++;
-      for (const [each, change] of [[old, 'delete'] as const, [record, 'add'] as const]) {
-        for (const name of hostsNamedBy(kind, each?.value)) {
-          this.naming[kind][change](name, key);
-          for (const host of [name, ...this.hosts.services.get(name)]) affected.add(host);
-        }
-      }
-    }
     if (record.value) records.set(key, deepFreeze(record));
     else records.delete(key);
     if (record.kind === 'providers') this.providers.put(key, record.value);
@@ -138,9 +157,9 @@ export class FleetState {
     this.hosts.annotate('membership', row, memberships.get(together));
     this.ledger.suspect(row); // An aggregate can lower a ratio.
     this.hosts.annotate(
-      'cacheLabels',
+      'caches',
       row,
-      cacheLabelsOf(naming('datasets').map((key) => this.get('datasets', key)!)),
+      cachesOf(naming('datasets'), (key) => this.get('datasets', key)!),
     );
   }
 }

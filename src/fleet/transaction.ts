@@ -1,4 +1,5 @@
 import type { Claim, Departure, Entry, ObjectRecord } from '../model/records.js';
+import { finish, ITEMS_PER_STEP, MIDWAY, type Steps } from '../model/steps.js';
 import { readClaim, readId } from './claims/claim-record.js';
 import { NO_SLOT, type RecordPages } from './claims/record-pages.js';
 import { noteDepartures } from './departures.js';
@@ -74,8 +75,12 @@ export class Transaction {
   }
 
   putObjects(changes: readonly ObjectChange[]): void {
+    finish(this.putObjectsInSteps(changes));
+  }
+
+  *putObjectsInSteps(changes: readonly ObjectChange[]): Steps {
     if (changes.length === 0) return;
-    this.state.put(changes.map(({ record }) => record));
+    yield* this.state.put(changes.map(({ record }) => record));
     this.steps.push({ kind: 'objects', changes });
   }
 
@@ -90,16 +95,25 @@ export class Transaction {
   }
 
   rollBack(begun: number): void {
+    while (!this.rollBackSome(begun));
+  }
+
+  /** Undoes one step's worth. Returns whether that was all. */
+  rollBackSome(begun: number): boolean {
     const { state, steps } = this;
-    while (steps.length > begun) {
+    for (let left = ITEMS_PER_STEP; steps.length > begun; left--) {
+      if (left === 0) return false;
       const step = steps.pop()!;
       if (step.kind === 'objects') {
-        state.put(step.changes.map(({ record, previous }) => previous ?? { ...record, value: undefined }));
+        finish(
+          state.put(step.changes.map(({ record, previous }) => previous ?? { ...record, value: undefined })),
+        );
       } else {
         state.ledger.swap(step.added, step.removed);
         if (step.added !== NO_SLOT) state.ledger.claims.free(step.added);
       }
     }
+    return true;
   }
 
   /** Ends the revision and shows it to `listener`, if anything has changed. */
@@ -140,18 +154,22 @@ export class Transaction {
   }
 
   /** Makes and commits the changes that another engine decided. */
-  replay({ revision, objects, released, lapsed, claims }: Entry): void {
+  *replay({ revision, objects, released, lapsed, claims }: Entry): Steps {
     if (revision !== this.nextRevision) {
       throw new Error(`the journal has a gap: revision ${revision} follows ${this.revision}`);
     }
     const { ledger } = this.state;
     // Claims go first, since one revision may free a provider and then remove it.
-    for (const id of released.concat(lapsed)) this.remove(ledger.claims.slotOf(id), 'released');
-    if (objects.length > 0) this.state.put(objects);
+    for (const id of released.concat(lapsed)) {
+      this.remove(ledger.claims.slotOf(id), 'released');
+      if (this.steps.length % ITEMS_PER_STEP === 0) yield MIDWAY;
+    }
+    if (objects.length > 0) yield* this.state.put(objects);
     for (const claim of claims) {
       this.put(claim);
       // Only adoption can put a guest at odds with its host, and it sets this.
       if (claim.details?.hasRun) ledger.suspect(ledger.rowOf(claim.instance)!);
+      if (this.steps.length % ITEMS_PER_STEP === 0) yield MIDWAY;
     }
     this.commit(() => {});
     this.revision = revision;

@@ -22,6 +22,8 @@ export const LIMITS = {
   requests_per_batch: 100_000,
   requests_per_atomic_batch: 1000,
   instances_per_request: 10_000,
+  instances_per_batch: 250_000,
+  instances_per_atomic_batch: 100_000,
   /** Of a flavor's extra specs, and of an image's properties, as JSON. Each claim keeps them. */
   settings_bytes: 16 * 1024,
   alternates: 100,

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Piscina } from 'piscina';
-import type { ScanFailure, ScanRunner, ScanTask } from '../scheduler/feasibility/task.js';
+import type { ScanOutcome, ScanRunner, ScanTask } from '../scheduler/feasibility/task.js';
 
 export interface WorkerSettings {
   /** Absolute paths of the plug-ins' modules, which each worker loads for itself. */
@@ -23,7 +23,7 @@ export class ScanPool implements ScanRunner {
   readonly workers: number;
   /** Tasks queued or running. */
   depth = 0;
-  private readonly pool: Piscina<ScanTask, ScanFailure | undefined>;
+  private readonly pool: Piscina<ScanTask, ScanOutcome>;
   private isClosed = false;
 
   constructor(private readonly options: ScanPoolOptions) {
@@ -41,7 +41,7 @@ export class ScanPool implements ScanRunner {
     this.pool.on('error', (error: Error) => options.onError(error));
   }
 
-  async run(task: ScanTask): Promise<ScanFailure | undefined> {
+  async run(task: ScanTask): Promise<ScanOutcome> {
     const abort = new AbortController();
     const timer = setTimeout(() => abort.abort(), TASK_TIMEOUT_MS);
     this.depth++;

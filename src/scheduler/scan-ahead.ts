@@ -2,13 +2,15 @@ import { BilletError } from '../model/errors.js';
 import type { Scanner, Urgency } from './feasibility/scanner.js';
 import type { CachedScan } from './feasibility/cached-scan.js';
 import type { Candidates } from './candidates.js';
-import { QUESTION_SLICE_MS, type Work } from './work.js';
+import { QUESTION_SLICE_MS, SLICE_MS, type Work } from './work.js';
 
 /** How many requests are read ahead when one must wait for the pool, so that they can share its tasks. */
 export const LOOK_AHEAD = 256;
 /** Counting the room on one NUMA host can take a tenth of a millisecond. */
 const HOSTS_PER_STEP = 8;
-/** A question stops pausing once it has asked every host this many times over. */
+/** Each step of a plug-in pays for its guard. */
+const PLUGIN_HOSTS_PER_STEP = 64;
+/** It stops pausing once it has asked every host this many times over. */
 const MOST_PASSES = 4;
 
 /** The cached scans that these requests will need. One that is in error is passed over, to fail in its turn. */
@@ -25,38 +27,46 @@ export function scansFor<T>(items: readonly T[], candidatesOf: (item: T) => Cand
 }
 
 /**
- * Lets the pool do the scanning that an op is about to need. Whatever `scans` compiled may be out of date
- * afterwards, so the op then starts afresh and finds the answers cached.
+ * Lets the pool do the scanning that an op is about to need, and does what it leaves here. Whatever `scans` compiled may
+ * be out of date afterwards, so the op then starts afresh and finds the answers cached.
  */
 export function* scanAhead(
   scanner: Scanner | undefined,
   urgency: Urgency,
   scans: () => readonly CachedScan[],
 ): Work<void> {
-  if (scanner === undefined) return;
-  const wanted = scans();
-  if (scanner.isWorthSending(wanted)) yield scanner.fill(wanted, urgency);
+  let wanted = scans();
+  if (scanner?.isWorthSending(wanted)) {
+    yield scanner.fill(wanted, urgency);
+    wanted = scans();
+  }
+  yield* scanHere(urgency, scans, wanted);
 }
 
-/**
- * The same for a question about every host. What the pool leaves to do is done here, with pauses, until so
- * little is left that the op can finish it at once. It gives up pausing if hosts change faster than that.
- */
-export function* scanForQuestion(
-  scanner: Scanner | undefined,
+/** With pauses, until so little is left that the op can finish it at once. It gives up if hosts change faster than that. */
+export function* scanHere(
+  urgency: Urgency,
   scans: () => readonly CachedScan[],
+  wanted = scans(),
 ): Work<void> {
-  yield* scanAhead(scanner, 'background', scans);
-  let wanted = scans();
-  let pauseAt = performance.now() + QUESTION_SLICE_MS;
-  const rowsInAll = wanted.reduce((sum, { table }) => sum + table.layout.rows, 0);
-  for (let steps = (MOST_PASSES * rowsInAll) / HOSTS_PER_STEP; steps > 0; steps--) {
-    const behind = wanted.find(({ backlog }) => backlog > HOSTS_PER_STEP);
+  const sliceMs = urgency === 'placement' ? SLICE_MS : QUESTION_SLICE_MS;
+  const stepOf = ({ job }: CachedScan) => (job.plugin === undefined ? HOSTS_PER_STEP : PLUGIN_HOSTS_PER_STEP);
+  let pauseAt = performance.now() + sliceMs;
+  let rowsLeft = MOST_PASSES * wanted.reduce((sum, { table }) => sum + table.layout.rows, 0);
+  for (let behind: CachedScan | undefined; rowsLeft > 0; rowsLeft -= stepOf(behind)) {
+    if (!behind || behind.backlog <= stepOf(behind))
+      behind = wanted.find((scan) => scan.backlog > stepOf(scan));
     if (behind === undefined) return;
-    behind.advance(HOSTS_PER_STEP);
+    try {
+      behind.advance(stepOf(behind));
+    } catch (error) {
+      if (error instanceof BilletError) return; // The request that needs this scan fails in its turn.
+      throw error;
+    }
     if (performance.now() < pauseAt) continue;
     yield;
-    wanted = scans();
-    pauseAt = performance.now() + QUESTION_SLICE_MS;
+    if (behind.isOutdated) [behind] = wanted = scans();
+    if (behind === undefined) return;
+    pauseAt = performance.now() + sliceMs;
   }
 }

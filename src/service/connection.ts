@@ -176,10 +176,10 @@ export class Connection implements OpenConnection, Session, Runner {
 
   /** Runs one step of the work, and says whether that was its last. */
   private advance(call: PendingCall): boolean {
-    const { engine, journal, replica } = this.hub;
+    const { engine, journal } = this.hub;
     const { stats } = engine;
     journal.patient = true;
-    replica.cause = call;
+    engine.cause = call;
     const { filterMs, weighMs, claimMs } = stats;
     try {
       const { done, value } = call.work!.next();
@@ -188,7 +188,7 @@ export class Connection implements OpenConnection, Session, Runner {
       return done === true;
     } finally {
       journal.patient = false;
-      replica.cause = undefined;
+      engine.cause = undefined;
       call.filterMs += stats.filterMs - filterMs;
       call.weighMs += stats.weighMs - weighMs;
       call.claimMs += stats.claimMs - claimMs;

@@ -23,6 +23,8 @@ import { Feed } from './feed.js';
 import { RefusedRequests } from './refused-requests.js';
 import type { Runtime } from './runtime.js';
 
+const TICK_SLICE_MS = 20;
+
 export interface ReplicaOptions {
   store: Store;
   config: Config;
@@ -48,8 +50,6 @@ export class Replica {
   readonly feed: Feed;
   readonly pool: ScanPool | undefined;
   readonly refused = new RefusedRequests();
-  /** The call that is running, to which history puts down each change. With none, a time has run out. */
-  cause: { readonly op: string; readonly by?: string } | undefined;
   private readonly forkPool: ForkPool | undefined;
   private readonly forkRunner: ForkRunner;
   private readonly tail: Tail;
@@ -90,8 +90,9 @@ export class Replica {
         onCommit: (commit) =>
           this.journal.append(commit, {
             at: runtime.wallClock(),
-            op: this.cause?.op ?? EXPIRE,
-            by: this.cause?.by,
+            // A change that no call caused is a time that has run out.
+            op: this.engine.cause?.op ?? EXPIRE,
+            by: this.engine.cause?.by,
           }),
         now: () => runtime.wallClock(),
         elapsedMs: () => runtime.now(),
@@ -112,7 +113,7 @@ export class Replica {
   }
 
   tick(): void {
-    this.engine.tick();
+    this.engine.tickFor(TICK_SLICE_MS);
     this.archive?.tick();
   }
 
@@ -121,7 +122,10 @@ export class Replica {
     for (;;) {
       const page = await this.tail.next();
       if (!page || this.isStopped) return false;
-      for (const entry of page.entries) this.engine.follow(entry);
+      for (const entry of page.entries) {
+        for (const work = this.engine.startFollowing(entry); !work.next().done;) await this.nextTurn();
+        if (this.isStopped) return false;
+      }
       this.journal.follow(page.entries, this.tail.position.manifest.floor);
       if (page.entries.length > 0) this.advanced();
       if (page.isLast) return true;
@@ -182,7 +186,7 @@ export class Replica {
     const forking = this.engine.fork();
     let step;
     do {
-      await new Promise<void>((resolve) => runtime.defer(resolve));
+      await this.nextTurn();
       if (this.isStopped || this.closing) {
         forking.return(undefined as never);
         throw new Abandoned();
@@ -205,6 +209,10 @@ export class Replica {
     } finally {
       release();
     }
+  }
+
+  private nextTurn(): Promise<void> {
+    return new Promise((resolve) => this.options.runtime.defer(resolve));
   }
 
   private advanced(commitMs?: number): void {

@@ -248,9 +248,9 @@ export class Service {
     const { engine, runtime, seedFleet: fleet } = this;
     if (!fleet || !this.hub.leads || engine.revision > 0) return;
     const began = runtime.now();
-    this.hub.replica.cause = { op: 'apply' };
+    engine.cause = { op: 'apply' };
     engine.call('apply', { fleet });
-    this.hub.replica.cause = undefined;
+    engine.cause = undefined;
     const ended = runtime.now();
     this.seedAgainAt = ended + 2 * ++this.seedings * (ended - began);
   }

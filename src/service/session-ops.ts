@@ -6,6 +6,7 @@ import { compact } from '../model/primitives.js';
 import { validator } from '../model/validate.js';
 import { Cursor } from './cursor.js';
 import { history } from './history.js';
+import type { Work as EngineWork } from '../scheduler/work.js';
 import type { Hub, OpenConnection } from './hub.js';
 import type { PendingCall, Work } from './pending-call.js';
 import { CLOSE_CODES } from './peer.js';
@@ -38,19 +39,26 @@ export function* startSessionOp(
       return unwatch(call, connection);
     case 'history': {
       const query = validHistory(call.args);
-      return yield* history(hub, query, query.host === undefined ? undefined : nodesOf(hub, query.host));
+      return yield* history(
+        hub,
+        query,
+        query.host === undefined ? undefined : yield* nodesOf(hub, query.host),
+      );
     }
     case 'watch': {
       const { after = hub.engine.revision, kinds, host, wait_ms = 0 } = validWatch(call.args);
-      const cursor = new Cursor(hub, after, { kinds, hosts: host === undefined ? host : nodesOf(hub, host) });
+      const cursor = new Cursor(hub, after, {
+        kinds,
+        hosts: host === undefined ? host : yield* nodesOf(hub, host),
+      });
       return connection.persists ? watch(call, connection, hub, cursor) : yield* poll(hub, cursor, wait_ms);
     }
   }
 }
 
 /** A host that is not there yet can be watched. A service's name stands for the nodes that it has now. */
-function nodesOf({ engine }: Hub, host: string): Set<string> {
-  const { items } = engine.call('list', { kind: 'hosts', names: [host], limit: LIMITS.page_items });
+function* nodesOf({ engine }: Hub, host: string): EngineWork<Set<string>> {
+  const { items } = yield* engine.start('list', { kind: 'hosts', names: [host], limit: LIMITS.page_items });
   return new Set([host, ...items.map(({ name }) => name)]);
 }
 

@@ -8,11 +8,12 @@ import type { Kind, ServerGroup } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
 import { own } from '../../model/primitives.js';
+import { ITEMS_PER_STEP, MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';
 import type { Edit, EditsOf } from './edit.js';
 import { checkProviders } from './provider-checks.js';
 
-export function checkEdits(core: Core, edits: readonly Edit[]): void {
+export function* checkEdits(core: Core, edits: readonly Edit[]): Steps {
   const ofKind = <K extends Kind>(kind: K) =>
     new Map(edits.flatMap((edit) => (edit.kind === kind ? [[edit.key, edit as Edit<K>]] : [])));
   const hosts = ofKind('hosts');
@@ -28,8 +29,8 @@ export function checkEdits(core: Core, edits: readonly Edit[]): void {
     if (guests > 0) throw conflict('host_in_use', `${quote(key)} still has guests: ${guests}`, path);
   }
   checkProviders(core, hosts, ofKind('providers'));
-  checkAggregates(core, hosts, ofKind('aggregates'));
-  checkGroups(core, hosts, ofKind('server_groups'));
+  yield* checkAggregates(core, hosts, ofKind('aggregates'));
+  yield* checkGroups(core, hosts, ofKind('server_groups'));
 }
 
 /** Every resource class and trait takes a column or bit on all hosts. Those that nothing uses do not count. */
@@ -54,7 +55,7 @@ export function checkRoomForNames(
   if (excess()) throw tooLarge('', `a fleet may have at most ${excess()}`);
 }
 
-function checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'aggregates'>): void {
+function* checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'aggregates'>): Steps {
   const { state, hosts, policy } = core;
   const newNodes = new MultiMap<string, string>();
   for (const { key, value } of hostEdits.values()) if (value?.service) newNodes.add(value.service, key);
@@ -69,6 +70,7 @@ function checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf
     const old = state.get('aggregates', key);
     const before = new Set(old?.hosts);
     for (const [at, name] of (value?.hosts ?? []).entries()) {
+      if (at % ITEMS_PER_STEP === 0) yield MIDWAY;
       if (!before.has(name) && !nodesOf(name).some(exists))
         throw notFound(joinPath(path, `hosts[${at}]`), 'host', name);
       if (value!.availability_zone !== undefined) zoning.add(name, value!.availability_zone);
@@ -87,6 +89,7 @@ function checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf
   ];
   for (const [name, path] of suspects) {
     if (!exists(name)) continue;
+    yield MIDWAY;
     const row = hosts.rows.get(name);
     const { service } = hostEdits.get(name)?.value ?? hosts.table.identity(row!);
     const [zone = policy.default_availability_zone, other] = new Set(
@@ -111,12 +114,13 @@ function checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf
   }
 }
 
-function checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'server_groups'>): void {
+function* checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'server_groups'>): Steps {
   const { state, hosts } = core;
   const suspects = new Map([...edits.values()].map(({ key, path }) => [key, path]));
   for (const { key, path, isReport } of hostEdits.values()) {
     const row = hosts.rows.get(key);
     if (row === undefined || isReport) continue;
+    yield MIDWAY;
     for (const group of state.ledger.groupsOn(row)) suspects.set(group, path);
   }
   const asItIs = (row: number): Host => ({
@@ -127,6 +131,7 @@ function checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'se
 
   for (const [name, path] of suspects) {
     if (!state.ledger.groups.has(name)) continue;
+    yield MIDWAY;
     const before = state.get('server_groups', name)!;
     const after = edits.has(name) ? edits.get(name)!.value : before;
     if (after === undefined)

@@ -12,6 +12,7 @@ import {
 } from '../../model/fleet.js';
 import { compact } from '../../model/primitives.js';
 import type { ObjectRecord } from '../../model/records.js';
+import { finish, MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';
 import { checkEdits } from './checks.js';
 import type { Edit } from './edit.js';
@@ -29,10 +30,15 @@ export function keyOf(kind: Kind | 'zones', name: string): string {
 
 /** Makes all the edits or none. One that changes nothing is not journalled and bumps no generation. */
 export function commitEdits(core: Core, edits: readonly Edit[]): void {
+  finish(commitEditsInSteps(core, edits));
+}
+
+export function* commitEditsInSteps(core: Core, edits: readonly Edit[]): Steps {
   const effective: Edit[] = [];
   const changes: ObjectChange[] = [];
   let { nextRank } = core.hosts;
   for (const edit of edits) {
+    yield MIDWAY;
     const { kind, key, value, isReport } = edit;
     const old = core.state.record(kind, key);
     const reporting = isReport || old?.reporting;
@@ -42,8 +48,9 @@ export function commitEdits(core: Core, edits: readonly Edit[]): void {
     const record = compact({ kind, key, generation: core.transaction.nextRevision, value, ...registration });
     changes.push({ record: record as ObjectRecord, previous: old });
   }
-  checkEdits(core, effective);
-  core.transaction.putObjects(changes);
+  if (effective.length === 0) return;
+  yield* checkEdits(core, effective);
+  yield* core.transaction.putObjectsInSteps(changes);
 }
 
 export function countsOf(edits: readonly Edit[]): Record<Kind, number> {

@@ -4,21 +4,26 @@ import { invalid, quote, within } from '../../model/errors.js';
 import { KINDS } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import type { Arguments, Result } from '../../model/ops.js';
+import { MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';
-import { commitEdits, countsOf, putOf } from '../edits/commit.js';
+import { commitEditsInSteps, countsOf, putOf } from '../edits/commit.js';
+import type { Edit } from '../edits/edit.js';
 
-export function apply(core: Core, { fleet }: Arguments<'apply'>): Result<'apply'> {
-  const edits = KINDS.flatMap((kind) => {
+export function* apply(core: Core, { fleet }: Arguments<'apply'>): Steps<Result<'apply'>> {
+  const edits: Edit[] = [];
+  for (const kind of KINDS) {
     const keys = new Set<string>();
-    return (fleet[kind] ?? []).map((given, at) => {
+    for (const [at, given] of (fleet[kind] ?? []).entries()) {
+      yield MIDWAY;
       const path = `fleet.${kind}[${at}]`;
       if (kind === 'hosts') within(path, () => checkStatedHost(given));
       const edit = putOf(kind, kind === 'hosts' ? asHeard(core, given) : given, path);
-      if (keys.size < keys.add(edit.key).size) return edit;
-      throw invalid(`${edit.path}.name`, `${quote(edit.key)} is listed twice`, 'repeated_name');
-    });
-  });
-  commitEdits(core, edits);
+      if (keys.size === keys.add(edit.key).size)
+        throw invalid(`${edit.path}.name`, `${quote(edit.key)} is listed twice`, 'repeated_name');
+      edits.push(edit);
+    }
+  }
+  yield* commitEditsInSteps(core, edits);
   const warnings = (fleet.aggregates ?? []).flatMap(aggregateWarnings);
   return { ...countsOf(edits), ...(warnings.length > 0 && { warnings }) };
 }

@@ -12,7 +12,7 @@ import type { Candidates } from '../../scheduler/candidates.js';
 import { hardGroupOf, Tally } from '../../scheduler/diagnosis/tally.js';
 import type { Work } from '../../scheduler/work.js';
 import { candidatesAbout } from './explain.js';
-import { scanForQuestion } from '../../scheduler/scan-ahead.js';
+import { scanAhead } from '../../scheduler/scan-ahead.js';
 
 /** Where guests must be tried one by one, a host's count stops here. */
 const MOST_TRIED = 100_000;
@@ -23,7 +23,7 @@ export function* capacity(
   { scanner }: Workers,
 ): Work<Result<'capacity'>> {
   let rooms: CachedScan | undefined;
-  yield* scanForQuestion(scanner, () => {
+  yield* scanAhead(scanner, 'background', () => {
     const candidates = candidatesAbout(core, request);
     return [...candidates.compiled.requestClass.scans(), (rooms = roomScan(candidates, request, rooms))];
   });
@@ -82,7 +82,10 @@ function roomScan(
   const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
   const plugin = filters.find((job) => job.plugin !== undefined)?.plugin;
   const args: RoomArgs<ScanJob> = { spec, hardware, filters, isHeld: hold_ms !== undefined, most };
-  return compiler.scans.ofRoom({ kind: 'room', name: 'room', args, plugin }, begun);
+  return compiler.scans.ofRoom(
+    { kind: 'room', name: 'room', args, plugin, isHeavy: filters.some((job) => job.isHeavy) },
+    begun,
+  );
 }
 
 /** An affinity group with no members is bound to wherever its first one would go. */

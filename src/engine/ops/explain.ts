@@ -12,7 +12,7 @@ import { NO_HOST, TIE, type Ranking } from '../../scheduler/ranking/ranking.js';
 import { reasonFor } from '../../scheduler/diagnosis/refusal.js';
 import type { Candidates } from '../../scheduler/candidates.js';
 import type { Work } from '../../scheduler/work.js';
-import { scanForQuestion } from '../../scheduler/scan-ahead.js';
+import { scanAhead } from '../../scheduler/scan-ahead.js';
 import { rowCalled } from '../host-choice.js';
 import { checkIds } from '../ids.js';
 import { resolveConstraints } from '../../scheduler/compile/constraints.js';
@@ -32,7 +32,7 @@ export function* explain(
   { request, limit = DEFAULT_HOSTS, host }: Arguments<'explain'>,
   { scanner }: Workers,
 ): Work<Explanation> {
-  yield* scanForQuestion(scanner, () => withScans(candidatesAbout(core, request)).compiled.scans());
+  yield* scanAhead(scanner, 'background', () => withScans(candidatesAbout(core, request)).compiled.scans());
 
   let candidates: Candidates;
   let stops: Stops | undefined;

@@ -49,8 +49,14 @@ function afterReport(host: Host, { name, inventory = {}, traits, ...rest }: Host
   };
 }
 
+/** A whole fleet may fall silent together. The next ticks take the rest. */
+const MOST_DOWN_AT_ONCE = 1000;
+
 export function markSilentHostsDown(core: Core): void {
-  const silent = core.heartbeats.silentSince(core.elapsedMs() - core.policy.service_down_time * 1000);
+  const silent = core.heartbeats.silentSince(
+    core.elapsedMs() - core.policy.service_down_time * 1000,
+    MOST_DOWN_AT_ONCE,
+  );
   if (silent.length === 0) return;
   const down = silent.map((name) => ({ ...core.state.record('hosts', name)!.value!, up: false }));
   commitEdits(

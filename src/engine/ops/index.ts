@@ -1,5 +1,5 @@
 import type { Checked, EngineOp, Result } from '../../model/ops.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Core, Workers } from '../core.js';
 import { adopt } from './adopt.js';
 import { allocations } from './allocations.js';
@@ -25,7 +25,7 @@ export type Handler<O extends EngineOp> = (
   core: Core,
   args: Checked<O>,
   workers: Workers,
-) => Result<O> | Work<Result<O>>;
+) => Result<O> | OpWork<Result<O>>;
 
 export const HANDLERS: { [O in EngineOp]: Handler<O> } = {
   ...{ apply, patch, remove, list, heartbeat },

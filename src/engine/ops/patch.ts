@@ -5,10 +5,11 @@ import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { KIND_DESCRIPTORS, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
 import { Inventory, type Host } from '../../model/host.js';
 import { own } from '../../model/primitives.js';
+import type { Steps } from '../../model/steps.js';
 import { didYouMean } from '../../model/suggest.js';
 import { validator, withoutNil } from '../../model/validate.js';
 import type { Core } from '../core.js';
-import { commitEdits, keyOf, putOf } from '../edits/commit.js';
+import { commitEditsInSteps, keyOf, putOf } from '../edits/commit.js';
 import { rowCalled } from '../host-choice.js';
 import { listed } from './list.js';
 
@@ -30,7 +31,7 @@ export function merged<T extends object>(old: T, changes: object): T {
   return { ...old, ...Object.fromEntries(entries) } as T;
 }
 
-export function patch(core: Core, args: Arguments<'patch'>): Result<'patch'> {
+export function* patch(core: Core, args: Arguments<'patch'>): Steps<Result<'patch'>> {
   const {
     kind,
     name,
@@ -69,7 +70,7 @@ export function patch(core: Core, args: Arguments<'patch'>): Result<'patch'> {
       ...('devices' in fields && { devices, numa }),
     });
   }
-  commitEdits(core, [putOf(kind, valid, '')]);
+  yield* commitEditsInSteps(core, [putOf(kind, valid, '')]);
   return listed(core, kind, key);
 }
 

@@ -1,27 +1,23 @@
 // Batches of requests, decided one after another.
-import { GIVE_BACK, TAKE } from '../../fleet/charge.js';
 import { countIn } from '../../fleet/counts.js';
 import { conflict, failureOf, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Checked } from '../../model/ops.js';
-import { compact } from '../../model/primitives.js';
-import { Claim, type ClaimDetails } from '../../model/records.js';
 import { Request } from '../../model/request.js';
 import type { Outcome } from '../../model/results.js';
+import { MIDWAY, type Steps } from '../../model/steps.js';
 import { validator } from '../../model/validate.js';
-import { placementOf } from '../../model/views.js';
-import type { Candidates } from '../../scheduler/candidates.js';
-import { choose, warningsFor } from '../../scheduler/choose.js';
-import { resolveConstraints, type ResolvedConstraints } from '../../scheduler/compile/constraints.js';
-import { lastStep, refusal } from '../../scheduler/diagnosis/refusal.js';
+import { resolveConstraints } from '../../scheduler/compile/constraints.js';
+import { lastStep } from '../../scheduler/diagnosis/refusal.js';
 import type { CachedScan } from '../../scheduler/feasibility/cached-scan.js';
-import type { Scanner } from '../../scheduler/feasibility/scanner.js';
-import { LOOK_AHEAD, scanAhead, scansFor } from '../../scheduler/scan-ahead.js';
-import { SLICE_MS, type Work } from '../../scheduler/work.js';
+import { isCostly, type Scanner } from '../../scheduler/feasibility/scanner.js';
+import { LOOK_AHEAD, scanAhead, scanHere, scansFor } from '../../scheduler/scan-ahead.js';
+import { SLICE_MS, type OpWork } from '../../scheduler/work.js';
 import type { Core, Workers } from '../core.js';
 import { checkIds } from '../ids.js';
+import { Placing } from '../placing.js';
 import { checkReplySize } from '../reply-size.js';
-import { answerToResend, cohortOf } from '../resend.js';
+import { answerToResend } from '../resend.js';
 
 const validRequest = validator(Request);
 
@@ -29,8 +25,8 @@ export function* schedule(
   core: Core,
   { requests, atomic }: Checked<'schedule'>,
   { scanner }: Workers,
-): Work<Outcome[]> {
-  checkReplySize(requests);
+): OpWork<Outcome[]> {
+  checkReplySize(requests, atomic);
   if (atomic) return yield* scheduleTogether(core, requests, scanner);
 
   const { transaction, stats } = core;
@@ -42,26 +38,28 @@ export function* schedule(
     const at = outcomes.length;
     const begun = transaction.begin();
     // A request waits only once; after that the main thread refreshes whatever has changed meanwhile.
-    const outcome = decide(core, requests[at], at, hasWaited ? undefined : scanner);
+    let outcome = decide(core, requests[at], at, !hasWaited);
     hasWaited = outcome === undefined;
-    if (outcome) {
-      if (outcome.error || isDryRun(requests[at])) transaction.rollBack(begun);
+    if (outcome === undefined) {
+      if (scanner) yield scanner.fill(scansOf(core, requests.slice(at, at + LOOK_AHEAD)), 'placement');
+      yield* scanHere('placement', () => scansOf(core, [requests[at]]));
+    } else {
+      if (outcome instanceof Placing) outcome = yield* placeSeveral(outcome, at);
+      if (outcome.error || isDryRun(requests[at])) while (!transaction.rollBackSome(begun)) yield MIDWAY;
       stats.placed += transaction.changesSince(begun);
       outcomes.push(counted(core, outcome));
       stats.claimMs += core.lap();
       if (core.lapAt < pauseAt || outcomes.length === requests.length) continue;
+      yield;
     }
-    yield outcome
-      ? undefined
-      : scanner!.fill(scansOf(core, requests.slice(at, at + LOOK_AHEAD)), 'placement');
     core.lap();
     pauseAt = core.lapAt + SLICE_MS;
   }
   return outcomes;
 }
 
-/** All or none. Nothing may come between its requests, so it waits for the pool first. */
-function* scheduleTogether(core: Core, requests: unknown[], scanner: Scanner | undefined): Work<Outcome[]> {
+/** All or none. Nothing may come between its requests, so it has their scans made first. */
+function* scheduleTogether(core: Core, requests: unknown[], scanner: Scanner | undefined): OpWork<Outcome[]> {
   if (requests.length > LIMITS.requests_per_atomic_batch) {
     throw tooLarge(
       'requests',
@@ -74,22 +72,25 @@ function* scheduleTogether(core: Core, requests: unknown[], scanner: Scanner | u
   // A batch of dry runs answers as the real one would, so each must see the claims of those before it.
   const isRehearsal = requests.every(isDryRun);
   let outcomes: Outcome[] = [];
+  let hasFailed = false;
   core.lap();
   for (const [at, request] of requests.entries()) {
     const before = transaction.begin();
-    const outcome = decide(core, request, at, undefined)!;
+    const decided = decide(core, request, at, false)!;
+    const outcome = decided instanceof Placing ? yield* placeSeveral(decided, at) : decided;
     outcomes.push(outcome);
-    if (!isRehearsal && isDryRun(request)) transaction.rollBack(before);
+    if (!isRehearsal && isDryRun(request)) while (!transaction.rollBackSome(before)) yield MIDWAY;
+    yield MIDWAY;
     if (!outcome.error) continue;
-    transaction.rollBack(begun);
     const { body } = conflict(
       'batch_failed',
       `request ${at} of this atomic batch failed, so nothing was claimed`,
     );
     outcomes = requests.map((_, each) => (each === at ? outcome : { error: body }));
+    hasFailed = true;
     break;
   }
-  if (isRehearsal) transaction.rollBack(begun);
+  if (isRehearsal || hasFailed) while (!transaction.rollBackSome(begun)) yield MIDWAY;
   stats.placed += transaction.changesSince(begun);
   stats.claimMs += core.lap();
   return outcomes.map((outcome) => counted(core, outcome));
@@ -99,8 +100,8 @@ function isDryRun(request: unknown): boolean {
   return (request as Partial<Request> | undefined)?.dry_run === true;
 }
 
-/** Its claims are left for the caller to keep or roll back. Returns undefined if it should first wait for the pool. */
-function decide(core: Core, given: unknown, at: number, scanner: Scanner | undefined): Outcome | undefined {
+/** A request for several instances is only made ready. Undefined means that its scans should first be caught up. */
+function decide(core: Core, given: unknown, at: number, mayWait: boolean): Outcome | Placing | undefined {
   try {
     const request = validRequest(given);
     checkIds(request.instances);
@@ -110,64 +111,20 @@ function decide(core: Core, given: unknown, at: number, scanner: Scanner | undef
     core.tombstones.check(request.instances, 'instances');
     const candidates = core.candidates(request, where);
     candidates.compiled.review();
-    if (scanner?.isWorthSending(candidates.compiled.scans())) return undefined;
-    return place(core, request, where, candidates);
+    if (mayWait && isCostly(candidates.compiled.scans(), core.poolMinHosts)) return undefined;
+    const placing = new Placing(core, request, where, candidates);
+    return request.instances.length === 1 ? placing.one() : placing;
   } catch (error) {
     return failureOf(error, `requests[${at}]`);
   }
 }
 
-function place(core: Core, request: Request, where: ResolvedConstraints, candidates: Candidates): Outcome {
-  const { transaction, state } = core;
-  const { instances, alternates = 0 } = request;
-  const { spec } = candidates.compiled.guest;
-  const { project, zone, group } = where;
-  const common = detailsOf(core, request, where);
-  // A held claim is a build in flight of itself.
-  const countsBuilds = instances.length > 1 && request.hold_ms === undefined;
-  const claims: Claim[] = [];
+function* placeSeveral(placing: Placing, at: number): Steps<Outcome> {
   try {
-    for (const instance of instances) {
-      const choice = choose(core, candidates, alternates);
-      if (choice === undefined) return { error: refusal(core, candidates, instances.length, claims.length) };
-      const { host, weight, seat, row } = choice;
-      const details = choice.alternates ? { ...common, alternates: choice.alternates } : common;
-      const claim = new Claim(
-        instance,
-        host,
-        transaction.nextRevision,
-        weight,
-        spec,
-        project,
-        zone,
-        group,
-        seat,
-        details,
-      );
-      claim.row = row;
-      transaction.put(claim);
-      claims.push(claim);
-      if (countsBuilds) state.ledger.countBuild(row, TAKE);
-      if (claims.length < instances.length) candidates.afterPlacingOn(row);
-    }
-  } finally {
-    if (countsBuilds) for (const { row } of claims) state.ledger.countBuild(row, GIVE_BACK);
+    return yield* placing.several();
+  } catch (error) {
+    return failureOf(error, `requests[${at}]`);
   }
-  const placements = claims.map(placementOf);
-  const warned = warningsFor(claims, candidates);
-  return warned ? { placements, ...warned } : { placements };
-}
-
-function detailsOf(
-  core: Core,
-  { instances, owner, hold_ms, availability_zone }: Request,
-  { constraints, zone }: ResolvedConstraints,
-): ClaimDetails | undefined {
-  const zoneByDefault = zone !== availability_zone || undefined;
-  if (instances.length === 1 && (constraints ?? owner ?? hold_ms ?? zoneByDefault) === undefined)
-    return undefined;
-  const expiresAt = hold_ms === undefined ? undefined : core.now() + hold_ms;
-  return compact({ constraints, owner, zoneByDefault, cohort: cohortOf(instances), expiresAt });
 }
 
 function counted({ stats }: Core, outcome: Outcome): Outcome {

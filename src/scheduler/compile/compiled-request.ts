@@ -77,7 +77,7 @@ export class CompiledRequest {
   /** The cached scans that `catchUp` might have work for. */
   scans(): readonly CachedScan[] {
     let scans = this.requestClass.isCurrent ? NO_SCANS : this.requestClass.scans();
-    for (const { scan } of this.usage) if (scan) scans = [...scans, scan];
+    for (const { scan, emptied } of this.usage) if (scan) scans = scans.concat(scan, emptied ?? []);
     return scans;
   }
 

@@ -95,7 +95,10 @@ function ifEmptied(scheduler: Scheduler, candidates: Candidates, wanted: number)
   const availability = compiled.requestClass.described.filter(
     ({ name }) => name === enabled.name || name === compute.name,
   );
+  const emptied = compiled.usage.flatMap((step) => step.emptied ?? []);
+  for (const scan of emptied) scan.catchUp();
   const lasting = [
+    ...emptied,
     ...compiled.requestClass.described.filter((step) => !availability.includes(step)),
     ...cycleSteps.flatMap(({ filter, check }) =>
       filter.everyInstance || filter === PROVIDERS ? [] : [check],

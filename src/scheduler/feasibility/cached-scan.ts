@@ -39,7 +39,7 @@ export class CachedScan {
 
   constructor(
     readonly job: ScanJob,
-    reads: Reads,
+    readonly reads: Reads,
     private readonly context: ScanContext,
   ) {
     const { table, described, changed } = context.hosts;
@@ -47,6 +47,11 @@ export class CachedScan {
     this.table = table;
     this.log = reads === 'description' ? described : changed;
     this.answers = answersIn(new ArrayBuffer(answerBytes(job, rows)), 0, job, rows);
+  }
+
+  /** Whether the hosts have a new layout, so that nobody will use it again. */
+  get isOutdated(): boolean {
+    return this.table !== this.context.hosts.table;
   }
 
   passes(row: number): boolean {

@@ -18,14 +18,19 @@ export interface ScanJob {
   readonly args: unknown;
   /** Set if it runs the code of a plug-in, or of several. */
   readonly plugin?: string;
+  /** Set if it may take long for each host. */
+  readonly isHeavy?: boolean;
+  /** A filter is asked about each host as if it had no guests. */
+  readonly isEmptied?: boolean;
 }
 
 export function jobOf(
   kind: ScanJob['kind'],
-  { name, plugin }: { name: string; plugin?: boolean },
+  rule: { name: string; plugin?: boolean; isHeavy?(args: unknown): boolean },
   args: unknown,
 ): ScanJob {
-  return { kind, name, args, plugin: plugin ? name : undefined };
+  const { name, plugin } = rule;
+  return { kind, name, args, plugin: plugin ? name : undefined, isHeavy: plugin || rule.isHeavy?.(args) };
 }
 
 /** Runs a plug-in's code, and throws if it takes too long. */
@@ -76,8 +81,12 @@ export class JobCompiler {
   compile(job: ScanJob, hosts: HostTable): (row: number) => number {
     switch (job.kind) {
       case 'filter': {
-        const check = this.check(job, hosts);
-        return (row) => (check.passes(row) ? 1 : 0);
+        const table = job.isEmptied ? hosts.scratch : hosts;
+        const check = this.check(job, table);
+        return (row) => {
+          if (table !== hosts) table.resetUsage(row);
+          return check.passes(row) ? 1 : 0;
+        };
       }
       case 'weigher':
         return this.weighers.get(job.name)!.compile(job.args, hosts);

@@ -19,7 +19,7 @@ export class ScanCache {
   ) {}
 
   of(job: ScanJob, reads: Reads): CachedScan {
-    const key = `${job.kind} ${job.name} ${jsonOf(job.args)}`;
+    const key = `${job.kind} ${job.name} ${job.isEmptied} ${jsonOf(job.args)}`;
     let scan = this.known.get(key);
     if (scan === undefined) {
       this.known.set(key, (scan = new CachedScan(job, reads, this.context)));

@@ -5,20 +5,30 @@ import type { Hosts } from '../../fleet/hosts.js';
 import { answerBytes, answersIn } from './answers.js';
 import { PluginFailure } from './jobs.js';
 import type { CachedScan } from './cached-scan.js';
-import type { ScanFailure, ScanRunner } from './task.js';
+import type { ScanFailure, ScanRunner, ScanTask } from './task.js';
 
 const JOBS_PER_TASK = 64;
-/** Background tasks are this small and sent one at a time, so that a placement's tasks never wait long. */
-const BACKGROUND_HOSTS = 4096;
-/** A plug-in may be costly or hang, so only a handful of changed hosts is asked on the main thread. */
-const PLUGIN_HOSTS_ON_MAIN = 64;
+/** Only a handful of changed hosts is put to a heavy job, such as a plug-in, in one step of the main thread. */
+const HEAVY_HOSTS_AT_ONCE = 64;
 
 /** A built-in filter on usage reads rows that this thread has in its cache, and turns most hosts down at once. */
 const USAGE_DISCOUNT = 8;
 
 export type Urgency = 'placement' | 'background';
 
+/** Whether these are too far behind for the main thread to catch them up in one step. */
+export function isCostly(scans: readonly CachedScan[], minHosts: number): boolean {
+  let hosts = 0;
+  for (const { backlog, job, seen, reads } of scans) {
+    if (job.isHeavy && backlog > (seen < 0 ? 0 : HEAVY_HOSTS_AT_ONCE)) return true;
+    hosts += job.kind !== 'room' && reads === 'usage' ? backlog / USAGE_DISCOUNT : backlog;
+  }
+  return hosts > 0 && hosts >= minHosts;
+}
+
 export class Scanner {
+  /** Background tasks are sent one at a time, so that a placement's tasks wait for one at most. */
+  private lastInBackground: Promise<unknown> | undefined;
   /** A shared buffer is freed only when every thread has collected it, so these are used again. */
   private readonly spareBuffers: SharedArrayBuffer[] = [];
 
@@ -30,13 +40,7 @@ export class Scanner {
 
   /** Whether these would cost the main thread more than sending them away. */
   isWorthSending(scans: readonly CachedScan[]): boolean {
-    let hosts = 0;
-    for (const { backlog, job, seen, log } of scans) {
-      if (job.plugin !== undefined && backlog > (seen < 0 ? 0 : PLUGIN_HOSTS_ON_MAIN)) return true;
-      const isQuickHere = job.kind !== 'room' && log === this.hosts.changed;
-      hosts += isQuickHere ? backlog / USAGE_DISCOUNT : backlog;
-    }
-    return hosts > 0 && hosts >= this.minHosts;
+    return isCostly(scans, this.minHosts);
   }
 
   /** Never rejects. */
@@ -47,8 +51,8 @@ export class Scanner {
     const unsent = scans.filter(
       ({ pending, backlog, table }) => pending === undefined && backlog > few && table === this.hosts.table,
     );
-    const builtIn = unsent.filter(({ job }) => job.plugin === undefined);
-    const groups = unsent.filter(({ job }) => job.plugin !== undefined).map((scan) => [scan]);
+    const builtIn = unsent.filter(({ job }) => !job.isHeavy);
+    const groups = unsent.filter(({ job }) => job.isHeavy).map((scan) => [scan]);
     while (builtIn.length > 0) groups.push(builtIn.splice(0, JOBS_PER_TASK));
     for (const group of groups) {
       const pending = this.scan(group, urgency).then(() =>
@@ -65,14 +69,13 @@ export class Scanner {
     const jobs = scans.map(({ job }) => job);
     const stamps = scans.map(({ log }) => log.generation);
     const output = this.buffer(jobs.reduce((sum, job) => sum + answerBytes(job, layout.rows), 0));
-    const share = urgency === 'background' ? BACKGROUND_HOSTS : Math.ceil(end / this.runner.workers);
+    const share = Math.ceil(end / (urgency === 'background' ? 1 : this.runner.workers));
     const step = Math.ceil(share / WORD_BITS) * WORD_BITS;
 
     const tasks: Promise<ScanFailure | undefined | 'lost'>[] = [];
     for (let from = 0; from < end; from += step) {
       const task = { layout, jobs, from, to: Math.min(end, from + step), output };
-      tasks.push(this.runner.run(task).catch(() => 'lost'));
-      if (urgency === 'background' && (await tasks.at(-1)) !== undefined) break;
+      tasks.push(this.runToEnd(task, urgency).catch(() => 'lost'));
     }
     const outcomes = await Promise.all(tasks);
     // A lost task may yet write to its buffer, which is therefore never used again.
@@ -87,6 +90,23 @@ export class Scanner {
       offset += answerBytes(scan.job, layout.rows);
     }
     this.spareBuffers.push(output);
+  }
+
+  /** A task that is not done within a slice goes to the back of the queue. */
+  private async runToEnd(task: ScanTask, urgency: Urgency): Promise<ScanFailure | undefined> {
+    for (let done = 0; ;) {
+      const send = () => this.runner.run({ ...task, done });
+      const outcome = await (urgency === 'background' ? this.inBackground(send) : send());
+      if (typeof outcome !== 'number') return outcome;
+      done = outcome;
+    }
+  }
+
+  private inBackground<T>(send: () => Promise<T>): Promise<T> {
+    const running = (this.lastInBackground = this.lastInBackground?.then(send, send) ?? send());
+    return running.finally(() => {
+      if (this.lastInBackground === running) this.lastInBackground = undefined;
+    });
   }
 
   private buffer(bytes: number): SharedArrayBuffer {

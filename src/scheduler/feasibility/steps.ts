@@ -38,11 +38,13 @@ const LEAST_BUDGET = 16;
 /**
  * A filter on hosts' usage. It is asked only about the hosts that a search reaches. If it is costly and that
  * turns out to be many, it gets a cached scan, and keeps it for as long as refreshing that is cheaper.
- * A plug-in always has one, so that it never runs inside a search or a claim.
+ * A plug-in or a heavy query always has one, so that it never runs inside a search or a claim.
  */
 export class UsageStep implements Step {
   readonly name: string;
   scan: CachedScan | undefined;
+  /** For a heavy filter of billet's own: its verdicts on hosts with no guests, which a refusal needs. */
+  readonly emptied: CachedScan | undefined;
   private readonly check: Check;
   private evaluations = 0;
 
@@ -54,7 +56,9 @@ export class UsageStep implements Step {
   ) {
     this.name = job.name;
     this.check = cache.compile(job);
-    if (job.plugin !== undefined) this.useScan();
+    if (job.isHeavy) this.useScan();
+    if (job.isHeavy && job.plugin === undefined)
+      this.emptied = cache.of({ ...job, isEmptied: true }, 'description');
   }
 
   passes(row: number): boolean {
@@ -73,7 +77,7 @@ export class UsageStep implements Step {
 
   /** Decides from what the last request cost whether the next checks hosts on demand or uses a cached scan. */
   review(): void {
-    if (!this.manner.costly) return;
+    if (!this.manner.costly || this.job.isHeavy) return;
     const budget = Math.max(LEAST_BUDGET, this.cache.context.poolMinHosts / 16);
     if (this.evaluations > budget) this.useScan();
     else if (this.scan && !this.scan.pending && this.scan.backlog > budget) this.scan = undefined;
