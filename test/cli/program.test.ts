@@ -40,6 +40,7 @@ describe('every op has a command', () => {
     move: 'move new',
     revert: 'revert new',
     allocations: 'allocations',
+    history: 'history new',
     release: 'release new',
     extend: 'extend held --hold 1h',
     explain: 'explain --flavor tiny',
