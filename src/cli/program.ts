@@ -12,6 +12,8 @@ import { registerCheck } from './commands/check.js';
 import { registerDemo } from './commands/demo.js';
 import { registerConfirm, registerExtend, registerRevert } from './commands/endings.js';
 import { registerExplain } from './commands/explain.js';
+import { registerExport } from './commands/export.js';
+import { registerFindings } from './commands/findings.js';
 import { registerFlavor } from './commands/flavor.js';
 import { registerHeartbeat } from './commands/heartbeat.js';
 import { registerHistory } from './commands/history.js';
@@ -31,6 +33,7 @@ import { secretHider } from './support/secrets.js';
 import { registerServe } from './commands/serve.js';
 import { registerStartPlan } from './commands/start-plan.js';
 import { registerStatus } from './commands/status.js';
+import { registerSync } from './commands/sync.js';
 import { printable } from './support/terminal.js';
 import { registerToken } from './commands/token.js';
 import { registerWatch } from './commands/watch.js';
@@ -59,6 +62,9 @@ const GROUPS = {
   ],
   'The fleet:': [
     registerImport,
+    registerSync,
+    registerFindings,
+    registerExport,
     registerCheck,
     registerApply,
     registerHost,

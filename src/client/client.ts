@@ -90,6 +90,9 @@ export class Client implements Record<Op, unknown> {
   readonly explain = this.#method('explain');
   readonly capacity = this.#method('capacity');
   readonly adopt = this.#method('adopt');
+  readonly sync = this.#method('sync');
+  readonly audit = this.#method('audit');
+  readonly findings = this.#method('findings');
   readonly move = this.#method('move');
   readonly retry = this.#method('retry');
   readonly plan = this.#method('plan');

@@ -13,7 +13,7 @@ import type { HardwareAssignment, AssignedCell } from '../model/records.js';
 const MOST_THREADS = 8;
 
 export function adoptedHardware(
-  adoption: Adoption,
+  adoption: Pick<Adoption, 'numa' | 'devices' | 'emulator_cpus' | 'idle_cpus'>,
   guest: Guest,
   hosts: HostTable,
   row: number,

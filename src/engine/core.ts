@@ -5,6 +5,7 @@ import { Flag } from '../fleet/layout.js';
 import type { Entry } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { ITEMS_PER_STEP, MIDWAY, type Steps } from '../model/steps.js';
+import type { AuditReport } from '../model/sync.js';
 import type { PlanRunner } from '../planner/task.js';
 import { Scanner } from '../scheduler/feasibility/scanner.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
@@ -33,6 +34,7 @@ export class Core extends Scheduler {
   heartbeats = new Heartbeats();
   /** Settles when the plan that is on a fork is done. Each takes much memory, so there is one at a time. */
   forkedPlan: Promise<void> | undefined;
+  lastAudit: (Omit<AuditReport, 'age_ms'> & { atMs: number }) | undefined;
   private readonly onCommit: CoreOptions['onCommit'];
 
   /** It does not keep `options`, since the saved hosts take more memory than their columns. */

@@ -22,6 +22,10 @@ export class Tombstones {
     this.records = catalog.tombstones;
   }
 
+  has(id: string): boolean {
+    return (this.records.get(id)?.value!.expiresAt ?? -Infinity) > this.now();
+  }
+
   /** Throws if one of these ids may not be claimed. */
   check(ids: readonly string[], path: string): void {
     if (this.records.size === 0) return;

@@ -27,6 +27,7 @@ import {
   WatchEvent,
 } from './results.js';
 import type { Role } from './roles.js';
+import { AuditReport, Drift, Finding, SyncArguments } from './sync.js';
 
 export const PROTOCOL_VERSION = 1;
 
@@ -42,7 +43,7 @@ export interface OpDescriptor {
   readonly scans?: true;
   /** The list whose entries are checked one by one, so that a bad one fails alone. */
   readonly entries?: string;
-  /** By a second sending its move may have ended, and it would open another. */
+  /** A second sending would not do the same: a move that has ended by then would be opened again. */
   readonly neverResent?: true;
 }
 
@@ -104,7 +105,7 @@ export const ENGINE_OPS = {
       ...optional({ names: Type.Array(Type.String()), selector: TextMap, ...page }),
     }),
     result: Strict({ items: Type.Array(ListedItem), next }),
-    roles: ['read', 'groups'],
+    roles: ['read', 'groups', 'sync'],
     readOnly: true,
   },
   heartbeat: {
@@ -194,6 +195,31 @@ export const ENGINE_OPS = {
     roles: ['adopt'],
     entries: 'allocations',
   },
+  sync: {
+    summary: 'Make the fleet and its guests equal to a reading of what is true',
+    args: SyncArguments,
+    result: Drift,
+    roles: ['sync'],
+    entries: 'allocations',
+    // The guests that the first sending added would be newer than the reading, and its drift would be lost.
+    neverResent: true,
+  },
+  audit: {
+    summary: 'Look for what is amiss after a sync, and keep the report',
+    args: Strict({
+      source: Name,
+      ...optional({ findings: Type.Array(Finding, batch), counts: MapOf(Count) }),
+    }),
+    result: AuditReport,
+    roles: ['sync'],
+  },
+  findings: {
+    summary: 'The report of the last audit',
+    args: Strict({}),
+    result: Strict({ report: Type.Optional(AuditReport) }),
+    roles: ['read'],
+    readOnly: true,
+  },
   move: {
     summary: 'Claim a destination for a guest',
     args: Strict({
@@ -254,7 +280,7 @@ export const SESSION_OPS = {
         Type.Pick(Policy, ['default_schedule_zone', 'host_subset_size', 'shuffle_best_same_weighed_hosts']),
       ),
     }),
-    roles: ['read', 'schedule', 'groups', 'adopt', 'host'],
+    roles: ['read', 'schedule', 'groups', 'adopt', 'sync', 'host'],
   },
   status: {
     summary: "The daemon's policy, and whether the daemons of its store agree on it",

@@ -66,7 +66,7 @@ export const Allocation = Strict({
       opened_at: Type.Number(),
       placement: Placement,
       flavor: InlineFlavor,
-      image: Type.Optional(InlineImage),
+      ...optional({ image: InlineImage, reused: Allocations }),
     }),
   }),
   ...Constraints.properties,

@@ -98,6 +98,7 @@ export function allocationOf(claim: Claim): Allocation {
         placement: placementOf(arrivalOf(claim, move)),
         flavor: { ...move.spec.flavor },
         image: move.spec.image,
+        reused: move.reused,
       }),
   });
 }

@@ -131,7 +131,7 @@ export function moving(
 }
 
 /** The lesser of each amount. */
-function overlapOf(these: Allocations, those: Allocations): Allocations | undefined {
+export function overlapOf(these: Allocations, those: Allocations): Allocations | undefined {
   const common = Object.entries(these)
     .map(
       ([name, amounts]) =>

@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import type { ClusterAccess } from '../kubernetes/cluster-access.js';
 import { Webhook } from '../kubernetes/webhook.js';
 import type { Config } from '../model/config.js';
-import type { Fleet } from '../model/fleet.js';
 import { SOCKET_LIMITS, type SocketLimits } from '../model/limits.js';
+import type { FleetFile } from '../model/sync.js';
 import { Service, type QueueLimits } from '../service/index.js';
 import { openStore } from '../store/index.js';
 import { Access, type AccessOptions } from './access.js';
@@ -26,7 +26,7 @@ export interface DaemonOptions extends AccessOptions {
   advertise?: string;
   config: Config;
   /** Applied only if the store is empty. */
-  seed?: Fleet;
+  seed?: FleetFile;
   workers: number;
   transport?: TransportChoice;
   tls?: TlsFiles;

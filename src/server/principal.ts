@@ -85,7 +85,8 @@ export class Principal implements Gate {
   }
 
   #unlessItHas(op: Op): ErrorBody | undefined {
-    return this.#unless(this.host !== undefined && BOUND_OPS[op] ? ['host'] : OPS[op].roles, op);
+    const bound = this.host === undefined ? undefined : BOUND_OPS[op];
+    return this.#unless(bound ? [bound.role ?? 'host'] : OPS[op].roles, op);
   }
 
   #unless(roles: readonly Role[], what: string): ErrorBody | undefined {

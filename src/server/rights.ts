@@ -42,6 +42,8 @@ interface BoundOp {
   keepsTo(host: string, args: Fields): boolean;
   /** The arguments that it has unless it gives them. */
   implied(host: string): Fields;
+  /** The role that it takes, if `host` is not enough. */
+  readonly role?: Role;
 }
 
 const ANY_CALL: BoundOp = { keepsTo: () => true, implied: () => ({}) };
@@ -59,6 +61,11 @@ export const BOUND_OPS: Partial<Record<Op, BoundOp>> = {
   allocations: {
     keepsTo: (host, args) => (args.host ?? host) === host,
     implied: (host) => ({ host }),
+  },
+  sync: {
+    keepsTo: (host, args) => (args.host ?? host) === host,
+    implied: (host) => ({ host }),
+    role: 'sync',
   },
   watch: {
     keepsTo: (host, args) => (args.host ?? host) === host && (!isGiven(args.kinds) || isOfClaims(args.kinds)),

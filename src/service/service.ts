@@ -6,7 +6,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
 import type { ErrorBody } from '../model/errors.js';
-import type { Fleet } from '../model/fleet.js';
+import { LIMITS } from '../model/limits.js';
+import { chunksOf } from '../model/primitives.js';
+import type { FleetFile } from '../model/sync.js';
 import type { Policy } from '../model/policy.js';
 import type { Reply } from '../model/ops.js';
 import { loadPlugins, type ForkRunner } from '../pool/index.js';
@@ -58,7 +60,7 @@ export class Service {
   private cancelTick: (() => void) | undefined;
   private renewedAt = 0;
   /** Kept for as long as the store is empty, since this daemon may come to lead it. */
-  private seedFleet: Fleet | undefined;
+  private seedFleet: FleetFile | undefined;
   private seedings = 0;
   private seedAgainAt = -Infinity;
 
@@ -180,7 +182,7 @@ export class Service {
   }
 
   /** Applies and commits `fleet`, if the store has never had a change. A follower does so if it comes to lead. */
-  async seed(fleet: Fleet): Promise<void> {
+  async seed(fleet: FleetFile): Promise<void> {
     const { engine, journal, log } = this.hub;
     if (engine.revision === 0) this.seedFleet = fleet;
     else log.info('the store is not empty, so the fleet given as a seed was not applied');
@@ -245,11 +247,14 @@ export class Service {
    * stays out of the empty store's elections, for longer each time, until one daemon is left to finish.
    */
   private applySeed(): void {
-    const { engine, runtime, seedFleet: fleet } = this;
-    if (!fleet || !this.hub.leads || engine.revision > 0) return;
+    const { engine, runtime, seedFleet } = this;
+    if (!seedFleet || !this.hub.leads || engine.revision > 0) return;
     const began = runtime.now();
+    const { allocations: guests = [], ...fleet } = seedFleet;
     engine.cause = { op: 'apply' };
     engine.call('apply', { fleet });
+    for (const allocations of chunksOf(guests, LIMITS.requests_per_batch))
+      engine.call('sync', { allocations, partial: ['allocations'] });
     engine.cause = undefined;
     const ended = runtime.now();
     this.seedAgainAt = ended + 2 * ++this.seedings * (ended - began);

@@ -27,6 +27,9 @@ describe('every op has a command', () => {
   });
   const guests = jsonFile('guests.json', { allocations: [{ instance: 'old', host: 'c', flavor: 'tiny' }] });
   const plan = jsonFile('plan.json', { hosts: ['c'], moves: [{ instance: 'old', from: 'c', to: 'a' }] });
+  const listing = jsonFile('flavors.json', [
+    { ID: '1', Name: 'tiny', RAM: 1, VCPUs: 1, Disk: 0, Ephemeral: 0, Swap: 0, Properties: {} },
+  ]);
   // In an order in which each succeeds.
   const COMMANDS = {
     hello: 'status',
@@ -50,6 +53,9 @@ describe('every op has a command', () => {
     start_plan: `start-plan ${plan}`,
     confirm: 'confirm old',
     remove: 'remove host c',
+    sync: `sync ${listing}`,
+    audit: `sync ${listing}`,
+    findings: 'findings',
   };
 
   test('the cases cover the table of ops', () => {

@@ -113,6 +113,23 @@ export const CALLS = {
       { instance: 'old', host: 'a', flavor: pinned, numa: [{ host_node: 0, vcpus: '0-1', pinning }] },
     ],
   },
+  sync: {
+    fleet: { flavors: [{ name: 'synced', vcpus: 1, ram: 1 }] },
+    allocations: [
+      {
+        instance: 'seen',
+        host: 'a',
+        flavor: 'synced',
+        move: { kind: 'migrate', host: 'b', flavor: 'synced' },
+      },
+    ],
+    partial: ['flavors', 'allocations'],
+    keep: { allocations: ['vm'] },
+    gone: ['old'],
+    up_to_revision: 1_000_000,
+  },
+  audit: { source: 'lab', findings: [{ kind: 'orphan_allocation', message: 'no server', host: 'a' }] },
+  findings: {},
   move: { instance: 'vm', kind: 'resize', flavor: pinned, destination: { host: 'b' } },
   retry: { instance: 'vm', attempt: 1 },
   plan: { hosts: ['a'], selector: { rack: 'r1' } },

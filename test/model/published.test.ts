@@ -71,6 +71,13 @@ async function tour(call) {
   ];
   await call('schedule', { requests });
   await call('adopt', { allocations: [{ instance: 'old', host: 'shared-b2', ...small }] });
+  const seen = [
+    { instance: 'seen', host: 'shared-b1', ...small },
+    { instance: 'lost', host: 'none', ...small },
+  ];
+  await call('sync', { allocations: seen, partial: ['allocations'] });
+  await call('audit', { source: 'lab', findings: [{ kind: 'not_recorded', message: 'no such host' }] });
+  await call('findings', {});
   await call('retry', { instance: 'a', attempt: 2 });
   await call('move', { instance: 'old', kind: 'migrate' });
   await call('allocations', { limit: 3 });

@@ -10,10 +10,11 @@ import { bearer, daemonWithTokens, entryFor } from './in-process.js';
 import { ask, FLEET, guests, rawSocket, TRANSPORTS } from './support.js';
 
 const MAY_CALL = {
-  read: 'hello status list explain capacity plan allocations watch history unwatch'.split(' '),
+  read: 'hello status list explain capacity plan allocations watch history findings unwatch'.split(' '),
   schedule: 'hello schedule release confirm revert extend move retry allocations watch unwatch'.split(' '),
   groups: ['hello', 'apply'],
   adopt: ['hello', 'adopt'],
+  sync: ['hello', 'list', 'sync', 'audit'],
   host: ['hello', 'heartbeat'],
   bound: 'hello heartbeat allocations watch unwatch'.split(' '),
   admin: Object.keys(OPS),

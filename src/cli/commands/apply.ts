@@ -12,9 +12,14 @@ export function registerApply(program: Command): void {
 }
 
 async function apply(files: string[], flags: ClientFlags): Promise<void> {
-  const { applyItems, readItems } = await import('../support/fleet-items.js');
+  const { applyItems, readFleets } = await import('../support/fleet-items.js');
   const { describeCounts } = await import('../views/words.js');
-  const items = await readItems(files);
-  const counts = await withClient(flags, (client) => applyItems(client, items));
+  const { addGuests } = await import('../support/sync.js');
+  const { items, guests } = await readFleets(files);
+  const counts = await withClient(flags, async (client) => {
+    const applied = await applyItems(client, items);
+    await addGuests(client, guests);
+    return guests.length > 0 ? { ...applied, guests: guests.length } : applied;
+  });
   show(counts, flags, () => [`Applied ${describeCounts(counts)}.`]);
 }

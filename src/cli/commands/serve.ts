@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Logger } from 'pino';
 import { findCluster } from '../../kubernetes/cluster-access.js';
+import type { Config } from '../../model/config.js';
 import type { TransportChoice } from '../../server/load-transport.js';
 import type { Address } from '../../server/server.js';
 import type { Tokens } from '../../server/tokens.js';
@@ -107,7 +108,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   const { aggregateWarnings } = await import('../../model/aggregate-keys.js');
   const readFiles = () => readConfig(...(flags.config ?? []));
   const { config, warnings } = await readFiles();
-  const seed = await loadFleet(flags.fleet);
+  const seed = await loadFleet(flags.fleet, config);
   for (const warning of [...warnings, ...(seed?.aggregates ?? []).flatMap(aggregateWarnings)])
     log.warn(warning);
 
@@ -151,8 +152,17 @@ async function loadTokens(path: string | undefined, log: Logger): Promise<Tokens
   return (await import('../../server/tokens.js')).Tokens.open(path, log);
 }
 
-async function loadFleet(path: string | undefined) {
-  return path === undefined ? undefined : (await import('../../formats/fleet-file.js')).readFleet(path);
+async function loadFleet(path: string | undefined, config: Config) {
+  if (path === undefined) return undefined;
+  const seed = await (await import('../../formats/fleet-file.js')).readFleet(path);
+  const { allocations, ...fleet } = seed;
+  if (allocations) {
+    // Guests are recorded one by one, so a bad one must be found while the store is still empty.
+    const rehearsal = await (await import('../support/local-engine.js')).engineCaller(config);
+    await rehearsal.call('apply', { fleet });
+    await (await import('../support/sync.js')).addGuests(rehearsal, allocations);
+  }
+  return seed;
 }
 
 function parseAddress(text: string): Address {

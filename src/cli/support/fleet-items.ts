@@ -3,6 +3,7 @@ import { readFleet } from '../../formats/fleet-file.js';
 import { aggregateWarnings } from '../../model/aggregate-keys.js';
 import { BilletError, invalid, quote } from '../../model/errors.js';
 import { datasetKey, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
+import type { FleetFile, GuestState } from '../../model/sync.js';
 import type { Caller } from './caller.js';
 import { FRAME, inFrames } from './frames.js';
 import { nameOf, warn } from './terminal.js';
@@ -16,13 +17,15 @@ export interface FleetItem {
 
 type Counts = Record<Kind, number>;
 
-export async function readItems(files: readonly string[]): Promise<FleetItem[]> {
-  const fleets = new Map<string, Fleet>();
+export async function readFleets(
+  files: readonly string[],
+): Promise<{ items: FleetItem[]; guests: GuestState[] }> {
+  const fleets = new Map<string, FleetFile>();
   for (const file of new Set(files)) fleets.set(nameOf(file), await readFleet(file));
   const items = itemsOf(Array.from(fleets, ([file, fleet]) => ({ file, fleet })));
   checkNames(items);
   warn(warningsAbout(items));
-  return items;
+  return { items, guests: [...fleets.values()].flatMap(({ allocations = [] }) => allocations) };
 }
 
 /** The objects of all the files, each after the kinds that it may refer to. */

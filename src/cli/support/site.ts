@@ -5,7 +5,8 @@ import type { Config } from '../../model/config.js';
 import { BilletError } from '../../model/errors.js';
 import { adoptAll, warnOfAdoptions } from './adoption.js';
 import type { Caller } from './caller.js';
-import { readItems, type FleetItem } from './fleet-items.js';
+import { readFleets, type FleetItem } from './fleet-items.js';
+import { addGuests } from './sync.js';
 import { nameOf, warn } from './terminal.js';
 
 export interface FleetFlags {
@@ -21,9 +22,10 @@ export interface Site {
 }
 
 export async function readSite({ fleet = [], guests: file }: FleetFlags): Promise<Site> {
-  const items = await readItems(fleet);
+  const { items, guests: exported } = await readFleets(fleet);
   const guests = file === undefined ? [] : await readGuests(file);
   async function adoptInto(caller: Caller): Promise<void> {
+    await addGuests(caller, exported);
     if (file === undefined) return;
     const outcomes = await adoptAll(caller, guests, nameOf(file));
     const error = outcomes.find((outcome) => outcome.error)?.error;

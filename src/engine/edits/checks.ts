@@ -29,8 +29,9 @@ export function* checkEdits(core: Core, edits: readonly Edit[]): Steps {
     if (guests > 0) throw conflict('host_in_use', `${quote(key)} still has guests: ${guests}`, path);
   }
   checkProviders(core, hosts, ofKind('providers'));
-  yield* checkAggregates(core, hosts, ofKind('aggregates'));
-  yield* checkGroups(core, hosts, ofKind('server_groups'));
+  const areFacts = edits.every(({ isFact }) => isFact);
+  yield* checkAggregates(core, hosts, ofKind('aggregates'), areFacts);
+  if (!areFacts) yield* checkGroups(core, hosts, ofKind('server_groups'));
 }
 
 /** Every resource class and trait takes a column or bit on all hosts. Those that nothing uses do not count. */
@@ -55,7 +56,12 @@ export function checkRoomForNames(
   if (excess()) throw tooLarge('', `a fleet may have at most ${excess()}`);
 }
 
-function* checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'aggregates'>): Steps {
+function* checkAggregates(
+  core: Core,
+  hostEdits: EditsOf<'hosts'>,
+  edits: EditsOf<'aggregates'>,
+  areFacts: boolean,
+): Steps {
   const { state, hosts, policy } = core;
   const newNodes = new MultiMap<string, string>();
   for (const { key, value } of hostEdits.values()) if (value?.service) newNodes.add(value.service, key);
@@ -102,7 +108,7 @@ function* checkAggregates(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsO
         path,
       );
     }
-    if (row === undefined || state.ledger.countOn(row) === 0) continue;
+    if (areFacts || row === undefined || state.ledger.countOn(row) === 0) continue;
     const current = hosts.table.membership(row).zone ?? policy.default_availability_zone;
     if (zone !== current) {
       throw conflict(
@@ -123,20 +129,15 @@ function* checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'s
     yield MIDWAY;
     for (const group of state.ledger.groupsOn(row)) suspects.set(group, path);
   }
-  const asItIs = (row: number): Host => ({
-    ...hosts.table.identity(row),
-    labels: hosts.table.document('labels', row),
-  });
-  const asEdited = (row: number): Host => hostEdits.get(hosts.names[row]!)?.value ?? asItIs(row);
+  const asEdited = (row: number): Host => hostEdits.get(hosts.names[row]!)?.value ?? asItIs(core, row);
 
   for (const [name, path] of suspects) {
     if (!state.ledger.groups.has(name)) continue;
     yield MIDWAY;
-    const before = state.get('server_groups', name)!;
-    const after = edits.has(name) ? edits.get(name)!.value : before;
+    const after = edits.has(name) ? edits.get(name)!.value : state.get('server_groups', name);
     if (after === undefined)
       throw conflict('group_in_use', `the group ${quote(name)} still has members`, path);
-    if (breaches(core, after, asEdited) > breaches(core, before, asItIs)) {
+    if (breaches(core, after, asEdited) > breachesOf(core, name)) {
       throw conflict(
         'group_broken',
         `the members of ${quote(name)} would no longer satisfy its ${after.policy}`,
@@ -144,6 +145,14 @@ function* checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'s
       );
     }
   }
+}
+
+function asItIs({ hosts: { table } }: Core, row: number): Host {
+  return { ...table.identity(row), labels: table.document('labels', row) };
+}
+
+export function breachesOf(core: Core, group: string): number {
+  return breaches(core, core.state.get('server_groups', group)!, (row) => asItIs(core, row));
 }
 
 /** How far a group's members are from satisfying it. Forced and adopted guests may already breach it. */

@@ -8,6 +8,8 @@ export interface Edit<K extends Kind = Kind> {
   readonly path: string;
   /** It comes from the host's own heartbeat. */
   readonly isReport?: boolean;
+  /** It says what is already so, and stands even if it breaks a promise to a guest. */
+  readonly isFact?: boolean;
 }
 
 export type EditsOf<K extends Kind> = ReadonlyMap<string, Edit<K>>;

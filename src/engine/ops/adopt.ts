@@ -100,7 +100,7 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
 }
 
 /** Guests are adopted in any order, so one may run on a thread that seemed free beside another's emulator. */
-function shareEmulatorCores(
+export function shareEmulatorCores(
   { state: { ledger, hosts }, transaction }: Core,
   row: number,
   seat: HardwareAssignment,

@@ -4,6 +4,7 @@ import type { Core, Workers } from '../core.js';
 import { adopt } from './adopt.js';
 import { allocations } from './allocations.js';
 import { apply } from './apply.js';
+import { audit, findings } from './audit.js';
 import { capacity } from './capacity.js';
 import { confirm } from './confirm.js';
 import { explain } from './explain.js';
@@ -19,6 +20,7 @@ import { retry } from './retry.js';
 import { revert } from './revert.js';
 import { schedule } from './schedule.js';
 import { startPlan } from './start-plan.js';
+import { sync } from './sync.js';
 
 /** If it throws, what it has changed since its last pause is rolled back. */
 export type Handler<O extends EngineOp> = (
@@ -28,7 +30,7 @@ export type Handler<O extends EngineOp> = (
 ) => Result<O> | OpWork<Result<O>>;
 
 export const HANDLERS: { [O in EngineOp]: Handler<O> } = {
-  ...{ apply, patch, remove, list, heartbeat },
+  ...{ apply, patch, remove, list, heartbeat, sync, audit, findings },
   ...{ schedule, release, confirm, revert, extend, allocations, adopt, move, retry },
   ...{ explain, capacity, plan, start_plan: startPlan },
 };

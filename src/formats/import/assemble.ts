@@ -3,6 +3,8 @@ import { invalid, quote } from '../../model/errors.js';
 import type { Aggregate, Fleet } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
+import { compact } from '../../model/primitives.js';
+import type { Synced } from '../../model/sync.js';
 import type { Identified, ImportOptions, Listing, Reading } from './findings.js';
 import { guestsOf } from './guests.js';
 import { withNodeNames, withServices } from './host-names.js';
@@ -18,6 +20,10 @@ export interface Imported {
   guests: Adoption[];
   /** Those that only the rows of a CSV name, and that may have other members. */
   partialAggregates: Set<string>;
+  /** The kinds of which a file has a list, which is taken to be of all that there are. */
+  whole: Set<Synced>;
+  /** The ids of guests that run, but that the files do not describe well enough. */
+  leftOut: string[];
 }
 
 export function assemble(read: Reading[], options: ImportOptions, warnings: Warnings): Imported {
@@ -75,7 +81,25 @@ export function assemble(read: Reading[], options: ImportOptions, warnings: Warn
   for (const { hosts: rows, aggregates = [] } of found) {
     if (!rows) for (const { name } of aggregates) partialAggregates.delete(name);
   }
-  return { fleet, guests: rehearse(fleet, guests, warnings), partialAggregates };
+  const named = found.flatMap(({ servers = [], domain }) => [
+    ...servers.map(({ instance }) => instance),
+    ...(domain ? [domain.id] : []),
+  ]);
+  const leftOut = [...new Set(named)].filter((id) => !adopted.has(id));
+  const whole = new Set(found.flatMap(listIn));
+  return { fleet, guests: rehearse(fleet, guests, warnings), partialAggregates, whole, leftOut };
+}
+
+/** Rows of hosts name aggregates too, but not all of them. */
+function listIn({ isPart, hosts, aggregates, flavors, groups, servers }: Reading): Synced[] {
+  const lists = {
+    hosts,
+    aggregates: hosts ? undefined : aggregates,
+    flavors,
+    server_groups: groups,
+    allocations: servers,
+  };
+  return isPart ? [] : (Object.keys(compact(lists)) as Synced[]);
 }
 
 function hostsOf(listed: Listing[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {

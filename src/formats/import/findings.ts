@@ -68,6 +68,8 @@ export interface Findings {
   domain?: Domain;
 
   hasSchedulerOptions?: boolean;
+  /** It is no whole list: it shows objects one by one, or is a page that has a next. */
+  isPart?: boolean;
   hosts?: ListedHost[];
   aggregates?: Aggregate[];
   flavors?: Identified<Flavor>[];

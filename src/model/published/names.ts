@@ -22,6 +22,7 @@ import { Provider } from '../provider.js';
 import { DatasetUse, Destination, Hints, Question, Request } from '../request.js';
 import * as results from '../results.js';
 import { Affinity, PreferredTerm, Requirement, SelectorTerm, Taint, Toleration } from '../selectors.js';
+import { AuditReport, Drift, Finding, GuestState } from '../sync.js';
 
 const { Aggregate, Dataset, Flavor, Fleet, Image, InlineFlavor, InlineImage, ServerGroup } = fleet;
 const { Acknowledgement, Explanation, LISTED, Outcome, ResourceUse, WatchEvent, WeigherScore } = results;
@@ -68,6 +69,7 @@ export const PARTS: Record<string, TSchema> = {
   ...{ Aggregate, Flavor, InlineFlavor, Image, InlineImage, ServerGroup, Dataset, Provider },
   ...{ Request, Question, Hints, Destination, DatasetUse },
   ...{ Affinity, PreferredTerm, SelectorTerm, Requirement, Toleration },
+  ...{ GuestState, Drift, Finding, AuditReport },
   ...{ Placement, PlacedCell, Allocation, ClaimState, MoveKind, PlannedMove, Adoption, AdoptedCell },
   ...{
     Outcome,

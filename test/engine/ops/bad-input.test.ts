@@ -108,6 +108,27 @@ const CALLS = [
   ['adopt', { allocations: [{ instance: 'x', host: 'h1', ...terms, ...seat }] }],
   ['move', { instance: 'a', kind: 'resize', flavor, among: ['h1', 'h2'], alternates: 1, dry_run: false }],
   ['move', { instance: 'a', kind: 'rebuild', image }],
+  [
+    'sync',
+    {
+      fleet: { flavors: [{ name: 'f', vcpus: 2, ram: 512 }], server_groups: [] },
+      allocations: [
+        {
+          instance: 'seen',
+          host: 'h1',
+          flavor: 'f',
+          move: { kind: 'resize', host: 'h1', flavor: 'f', reused: { h1: { VCPU: 1 } } },
+        },
+      ],
+      gone: ['a'],
+      force: true,
+    },
+  ],
+  [
+    'audit',
+    { source: 'lab', findings: [{ kind: 'pin_clash', message: 'm', host: 'h1' }], counts: { pin_clash: 2 } },
+  ],
+  ['findings', {}],
   ['retry', { instance: 'held', attempt: 1 }],
   ['plan', { hosts: ['h1'], selector: { rack: 'h1' }, availability_zone: 'z' }],
   ['start_plan', { hosts: ['h1'], moves: [{ instance: 'a', from: 'h1', to: 'h3' }], kind: 'evacuate' }],

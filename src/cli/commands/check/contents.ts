@@ -11,17 +11,18 @@ import { parseQuestions } from '../../../formats/request-file.js';
 import { badFile, hasExtension, type Source } from '../../../formats/source.js';
 import { isTrace, parseTrace } from '../../../formats/trace.js';
 import { ENGINE_OPS } from '../../../model/ops.js';
-import { KINDS, type Fleet } from '../../../model/fleet.js';
+import { KINDS } from '../../../model/fleet.js';
 import type { Adoption } from '../../../model/placement.js';
 import { Question } from '../../../model/request.js';
 import { nearest } from '../../../model/suggest.js';
+import type { FleetFile } from '../../../model/sync.js';
 import { counted, describeCounts } from '../../views/words.js';
 
 export interface Contents {
   file: string;
   /** In words. */
   holds: string;
-  fleet?: Fleet;
+  fleet?: FleetFile;
   configured?: ReturnType<typeof parseConfig> & { source: Source };
   guests?: Adoption[];
   requests?: Question[];
@@ -35,7 +36,8 @@ const readAdoptions = documentReader(ENGINE_OPS.adopt.args);
 const asFleet: Reader = (source) => {
   const fleet = parseFleet(source);
   const counts = Object.fromEntries(KINDS.map((kind) => [kind, fleet[kind]?.length ?? 0]));
-  return { holds: `a fleet of ${describeCounts(counts)}`, fleet };
+  const guests = fleet.allocations?.length ?? 0;
+  return { holds: `a fleet of ${describeCounts({ ...counts, guests })}`, fleet };
 };
 const asConfig: Reader = (source) => ({
   holds: 'configuration',
@@ -82,6 +84,7 @@ function readerOf(source: Source): Reader {
   if (!(tree instanceof Map)) throw unknownFormat(source);
   // A request has `datasets` too.
   if (tree.has('flavor')) return asRequests;
+  if (tree.has('allocations') && tree.has('hosts')) return asFleet;
   const [first = 'hosts'] = tree.keys();
   return READERS.get([...tree.keys()].find((key) => READERS.has(key)) ?? nearest(first, READERS.keys())!)!;
 }

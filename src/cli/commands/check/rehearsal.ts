@@ -9,13 +9,14 @@ import { adoptAll } from '../../support/adoption.js';
 import type { Caller } from '../../support/caller.js';
 import { applyAtOnce, type FleetItem } from '../../support/fleet-items.js';
 import { withSuggestion } from '../../support/suggestions.js';
+import { addGuests } from '../../support/sync.js';
 import type { Contents } from './contents.js';
 import type { Report } from './report.js';
 
 export async function rehearse(
   engine: Caller,
   items: FleetItem[],
-  lists: Pick<Contents, 'file' | 'guests' | 'requests'>[],
+  lists: Pick<Contents, 'file' | 'fleet' | 'guests' | 'requests'>[],
   report: Report,
   warnings: Warnings,
 ): Promise<void> {
@@ -48,6 +49,8 @@ export async function rehearse(
     if (outcome.error?.message.includes('unknown alias')) warnings.add(origin, outcome.error.message);
     else await note(origin, outcome);
   }
+  for (const { file, fleet } of isWhole ? lists : [])
+    await report.attempt(() => addGuests(engine, fleet?.allocations ?? []), file);
   for (const { file, guests = [] } of lists) {
     const outcomes = await adoptAll(engine, guests, file);
     for (const [at, outcome] of outcomes.entries())

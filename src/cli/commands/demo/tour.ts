@@ -6,7 +6,7 @@ import { BilletError } from '../../../model/errors.js';
 import type { Request } from '../../../model/request.js';
 import type { Listed } from '../../../model/results.js';
 import { withClient } from '../../support/command.js';
-import { applyItems, readItems } from '../../support/fleet-items.js';
+import { applyItems, readFleets } from '../../support/fleet-items.js';
 import { withScratchDaemon } from '../../support/scratch/daemon.js';
 import { print } from '../../support/terminal.js';
 import { describeFunnel, describeMisses } from '../../views/explanation.js';
@@ -68,7 +68,7 @@ function section(title: string, ...blocks: string[][]): void {
 const indented = (lines: string[]) => lines.map((line) => line && `  ${line}`);
 
 async function showFleet(client: Client): Promise<void> {
-  await applyItems(client, await readItems([FLEET_FILE]));
+  await applyItems(client, (await readFleets([FLEET_FILE])).items);
   const { items } = await client.list({ kind: 'hosts' });
   const offered = (name: string, format: (amount: number) => string) => (host: Listed<'hosts'>) => {
     const capacity = host.use.resources[name]?.capacity;

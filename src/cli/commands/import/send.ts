@@ -1,5 +1,6 @@
 // `billet import --apply`. A second run changes only what the files now say differently.
 import type { Imported } from '../../../formats/import/assemble.js';
+import type { Fleet } from '../../../model/fleet.js';
 import { Host } from '../../../model/host.js';
 import { compact } from '../../../model/primitives.js';
 import type { Listed, ListKind } from '../../../model/results.js';
@@ -11,11 +12,21 @@ import { show, warn } from '../../support/terminal.js';
 import { describeCounts, describeDone } from '../../views/words.js';
 import { importedItems } from './items.js';
 
-export async function send(
-  caller: Caller,
-  { fleet, guests, partialAggregates }: Imported,
-  flags: { json?: boolean },
-): Promise<void> {
+export async function send(caller: Caller, imported: Imported, flags: { json?: boolean }): Promise<void> {
+  const { guests } = imported;
+  const items = importedItems(await laidOverDaemon(caller, imported));
+  warn(warningsAbout(items));
+  const applied = await applyItems(caller, items);
+  const adopted = await adoptAll(caller, guests, 'the guests');
+  show({ applied, adopted }, flags, () => [
+    `Applied ${describeCounts(applied)}.`,
+    ...(guests.length > 0 ? [describeDone('Adopted', adopted, 'guest')] : []),
+  ]);
+  await reportAdoptions(caller, guests, adopted);
+}
+
+/** The imported fleet, with what the daemon has and the files cannot know. */
+export async function laidOverDaemon(caller: Caller, { fleet, partialAggregates }: Imported): Promise<Fleet> {
   // A file may name by its service a host that the daemon has.
   const nodesOf = await nodesFinder(caller, fleet.hosts?.map(({ name }) => name) ?? []);
   const nodes = fleet.hosts?.flatMap((host) => nodesOf(host.name).map((name) => ({ ...host, name })));
@@ -35,15 +46,7 @@ export async function send(
       hosts: [...others, ...(aggregate.hosts ?? [])],
     });
   });
-  const items = importedItems({ ...fleet, hosts, aggregates });
-  warn(warningsAbout(items));
-  const applied = await applyItems(caller, items);
-  const adopted = await adoptAll(caller, guests, 'the guests');
-  show({ applied, adopted }, flags, () => [
-    `Applied ${describeCounts(applied)}.`,
-    ...(guests.length > 0 ? [describeDone('Adopted', adopted, 'guest')] : []),
-  ]);
-  await reportAdoptions(caller, guests, adopted);
+  return compact({ ...fleet, hosts, aggregates });
 }
 
 async function byName<K extends ListKind>(caller: Caller, kind: K, names: ReadonlySet<string>) {

@@ -106,7 +106,8 @@ export function importOpenStack(
   const first: unknown = [json].flat()[0];
   if (!isObject(first)) return undefined;
   const likeness = kindOf(entriesOf(first)[0]!);
-  if (likeness) return readAs(likeness, entriesOf(json), source, warnings);
+  if (likeness)
+    return { ...readAs(likeness, entriesOf(json), source, warnings), isPart: !Array.isArray(json) };
 
   const replies = KINDS.flatMap((kind) =>
     [kind.plural, kind.plural.slice(0, -1)].flatMap((key) => (own(first, key) ? [{ kind, key }] : [])),
@@ -116,10 +117,9 @@ export function importOpenStack(
   const entries = entriesOf(asClientRows(key, first[key]), key);
   // A fleet has some of the same keys, but no ids.
   if (key in KIND_DESCRIPTORS && entries[0]?.has('id') === false) return undefined;
-  if (JSON.stringify(own(first, `${key}_links`) ?? '').includes('"next"')) {
-    warnings.add(source.name, 'this is one page of a longer list; import the next pages with it');
-  }
-  return readAs(kind, entries, source, warnings, true);
+  const hasNext = JSON.stringify(own(first, `${key}_links`) ?? '').includes('"next"');
+  if (hasNext) warnings.add(source.name, 'this is one page of a longer list; import the next pages with it');
+  return { ...readAs(kind, entries, source, warnings, true), isPart: hasNext || key !== kind.plural };
 }
 
 /** Placement's replies are not lists of objects, but the client makes them so. */
@@ -180,16 +180,12 @@ export function importClientTables(source: Source, warnings: Warnings): Recognis
       : rows.map((row) => entryOf(source, header!, row));
     const kind = kindOf(entries[0] ?? entryOf(source, header!, header!));
     if (!kind) warnings.add(`${source.name}:${header!.line}`, 'this table is not read');
-    return { kind, entries };
+    return { kind, entries, isOfOne };
   });
-  return [...groupBy(tables, ({ kind }) => kind)].flatMap(([kind, same]) =>
-    kind
-      ? readAs(
-          kind,
-          same.flatMap(({ entries }) => entries),
-          source,
-          warnings,
-        )
-      : [],
-  );
+  return [...groupBy(tables, ({ kind }) => kind)].flatMap(([kind, same]) => {
+    const all = same.flatMap(({ entries }) => entries);
+    return kind
+      ? { ...readAs(kind, all, source, warnings), isPart: same.every(({ isOfOne }) => isOfOne) }
+      : [];
+  });
 }
