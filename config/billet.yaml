@@ -118,3 +118,5 @@ snapshot_after_bytes: 33554432 # the least growth of the journal between snapsho
 history_days: 30 # how long events are kept; 0 keeps none
 history_bytes: 268435456 # the most that their archive may take
 capacity_flavors: [] # the metrics say how many more guests of each fit, as in [m1.large, m1.pinned]
+survive_each: [] # the metrics count those whose failure would strand a guest, as in [host, rack]
+survive_interval_s: 900 # the rest between two such counts

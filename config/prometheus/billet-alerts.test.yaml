@@ -212,3 +212,28 @@ tests:
             exp_annotations:
               summary: 'Room for lrage in billet cannot be counted: unknown_flavor.'
               description: No alert will say when it runs out. Correct the flavor, or its name in capacity_flavors.
+
+  - name: a failure would strand guests, and a label is mistyped
+    interval: 1m
+    input_series:
+      - { series: 'billet_leader{job="billet",instance="a"}', values: 1x60 }
+      - { series: 'billet_domains_at_risk{job="billet",instance="a",each="host"}', values: 0x60 }
+      - { series: 'billet_domains_at_risk{job="billet",instance="a",each="rack"}', values: 2x60 }
+      - series: 'billet_survival_error{job="billet",instance="a",each="rwo",reason="unknown_label"}'
+        values: 1x60
+    alert_rule_test:
+      - { alertname: BilletFailureWouldStrandGuests, eval_time: 29m }
+      - alertname: BilletFailureWouldStrandGuests
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: billet, each: rack }
+            exp_annotations:
+              summary: 'In billet, 2 of the rack domains could not fail without stranding guests.'
+              description: Run billet survive to see who, and billet plan or billet purchase to make room.
+      - alertname: BilletSurvivalUncounted
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: billet, each: rwo, reason: unknown_label }
+            exp_annotations:
+              summary: 'The loss of a rwo in billet cannot be tried: unknown_label.'
+              description: No alert will say when it would strand guests. Correct its name in survive_each.

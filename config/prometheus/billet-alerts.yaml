@@ -98,3 +98,19 @@ groups:
         annotations:
           summary: 'Room for {{ $labels.flavor }} in {{ $labels.job }} cannot be counted: {{ $labels.reason }}.'
           description: No alert will say when it runs out. Correct the flavor, or its name in capacity_flavors.
+
+      - alert: BilletFailureWouldStrandGuests
+        expr: max by (job, each) (billet_domains_at_risk and on (job, instance) billet_leader == 1) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'In {{ $labels.job }}, {{ $value }} of the {{ $labels.each }} domains could not fail without stranding guests.'
+          description: Run billet survive to see who, and billet plan or billet purchase to make room.
+
+      - alert: BilletSurvivalUncounted
+        expr: max by (job, each, reason) (billet_survival_error and on (job, instance) billet_leader == 1) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The loss of a {{ $labels.each }} in {{ $labels.job }} cannot be tried: {{ $labels.reason }}.'
+          description: No alert will say when it would strand guests. Correct its name in survive_each.

@@ -23,6 +23,8 @@ import { registerList } from './commands/list.js';
 import { registerMove } from './commands/move.js';
 import { registerPatch } from './commands/patch.js';
 import { registerPlan } from './commands/plan.js';
+import { registerProgress } from './commands/progress.js';
+import { registerPurchase } from './commands/purchase.js';
 import { registerRelease } from './commands/release.js';
 import { registerRemove } from './commands/remove.js';
 import { registerReplay } from './commands/replay.js';
@@ -33,6 +35,7 @@ import { secretHider } from './support/secrets.js';
 import { registerServe } from './commands/serve.js';
 import { registerStartPlan } from './commands/start-plan.js';
 import { registerStatus } from './commands/status.js';
+import { registerSurvive } from './commands/survive.js';
 import { registerSync } from './commands/sync.js';
 import { printable } from './support/terminal.js';
 import { registerToken } from './commands/token.js';
@@ -44,6 +47,8 @@ const GROUPS = {
     registerExplain,
     registerCapacity,
     registerPlan,
+    registerSurvive,
+    registerPurchase,
     registerReplay,
   ],
   'Guests:': [
@@ -79,6 +84,7 @@ const GROUPS = {
   'The daemon:': [
     registerServe,
     registerStatus,
+    registerProgress,
     registerToken,
     registerBackup,
     registerBench,

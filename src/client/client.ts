@@ -97,6 +97,9 @@ export class Client implements Record<Op, unknown> {
   readonly retry = this.#method('retry');
   readonly plan = this.#method('plan');
   readonly start_plan = this.#method('start_plan');
+  readonly survive = this.#method('survive');
+  readonly purchase = this.#method('purchase');
+  readonly progress = this.#method('progress');
 
   readonly list = this.#method('list') as <K extends ListKind>(
     args: Arguments<'list'> & { kind: K },

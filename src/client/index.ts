@@ -5,7 +5,6 @@ export type { Changes, Watch, WatchOptions } from './watch.js';
 
 export type { Arguments, Op, Patch, Result } from '../model/ops.js';
 export type {
-  PlannedMove,
   AdoptedCell,
   Adoption,
   Allocation,
@@ -39,3 +38,4 @@ export type {
   WeigherScore,
 } from '../model/results.js';
 export type { Affinity, Taint, Toleration } from '../model/selectors.js';
+export type { Plan, PlannedMove, Purchase, Survival } from '../model/plans.js';

@@ -6,7 +6,8 @@ import type { Entry } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { ITEMS_PER_STEP, MIDWAY, type Steps } from '../model/steps.js';
 import type { AuditReport } from '../model/sync.js';
-import type { PlanRunner } from '../planner/task.js';
+import type { SharedObserver } from '../planner/shared-observer.js';
+import type { PlanRunner, Search } from '../planner/task.js';
 import { Scanner } from '../scheduler/feasibility/scanner.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
@@ -18,6 +19,7 @@ export interface CoreOptions extends SchedulerOptions {
   onCommit: (commit: Commit) => void;
   runner?: ScanRunner;
   planRunner?: PlanRunner;
+  onProgress?: (share: number) => void;
 }
 
 /** The threads that an op may hand work to. An op that must finish on this thread is given none. */
@@ -32,9 +34,10 @@ export class Core extends Scheduler {
   readonly holds: HoldDeadlines;
   readonly tombstones: Tombstones;
   heartbeats = new Heartbeats();
-  /** Settles when the plan that is on a fork is done. Each takes much memory, so there is one at a time. */
-  forkedPlan: Promise<void> | undefined;
   lastAudit: (Omit<AuditReport, 'age_ms'> & { atMs: number }) | undefined;
+  /** The search that is on a fork. Each takes much memory, so there is one at a time. */
+  search: { op: Search['op']; tag?: string; observer: SharedObserver; ended: Promise<void> } | undefined;
+  readonly onProgress: CoreOptions['onProgress'];
   private readonly onCommit: CoreOptions['onCommit'];
 
   /** It does not keep `options`, since the saved hosts take more memory than their columns. */
@@ -42,6 +45,7 @@ export class Core extends Scheduler {
     const { saved, policy, runner, planRunner, poolMinHosts } = options;
     super(FleetState.restore(hostDefaultsOf(policy), saved), saved.revision, options);
     this.onCommit = options.onCommit;
+    this.onProgress = options.onProgress;
     this.workers = { scanner: runner && new Scanner(this.hosts, runner, poolMinHosts), planRunner };
     this.holds = new HoldDeadlines(this.state.ledger);
     this.tombstones = new Tombstones(this.state, this.transaction, this.now);

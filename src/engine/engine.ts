@@ -44,6 +44,8 @@ export interface EngineOptions {
   runner?: ScanRunner;
   /** Where `start` sends a plan that is not quick. */
   planRunner?: PlanRunner;
+  /** Called often during a search on this thread, with the share of it that is done. */
+  onProgress?: (share: number) => void;
   /** A scan of fewer hosts than this is not sent. */
   poolMinHosts?: number;
   /** Stops a plug-in that hangs. */

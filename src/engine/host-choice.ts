@@ -1,5 +1,6 @@
 // The ways in which a call picks hosts.
-import { ambiguousHost, notFound } from '../model/errors.js';
+import { ambiguousHost, BilletError, notFound } from '../model/errors.js';
+import type { Scope } from '../model/plans.js';
 import { textMap, type Scalars } from '../model/primitives.js';
 import type { Core } from './core.js';
 
@@ -38,4 +39,25 @@ export function rowsNamed({ hosts }: Core, names: readonly string[]): number[] {
     return found;
   });
   return [...new Set(rows)];
+}
+
+export function hasTerms({ hosts = [], selector = {}, availability_zone, aggregate }: Scope): boolean {
+  return hosts.length + Object.keys(selector).length > 0 || (availability_zone ?? aggregate) !== undefined;
+}
+
+/** With no terms, every host. */
+export function rowsInScope(core: Core, scope: Scope): number[] {
+  const { hosts: names = [], selector = {}, availability_zone: zone, aggregate } = scope;
+  if (aggregate !== undefined && !core.state.get('aggregates', aggregate))
+    throw notFound('aggregate', 'aggregate', aggregate);
+  const rows = (names.length > 0 ? rowsNamed(core, names) : core.hosts.inOrder())
+    .filter(labelTest(core, selector))
+    .filter((row) => zone === undefined || zoneOf(core, row) === zone)
+    .filter(
+      (row) => aggregate === undefined || core.hosts.table.membership(row).aggregates.includes(aggregate),
+    );
+  // An empty answer would read as "nothing would be stranded".
+  if (rows.length > 0 || !hasTerms(scope)) return rows;
+  const path = zone !== undefined ? 'availability_zone' : aggregate !== undefined ? 'aggregate' : 'selector';
+  throw new BilletError({ code: 'not_found', reason: 'unknown_host', message: 'no host matches', path });
 }

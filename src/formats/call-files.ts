@@ -1,10 +1,11 @@
 // Files that hold the arguments of one op, in YAML or JSON.
 import { Type, type Static, type TSchema } from '@sinclair/typebox';
-import { ENGINE_OPS } from '../model/ops.js';
-import { PlannedMove, Adoption } from '../model/placement.js';
-import { HostReport } from '../model/host.js';
-import { Strict } from '../model/primitives.js';
+import { Adoption } from '../model/placement.js';
+import { MoveToStart, Plan, PurchaseRequest } from '../model/plans.js';
+import { HostReport, type Host } from '../model/host.js';
+import { optional, Strict } from '../model/primitives.js';
 import { documentReader, parseDocuments } from './document.js';
+import { parseFleet } from './fleet-file.js';
 import { badFile, readSource } from './source.js';
 
 async function readAll<S extends TSchema>(path: string, schema: S, what: string): Promise<Static<S>[]> {
@@ -28,13 +29,33 @@ export async function readReports(path: string): Promise<HostReport[]> {
 }
 
 const SavedPlan = Strict({
-  hosts: ENGINE_OPS.start_plan.args.properties.hosts,
-  moves: Type.Array(PlannedMove),
-  stranded: Type.Optional(Type.Unknown()),
+  ...optional({ ...Plan.properties, stranded: Type.Unknown() }),
+  moves: Type.Array(MoveToStart),
 });
 
 /** Reads the result of `plan`. */
-export async function readPlan(path: string): Promise<{ hosts: string[]; moves: PlannedMove[] }> {
+export async function readPlan(
+  path: string,
+): Promise<Required<Pick<Plan, 'hosts' | 'batches'>> & { moves: MoveToStart[] }> {
   const plans = await readAll(path, SavedPlan, 'plan');
-  return { hosts: plans.flatMap(({ hosts }) => hosts), moves: plans.flatMap(({ moves }) => moves) };
+  return {
+    hosts: plans.flatMap(({ hosts = [] }) => hosts),
+    moves: plans.flatMap(({ moves }) => moves),
+    batches: plans.flatMap(({ batches = [] }) => batches),
+  };
+}
+
+/** Reads `{demand}`, as `purchase` takes it. */
+export async function readDemand(path: string): Promise<PurchaseRequest['demand']> {
+  const documents = await readAll(path, Strict({ demand: PurchaseRequest.properties.demand }), 'demand');
+  return documents.flatMap(({ demand }) => demand);
+}
+
+/** Reads a fleet that has one host, as `billet import` makes of one machine. */
+export async function readOneHost(path: string): Promise<Host> {
+  const source = await readSource(path);
+  const { hosts = [] } = parseFleet(source);
+  if (hosts.length !== 1)
+    throw badFile(source, undefined, `a model is one host, and this has ${hosts.length}`);
+  return hosts[0]!;
 }

@@ -85,6 +85,8 @@ function configOf(options: Options, defaults: Policy, directory: string): Config
     history_days,
     history_bytes,
     capacity_flavors,
+    survive_each,
+    survive_interval_s,
     ...policy
   } = {
     ...daemonDefaults,
@@ -108,5 +110,7 @@ function configOf(options: Options, defaults: Policy, directory: string): Config
     history_days,
     history_bytes,
     capacity_flavors,
+    survive_each,
+    survive_interval_s,
   };
 }

@@ -14,6 +14,8 @@ export const Options = Strict(
     history_days: Type.Number({ minimum: 0, maximum: 36_500 }),
     history_bytes: Type.Integer({ minimum: 65_536, maximum: 2 ** 34 }),
     capacity_flavors: Type.Array(Name, { maxItems: 100 }),
+    survive_each: Type.Array(Name, { maxItems: 10 }),
+    survive_interval_s: Type.Integer({ minimum: 1, maximum: 604_800 }),
   }),
 );
 export type Options = Static<typeof Options>;
@@ -91,6 +93,8 @@ const PLACES: Record<OptionName, Place[] | ((name: string) => Place[])> = {
   history_days: ours,
   history_bytes: ours,
   capacity_flavors: ours,
+  survive_each: ours,
+  survive_interval_s: ours,
 };
 
 export const OPTION_NAMES = Object.keys(PLACES) as OptionName[];

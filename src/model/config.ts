@@ -16,6 +16,10 @@ export interface Config {
   history_bytes: number;
   /** The metrics say how many more guests of each of these flavors fit. */
   capacity_flavors: string[];
+  /** The metrics say how many of each of these kinds of domain could not fail without stranding a guest. */
+  survive_each: string[];
+  /** The rest between two such counts. */
+  survive_interval_s: number;
 }
 
 export const DEFAULT_CONFIG: Readonly<Config> = {
@@ -27,4 +31,6 @@ export const DEFAULT_CONFIG: Readonly<Config> = {
   history_days: 30,
   history_bytes: 256 * 1024 * 1024,
   capacity_flavors: [],
+  survive_each: [],
+  survive_interval_s: 900,
 };

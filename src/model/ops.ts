@@ -5,7 +5,17 @@ import { byKind, Fleet, KINDS, Namespace, type FleetObject, type Kind } from './
 import { HistoryEvent, HistoryQuery } from './history.js';
 import { HostReport, Traits } from './host.js';
 import { LIMITS } from './limits.js';
-import { Adoption, Allocation, ClaimState, MoveKind, Placement, PlannedMove } from './placement.js';
+import { Adoption, Allocation, ClaimState, MoveKind, Placement } from './placement.js';
+import {
+  MoveToStart,
+  Plan,
+  PlanRequest,
+  Progress,
+  Purchase,
+  PurchaseRequest,
+  Survival,
+  SurvivalRequest,
+} from './plans.js';
 import { Policy } from './policy.js';
 import { Count, MapOf, Name, Names, OneOf, optional, Strict, TextMap } from './primitives.js';
 import {
@@ -240,27 +250,46 @@ export const ENGINE_OPS = {
     roles: ['schedule'],
   },
   plan: {
-    summary: 'The moves that would drain some hosts',
-    args: Strict(optional({ hosts: Names, selector: TextMap, availability_zone: Name })),
-    result: Strict({
-      hosts: Names,
-      moves: Type.Array(PlannedMove),
-      stranded: Type.Array(Strict({ instance: Name, host: Name, error: ErrorBody })),
-    }),
+    summary: 'The moves that would drain, balance or consolidate hosts, or make room',
+    args: PlanRequest,
+    result: Plan,
     roles: ['read'],
     readOnly: true,
     scans: true,
   },
   start_plan: {
-    summary: "Disable a plan's hosts and open its moves",
+    summary: "Disable a plan's hosts and open one wave of its moves",
     args: Strict({
-      hosts: Ids,
-      moves: Type.Array(PlannedMove),
+      hosts: Type.Optional(Names),
+      moves: Type.Array(MoveToStart),
       kind: Type.Optional(OneOf(['migrate', 'evacuate'])),
     }),
-    result: Strict({ placements: Type.Array(Placement), remaining: Names }),
+    result: Strict({ placements: Type.Array(Placement), remaining: Names, later: Type.Optional(Count) }),
     roles: [],
     neverResent: true,
+  },
+  survive: {
+    summary: 'Who would have nowhere to go if one host, rack or zone failed',
+    args: SurvivalRequest,
+    result: Survival,
+    roles: ['read'],
+    readOnly: true,
+    scans: true,
+  },
+  purchase: {
+    summary: 'How many more hosts of one model a demand needs',
+    args: PurchaseRequest,
+    result: Purchase,
+    roles: ['read'],
+    readOnly: true,
+    scans: true,
+  },
+  progress: {
+    summary: 'How far the running search has come',
+    args: Strict({}),
+    result: Progress,
+    roles: ['read'],
+    readOnly: true,
   },
 } as const satisfies Record<string, OpDescriptor>;
 

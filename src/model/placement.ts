@@ -41,9 +41,6 @@ export type Placement = Static<typeof Placement>;
 export const MoveKind = OneOf(['migrate', 'resize', 'evacuate', 'rebuild']);
 export type MoveKind = Static<typeof MoveKind>;
 
-export const PlannedMove = Strict({ instance: Name, from: Name, to: Name });
-export type PlannedMove = Static<typeof PlannedMove>;
-
 export const ClaimState = OneOf(['active', 'held', 'moving']);
 export type ClaimState = Static<typeof ClaimState>;
 

@@ -1,88 +1,143 @@
-// Plans for emptying hosts. A plan is made by really disabling them and opening its moves, so it is exactly what those
-// calls would have done. The caller then rolls that back, or drops the fork that it was done on.
-import { failureOf } from '../model/errors.js';
-import type { Result } from '../model/ops.js';
-import type { MoveKind } from '../model/placement.js';
-import { compareText } from '../model/primitives.js';
+// Empties hosts. Each guest gets the host that `move` would give it, the hardest first. If that strands some, they go
+// first in another try, and at last other guests are moved to make room for them.
 import type { Claim } from '../model/records.js';
-import type { Directions } from '../model/request.js';
-import type { Candidates } from '../scheduler/candidates.js';
-import {
-  checkIsSettled,
-  chooseOrRefuse,
-  constraintsOnMove,
-  guestAfter,
-  moving,
-} from '../scheduler/relocation.js';
-import type { Scheduler } from '../scheduler/scheduler.js';
+import { evict, prospects, waysToClear } from './eviction.js';
+import { affinityDomains } from './moves.js';
+import { hardestFirst, type Party, type Reason, type Trial } from './trial.js';
 
-export function disableHosts({ hosts, transaction }: Scheduler, rows: readonly number[]): void {
-  const enabled = rows.map((row) => hosts.record(row)).filter(({ value }) => value.enabled);
-  transaction.putObjects(
-    enabled.map((previous) => {
-      const value = { ...previous.value, enabled: false, disabled_reason: 'being drained' };
-      return { record: { ...previous, generation: transaction.nextRevision, value }, previous };
-    }),
-  );
+const MOST_ORDERS = 4;
+
+export interface DrainOptions {
+  /** Hosts to use before any other. */
+  readonly prefers?: (row: number) => boolean;
+  /** Called with the share of the guests that have been tried. */
+  readonly progress?: (share: number) => void;
 }
 
-/** A guest cannot migrate from a host that is down. */
-function kindToLeave({ hosts: { table } }: Scheduler, { row }: Claim): MoveKind {
-  return table.isUp(row) ? 'migrate' : 'evacuate';
-}
+/** Opens moves for the guests of the trial's closed hosts, and returns those that found no host. */
+export function leave(trial: Trial, guests: readonly Claim[], options: DrainOptions = {}): Claim[] {
+  const { scheduler, closed } = trial;
+  const { prefers, progress } = options;
+  const open = (party: Party) =>
+    (prefers && trial.open(party, reasons(trial, party), prefers)) ||
+    trial.open(party, reasons(trial, party));
+  const settledGroups = new Map<string, boolean>();
+  /** One by one within the group's domain if all of them fit there, and otherwise all to another. */
+  const openGroup = (claim: Claim) => {
+    const party = trial.partyOf(claim);
+    const leaving = party.filter(({ row, details }) => closed.has(row) && !details?.move);
+    const oneByOne = () => leaving.every((each) => open([each]));
+    return trial.atomically(oneByOne) || (party.length > 1 && open(party));
+  };
 
-export function candidatesToLeave(
-  scheduler: Scheduler,
-  claim: Claim,
-  kind = kindToLeave(scheduler, claim),
-  directions: Directions = {},
-): Candidates {
-  return scheduler.candidates(guestAfter(claim), constraintsOnMove(scheduler, claim, kind, directions), [
-    claim,
-  ]);
-}
-
-/** Returns the claim with its move open. */
-export function openMove(scheduler: Scheduler, claim: Claim, kind: MoveKind, directions?: Directions): Claim {
-  checkIsSettled(claim);
-  const choice = chooseOrRefuse(scheduler, candidatesToLeave(scheduler, claim, kind, directions));
-  const next = moving(scheduler, claim, kind, claim.spec, choice);
-  scheduler.transaction.put(next);
-  return next;
-}
-
-/** Gives up, and returns undefined, as soon as `isLate` says so. */
-export function drain(
-  scheduler: Scheduler,
-  rows: readonly number[],
-  isLate = () => false,
-): Result<'plan'> | undefined {
-  const { hosts, state } = scheduler;
-  const plan: Result<'plan'> = { hosts: rows.map((row) => hosts.names[row]!), moves: [], stranded: [] };
-  const emptying = new Set(plan.hosts);
-  disableHosts(scheduler, rows);
-  for (const claim of state.ledger.guestsOn(rows).sort(hardestFirst)) {
-    if (isLate()) return undefined;
-    const { instance, host } = claim;
-    try {
-      const open = claim.details?.move;
-      const isLeaving = open !== undefined && !emptying.has(open.host);
-      const to = isLeaving
-        ? open.host
-        : openMove(scheduler, claim, kindToLeave(scheduler, claim)).details!.move!.host;
-      plan.moves.push({ instance, from: host, to });
-    } catch (error) {
-      plan.stranded.push({ instance, host, ...failureOf(error, '') });
+  return guests.filter((claim, at) => {
+    progress?.(at / guests.length);
+    const underWay = claim.details?.move && scheduler.hosts.rows.get(claim.details.move.host)!;
+    if (underWay !== undefined) {
+      if (closed.has(underWay) || trial.movesLeft === 0) return true;
+      trial.record([{ claim, to: underWay, purpose: 'drain' }]);
+      return false;
     }
-  }
-  return plan;
+    if (affinityDomains(scheduler, claim)) {
+      if (!settledGroups.has(claim.group!))
+        settledGroups.set(claim.group!, !trial.pace.isLate() && openGroup(claim));
+      if (settledGroups.get(claim.group!)) return false;
+    }
+    return trial.pace.isLate() || !open([claim]);
+  });
 }
 
-function hardestFirst(a: Claim, b: Claim): number {
-  return (
-    Number(b.seat !== undefined) - Number(a.seat !== undefined) ||
-    b.spec.flavor.ram - a.spec.flavor.ram ||
-    b.spec.flavor.vcpus - a.spec.flavor.vcpus ||
-    compareText(a.instance, b.instance)
-  );
+/** The same with every means. Its moves are confirmed. */
+export function drain(trial: Trial, options: DrainOptions = {}): void {
+  const { ledger } = trial.scheduler.state;
+  const stranded = leaveInBestOrder(trial, ledger.guestsOn([...trial.closed]).sort(hardestFirst), options);
+  trial.confirm();
+
+  // Room only gets scarcer, so what failed for one guest fails for its like.
+  const hopeless = new Set<unknown>();
+  for (const { instance } of stranded) {
+    if (trial.movesLeft === 0 || trial.pace.isLate()) return;
+    const claim = ledger.get(instance)!;
+    if (!trial.isMovable(claim) || !trial.closed.has(claim.row)) continue;
+    const kind = kindOf(trial, claim);
+    if (hopeless.has(kind)) continue;
+    const party = trial.partyOf(claim);
+    if (!makeWay(trial, [claim]) && !(party.length > 1 && makeWay(trial, party))) hopeless.add(kind);
+  }
+}
+
+/** Equal for guests that the hosts treat alike, or nearly: each member of a group is kept from only a few. */
+function kindOf(trial: Trial, claim: Claim): unknown {
+  const candidates = trial.candidates(claim);
+  return candidates?.only || affinityDomains(trial.scheduler, claim)
+    ? (claim.group ?? claim.instance)
+    : candidates?.compiled;
+}
+
+function leaveInBestOrder(trial: Trial, guests: readonly Claim[], options: DrainOptions): Claim[] {
+  const start = trial.mark();
+  const attempt = (order: readonly Claim[]) => {
+    trial.rollBack(start);
+    return { order, stranded: leave(trial, order, options) };
+  };
+  let last = attempt(guests);
+  let best = last;
+  if (best.stranded.length === 0 || trial.movesLeft === 0 || trial.pace.isLate()) return best.stranded;
+
+  const planned = trial.steps.slice(start.steps);
+  const tookTheirRoom = (claim: Claim) => {
+    const steps = trial.candidates(claim)?.compiled.requestClass.described;
+    return planned.some(({ moves }) => moves.some(({ to }) => steps?.every((step) => step.passes(to))));
+  };
+  const known = new Map<unknown, boolean>();
+  const mayGain = (claim: Claim) => {
+    const kind = trial.candidates(claim)?.compiled;
+    if (!known.has(kind)) known.set(kind, tookTheirRoom(claim));
+    return known.get(kind)! && trial.isMovable(claim);
+  };
+  for (let orders = 1; orders < MOST_ORDERS && !trial.pace.isLate(); orders++) {
+    const first = new Set(last.stranded.filter(mayGain));
+    if (first.size === 0) break;
+    last = attempt([...first, ...last.order.filter((claim) => !first.has(claim))]);
+    if (last.stranded.length < best.stranded.length) best = last;
+  }
+  return best === last ? best.stranded : trial.pace.regardless(() => attempt(best.order).stranded);
+}
+
+function reasons({ closed }: Trial, party: Party): (claim: Claim) => Reason {
+  return ({ row }) =>
+    closed.has(row)
+      ? { purpose: 'drain' }
+      : { purpose: 'keep_group', for: party.find((each) => closed.has(each.row))!.instance };
+}
+
+/** Moves a party, after moving other guests out of its way if it must. */
+function makeWay(trial: Trial, party: Party): boolean {
+  const { hosts } = trial.scheduler;
+  const move = (where?: number) => trial.open(party, reasons(trial, party), where) && (trial.confirm(), true);
+  if (move()) return true;
+  const candidates = trial.candidates(party[0]!, party);
+  if (candidates === undefined) return false;
+
+  const reason = {
+    purpose: 'make_room',
+    for: party.find(({ row }) => trial.closed.has(row))!.instance,
+  } as const;
+  const isOwn = (row: number) => party.some((claim) => claim.row === row);
+  const open = (candidates.only ?? hosts.inOrder()).filter((row) => !trial.closed.has(row) && !isOwn(row));
+  const fitsOn = (row: number) => {
+    const mark = trial.mark();
+    const fits = trial.open(party, reason, row);
+    trial.rollBack(mark);
+    return fits;
+  };
+  for (const { row, parties } of waysToClear(
+    trial,
+    prospects(candidates, trial, open, () => 1),
+    fitsOn,
+  )) {
+    const isMade = () => parties.every((each) => evict(trial, each, reason)) && (trial.confirm(), move(row));
+    if (trial.atomically(isMade)) return true;
+  }
+  return false;
 }

@@ -3,8 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
-import type { Result } from '../model/ops.js';
-import type { PlanRunner, PlanTask } from '../planner/task.js';
+import type { PlanOutcome, PlanRunner, PlanTask } from '../planner/task.js';
 import type { SnapshotTask } from '../store/pieces.js';
 import type { WorkerSettings } from './scan-pool.js';
 
@@ -45,7 +44,7 @@ export class ForkPool implements ForkRunner {
     this.pool.on('error', onError);
   }
 
-  plan(task: PlanTask, transferable: ArrayBuffer[]): Promise<Result<'plan'>> {
+  plan(task: PlanTask, transferable: ArrayBuffer[]): Promise<PlanOutcome> {
     return this.run('plan', task, transferable);
   }
 

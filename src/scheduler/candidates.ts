@@ -1,4 +1,5 @@
 import type { CycleCheck, CycleFilter } from '../filters/filter.js';
+import { avoidedHosts } from '../filters/named-hosts.js';
 import type { CycleState } from '../filters/request.js';
 import type { Preference } from '../weighers/weigher.js';
 import type { CompiledRequest } from './compile/compiled-request.js';
@@ -24,7 +25,7 @@ export class Candidates implements RankingRequest {
   readonly amounts: readonly number[];
   ruledOut: number[] | undefined;
   /** The filters that read other claims or hosts' names, and that this request calls for. */
-  readonly cycleSteps: readonly CycleStep[] = NONE;
+  cycleSteps: readonly CycleStep[] = NONE;
   /** Those of the latest ranking. */
   preferences: readonly Preference[] = NONE;
   /** False for the usual request, which needs nothing of the cycle state. */
@@ -65,6 +66,12 @@ export class Candidates implements RankingRequest {
     const { warnings, pipeline } = this.requestClass;
     if (!this.readsCycle) return warnings;
     return warnings.concat(uncheckedInCycle(this.cycle, pipeline, this.compiler.cycleWeighers));
+  }
+
+  /** Rules out more hosts. `only` lists them if few can pass. */
+  restrict(passes: (row: number) => boolean, only?: readonly number[]): void {
+    const check = { passes, only, explain: () => 'is not wanted' };
+    this.cycleSteps = [...this.cycleSteps, { filter: avoidedHosts, check }];
   }
 
   /** Says that an instance of this request has just been placed, and that another will follow. */

@@ -89,19 +89,25 @@ function reusableBy({ state, policy }: Scheduler, { host, spec, seat }: Claim): 
   return reusable.length > 0 ? Object.fromEntries(reusable) : undefined;
 }
 
-export function chooseOrRefuse(scheduler: Scheduler, candidates: Candidates, alternates = 0): Choice {
+/** Asks about a guest's next place as if it had given up what it need not be given twice. */
+export function reusing<T>(scheduler: Scheduler, claim: Claim | undefined, ask: () => T): T {
   const { ledger } = scheduler.state;
-  const [claim] = candidates.cycle.own;
   const reusable = claim && reusableBy(scheduler, claim);
-  scheduler.lap();
   if (reusable) ledger.draw(reusable, GIVE_BACK);
   try {
-    const choice = choose(scheduler, candidates, alternates);
-    if (choice === undefined) throw new BilletError(refusal(scheduler, candidates, 1, 0));
-    return choice;
+    return ask();
   } finally {
     if (reusable) ledger.draw(reusable, TAKE);
   }
+}
+
+export function chooseOrRefuse(scheduler: Scheduler, candidates: Candidates, alternates = 0): Choice {
+  scheduler.lap();
+  return reusing(scheduler, candidates.cycle.own[0], () => {
+    const choice = choose(scheduler, candidates, alternates);
+    if (choice === undefined) throw new BilletError(refusal(scheduler, candidates, 1, 0));
+    return choice;
+  });
 }
 
 /** The claim with a move open to the chosen host. */
@@ -139,6 +145,13 @@ export function overlapOf(these: Allocations, those: Allocations): Allocations |
     )
     .filter(([, amounts]) => Object.keys(amounts).length > 0);
   return common.length > 0 ? Object.fromEntries(common) : undefined;
+}
+
+/** The claim once its open move has ended on the destination. */
+export function arrived(claim: Claim): Claim {
+  const { host, weight, spec, seat, alternates } = claim.details!.move!;
+  const details = compact({ ...claim.details, move: undefined, ended: 'confirmed' as const, alternates });
+  return claim.with({ host, weight, spec, seat, details });
 }
 
 /** A warning about what an adopted guest holds beyond its flavor, since a move claims by the flavor alone. */

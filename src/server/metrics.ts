@@ -7,6 +7,7 @@ import { ErrorCode } from '../model/errors.js';
 import type { Census } from '../engine/index.js';
 import type { Service } from '../service/index.js';
 import { observeCalls } from './metrics/calls.js';
+import { FailureRisk } from './metrics/failure-risk.js';
 import { Headroom } from './metrics/headroom.js';
 import { BoundedLabels } from './metrics/labels.js';
 import { PREFIX, Readings } from './metrics/readings.js';
@@ -28,6 +29,7 @@ export class Metrics {
   readonly #readings = new Readings<Figures>(this.#registry);
   readonly #totals: Totals;
   readonly #headroom: Headroom;
+  readonly #failureRisk: FailureRisk;
   readonly #classes = new BoundedLabels(MOST_RESOURCE_CLASSES, STANDARD_CLASSES);
   readonly #zones = new BoundedLabels(MOST_ZONES);
 
@@ -38,10 +40,12 @@ export class Metrics {
   ) {
     this.#totals = new Totals(() => service.engine.stats);
     this.#headroom = new Headroom(service, config.capacity_flavors);
+    this.#failureRisk = new FailureRisk(service, config);
     service.observer = observeCalls(this.#registry, () => this.#totals.keepUp());
     this.#readDecisions();
     this.#readFleet();
     this.#readHeadroom();
+    this.#readFailureRisk();
     this.#readService(version);
     this.#readProcess();
   }
@@ -54,6 +58,7 @@ export class Metrics {
 
   close(): void {
     this.#headroom.stop();
+    this.#failureRisk.stop();
   }
 
   #readDecisions(): void {
@@ -101,6 +106,17 @@ export class Metrics {
     gauge('resource_used', 'Resources claimed.', inAll('used'), 'class');
     gauge('zone_resource_capacity', 'Capacity, by availability zone.', byZone('capacity'), 'zone', 'class');
     gauge('zone_resource_used', 'Resources claimed, by availability zone.', byZone('used'), 'zone', 'class');
+  }
+
+  #readFailureRisk(): void {
+    const { gauge } = this.#readings;
+    const { counts, errors } = this.#failureRisk;
+    const atRisk = () => Array.from(counts, ([each, count]) => [each, count.atRisk] as const);
+    const checked = () => Array.from(counts, ([each, count]) => [each, count.checkedAt / 1000] as const);
+    const reasons = () => Array.from(errors, ([each, reason]) => [each, reason, 1] as const);
+    gauge('domains_at_risk', 'Hosts, racks or zones whose failure would strand a guest.', atRisk, 'each');
+    gauge('survival_checked_timestamp_seconds', 'When that count last held.', checked, 'each');
+    gauge('survival_error', '1 for a kind of domain that cannot be counted.', reasons, 'each', 'reason');
   }
 
   #readHeadroom(): void {

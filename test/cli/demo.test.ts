@@ -18,6 +18,7 @@ describe('billet demo', { concurrency: 2 }, () => {
     assert.match(stdout, /db-1 +0 +pinned-a1 +0 +8 GiB +0→1 1→17 /);
     assert.match(stdout, /train-2 +gpu-b2 .* 0000:af:00\.0/);
     assert.match(stdout, /Why train-3 was refused:.*PciPassthroughFilter +4 +0\n/s);
+    assert.match(stdout, /Room for such guests goes from 0 to 1 with \d moves?\./);
     assert.match(stdout, /Placed 50,000 in [\d.]+ s: [\d,]+ a second/);
   });
 

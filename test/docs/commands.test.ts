@@ -6,7 +6,7 @@ import { after, describe, test } from 'node:test';
 import { blocksOf } from './page.js';
 import { inProject, Reader, RUN_ELSEWHERE } from './reader.js';
 
-const GUIDES = ['first-hour', 'drain-hosts', 'compare-policies'];
+const GUIDES = ['first-hour', 'drain-hosts', 'plan-changes', 'compare-policies'];
 const read = (path) => readFileSync(inProject(path), 'utf8');
 
 describe('the pages', { concurrency: true }, () => {

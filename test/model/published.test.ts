@@ -90,6 +90,9 @@ async function tour(call) {
   await call('plan', { availability_zone: 'zone-a' });
   const { hosts, moves } = await call('plan', { hosts: ['shared-b2'] });
   await call('start_plan', { hosts, moves });
+  await call('survive', { each: 'rack' });
+  await call('purchase', { demand: [{ request: impossible, count: 1 }], model: 'shared-a1' });
+  await call('progress', {});
   await call('release', { instances: ['b'] });
   await call('remove', { images: ['debian-12'] });
   await call('history', {});

@@ -10,7 +10,9 @@ import { bearer, daemonWithTokens, entryFor } from './in-process.js';
 import { ask, FLEET, guests, rawSocket, TRANSPORTS } from './support.js';
 
 const MAY_CALL = {
-  read: 'hello status list explain capacity plan allocations watch history findings unwatch'.split(' '),
+  read: 'hello status list explain capacity plan survive purchase progress allocations watch history findings unwatch'.split(
+    ' ',
+  ),
   schedule: 'hello schedule release confirm revert extend move retry allocations watch unwatch'.split(' '),
   groups: ['hello', 'apply'],
   adopt: ['hello', 'adopt'],

@@ -1,66 +1,93 @@
 import { Option, type Command } from 'commander';
 import type { Result } from '../../model/ops.js';
+import type { Goal } from '../../model/plans.js';
 import type { Caller } from '../support/caller.js';
 import { reporting } from '../support/command.js';
-import { pairs } from '../support/flag-values.js';
-import { addReadCommand, withReader, type ReadFlags } from '../support/reading.js';
+import { several, wholeNumber } from '../support/flag-values.js';
+import { addReadCommand } from '../support/reading.js';
+import { addRequestFlags, questionOf, type RequestFlags } from '../support/request-flags.js';
+import {
+  addScopeFlags,
+  addTimeLimit,
+  scopeOf,
+  withSearch,
+  type ScopeFlags,
+  type SearchFlags,
+} from '../support/searching.js';
 import { EXIT, fail, print, show, warn } from '../support/terminal.js';
 
-interface Flags extends ReadFlags {
-  selector?: Map<string, string>;
-  zone?: string;
+interface Flags extends SearchFlags, ScopeFlags, RequestFlags {
+  goal: Goal;
+  maxMoves?: number;
+  maxPerHost?: number;
+  keep?: string[];
+  count?: number;
+  atOnce?: number;
   openstack?: 'live' | 'cold';
 }
 
+// Spelt out, since the model's schemas take long to load.
+const GOALS: Goal[] = ['drain', 'rolling', 'balance', 'consolidate', 'make_room'];
+const OF_THE_GUEST = ['flavor', 'vcpus', 'ram', 'disk', 'spec', 'image', 'group', 'project', 'file'] as const;
+
 export function registerPlan(program: Command): void {
-  addReadCommand(program, 'plan', {
-    description: 'show how hosts could be emptied, and who would be stranded',
+  const command = addReadCommand(program, 'plan', {
+    description: 'find the moves that drain, balance or consolidate hosts, or make room',
     examples: [
       'billet plan shared-a1',
-      'billet plan --selector rack=a1 --json > plan.json',
+      'billet plan --goal balance --max-moves 20 --json > plan.json',
+      'billet plan --goal make_room --flavor m1.large --count 3',
       'billet plan server-68 --fleet fleet.yaml --guests guests.yaml --openstack live',
     ],
   })
-    .argument('[hosts...]', 'the hosts to empty')
-    .option('--selector <key=value>', 'only hosts with this label; repeat for more', pairs)
-    .option('--zone <name>', 'only hosts in this availability zone')
+    .argument('[hosts...]', 'the hosts to empty, or to plan among')
+    .addOption(new Option('--goal <goal>', 'what the moves are for').choices(GOALS).default('drain'));
+  addScopeFlags(command)
+    .option('--max-moves <n>', 'make no more moves than this', wholeNumber(0))
+    .option('--max-per-host <n>', 'moves to or from one host in a wave; 2, or any in a drain', wholeNumber(1))
+    .option('--keep <instance>', 'a guest that must stay put; repeat for more', several)
+    .option('--count <n>', 'the guests to make room for, or the hosts to empty', wholeNumber(1))
+    .option('--at-once <n>', 'the hosts that a rolling plan takes out together', wholeNumber(1))
     .addOption(
       new Option('--openstack <migration>', "print the moves as a shell script for OpenStack's client")
         .choices(['live', 'cold'])
         .conflicts('json'),
-    )
-    .action(reporting(plan));
+    );
+  addRequestFlags(addTimeLimit(command)).action(reporting(plan));
 }
 
 async function plan(hosts: string[], flags: Flags, command: Command): Promise<void> {
-  const { selector, zone, openstack } = flags;
-  if (hosts.length === 0 && !selector && zone === undefined) {
-    command.error('error: name the hosts to empty, or give --selector or --zone');
-  }
-  const { findOne } = await import('./objects/find.js');
+  const { goal, keep, count, openstack } = flags;
+  checkFlags(hosts, flags, command);
+  const request = goal === 'make_room' ? await questionOf(flags, command) : undefined;
+  const limits = { max_moves: flags.maxMoves, max_per_host: flags.maxPerHost, at_once: flags.atOnce };
   const { describePlan } = await import('../views/plan.js');
-  await withReader(flags, async (caller) => {
-    if (zone !== undefined) await findOne(caller, 'zones', zone);
-    const result = await caller.call('plan', {
-      hosts,
-      selector: selector && Object.fromEntries(selector),
-      availability_zone: zone,
-    });
-    if (flags.fleet && flags.guests === undefined)
-      warn(['a fleet file has no guests, so every host is empty; give --guests']);
+  await withSearch(flags, async (caller, search) => {
+    const args = { goal, ...(await scopeOf(caller, hosts, flags)), ...limits, keep, request, count };
+    const result = await search((controls) => caller.call('plan', { ...args, ...controls }));
     if (openstack) {
-      print(
-        await (
-          await import('../support/migrate-commands.js')
-        ).migrateCommands(caller, result.moves, openstack),
-      );
+      const { migrateCommands } = await import('../support/migrate-commands.js');
+      print(await migrateCommands(caller, result.moves, openstack));
       for (const { instance, error } of result.stranded) fail(error, `${instance} is stranded`);
     } else {
       show(result, flags, describePlan);
     }
-    if (result.stranded.length > 0) process.exitCode = EXIT.refused;
+    const lacksRoom = request && result.measure.after < (count ?? request.instances?.length ?? 1);
+    if (result.stranded.length > 0 || lacksRoom) process.exitCode = EXIT.refused;
     await warnOfNoProject(caller, result.stranded);
   });
+}
+
+function checkFlags(hosts: string[], flags: Flags, command: Command): void {
+  const { goal, selector, zone, aggregate, openstack } = flags;
+  if (goal === 'drain' && hosts.length === 0 && (selector ?? zone ?? aggregate) === undefined)
+    command.error(
+      'error: name the hosts to empty, give --selector, --zone or --aggregate, or choose a --goal',
+    );
+  const stray = OF_THE_GUEST.find((flag) => flags[flag] !== undefined);
+  if (goal !== 'make_room' && stray) command.error(`error: --${stray} goes only with --goal make_room`);
+  if (goal === 'rolling' && openstack)
+    command.error('error: a script cannot wait between the batches of a rolling plan');
 }
 
 /** Older clients list servers without their projects, and tenant isolation then refuses them every host. */

@@ -1,6 +1,6 @@
 // A plan as a POSIX shell script for OpenStack's client.
 import { join } from 'shlex';
-import type { PlannedMove } from '../../model/placement.js';
+import type { PlannedMove } from '../../model/plans.js';
 import { invalid, quote } from '../../model/errors.js';
 import { listAll, type Caller } from './caller.js';
 import { printable } from './terminal.js';

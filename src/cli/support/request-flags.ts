@@ -22,14 +22,17 @@ export function addRequestFlags(command: Command): Command {
   const option = (flags: string, description: string) =>
     new Option(flags, description).helpGroup(GROUP).conflicts('file');
   const size = (flags: string, description: string) => option(flags, description).conflicts('flavor');
-  return command
+  command
     .addOption(option('--flavor <name>', "one of the fleet's flavors"))
     .addOption(size('--vcpus <n>', 'vCPUs, in place of a flavor').argParser(wholeNumber(1)))
     .addOption(size('--ram <MiB>', 'memory, with --vcpus').argParser(wholeNumber(1)))
     .addOption(size('--disk <GiB>', 'root disk, with --vcpus').argParser(wholeNumber(0)))
     .addOption(size('--spec <key=value>', 'an extra spec, with --vcpus; repeat for more').argParser(pairs))
-    .addOption(option('--image <name>', "one of the fleet's images"))
-    .addOption(option('--zone <name>', 'only this availability zone'))
+    .addOption(option('--image <name>', "one of the fleet's images"));
+  // A command that chooses hosts by zone has the flag already.
+  if (!command.options.some(({ long }) => long === '--zone'))
+    command.addOption(option('--zone <name>', 'only this availability zone'));
+  return command
     .addOption(option('--group <name>', 'a server group to join'))
     .addOption(option('--project <name>', 'the project that asks'))
     .addOption(

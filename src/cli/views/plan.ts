@@ -1,19 +1,65 @@
 import type { Result } from '../../model/ops.js';
+import type { Plan } from '../../model/plans.js';
 import { describePlacements } from './placements.js';
 import { paragraphs, table } from './table.js';
-import { counted, describeIds, figure } from './words.js';
+import { counted, describeIds, figure, memory, percent } from './words.js';
 
-export function describePlan({ hosts, moves, stranded }: Result<'plan'>): string[] {
-  const verdict =
-    stranded.length === 0
-      ? `can be emptied with ${counted(moves.length, 'move')}`
-      : `cannot be emptied: ${figure(stranded.length)} of ${counted(moves.length + stranded.length, 'guest')} would be stranded`;
+const WHY = {
+  drain: 'drain',
+  balance: 'balance',
+  consolidate: 'consolidate',
+  make_room: 'makes room for',
+  keep_group: 'stays with',
+};
+
+function verdictOf({ goal, hosts, moves, stranded, measure: { before, after }, batches = [] }: Plan): string {
+  const effort = counted(moves.length, 'move');
+  const lost = `${figure(stranded.length)} of ${counted(before, 'guest')} would be stranded`;
+  switch (goal) {
+    case 'drain':
+      return `${describeIds(hosts)} ${stranded.length > 0 ? `cannot be emptied: ${lost}` : `can be emptied with ${effort}`}.`;
+    case 'rolling': {
+      const all = counted(batches.flatMap((batch) => batch.hosts).length, 'host');
+      return `${all} can go out in ${counted(batches.length, 'turn')} with ${effort}${stranded.length > 0 ? `, but ${lost}` : ''}.`;
+    }
+    case 'balance':
+      return after < before
+        ? `The fullest host goes from ${percent(before, 1)} to ${percent(after, 1)} with ${effort}.`
+        : `The fullest host cannot be lowered from ${percent(before, 1)}${moves.length > 0 ? `, but others can with ${effort}` : ''}.`;
+    case 'consolidate':
+      return hosts.length > 0
+        ? `${describeIds(hosts)} can be emptied with ${effort}.`
+        : 'No more hosts can be emptied.';
+    case 'make_room':
+      return after > before
+        ? `Room for such guests goes from ${figure(before)} to ${figure(after)} with ${effort}.`
+        : `There is room for ${counted(before, 'such guest')}, and no move is planned.`;
+  }
+}
+
+export function describePlan(plan: Plan): string[] {
+  const { goal, moves, stranded, moved_mb, batches = [] } = plan;
+  const waves = moves.at(-1)?.wave ?? 0;
+  const hasAsides = moves.some((move) => move.for !== undefined);
+  const cost =
+    waves > 0 && (goal !== 'drain' || waves > 1)
+      ? [`It moves ${memory(moved_mb)} in ${counted(waves, 'wave')}.`]
+      : [];
   return paragraphs(
-    [`${describeIds(hosts)} ${verdict}.`],
+    [verdictOf(plan), ...cost],
+    table(batches, [
+      { title: 'OUT TOGETHER', cell: ({ hosts }) => hosts.join(' ') },
+      { title: 'AFTER WAVES', cell: (batch) => [...new Set([batch.waves[0], batch.waves.at(-1)])].join('-') },
+    ]),
     table(moves, [
+      { title: 'WAVE', cell: ({ wave }) => (waves > 1 ? figure(wave) : undefined), isFigure: true },
       { title: 'INSTANCE', cell: ({ instance }) => instance },
       { title: 'FROM', cell: ({ from }) => from },
       { title: 'TO', cell: ({ to }) => to },
+      {
+        title: 'WHY',
+        cell: (move) => (hasAsides ? `${WHY[move.purpose]} ${move.for ?? ''}`.trim() : undefined),
+      },
     ]),
     table(stranded, [
       { title: 'STRANDED', cell: ({ instance }) => instance },
@@ -26,10 +72,14 @@ export function describePlan({ hosts, moves, stranded }: Result<'plan'>): string
 export function describeStart(
   hosts: readonly string[],
   { placements, remaining }: Result<'start_plan'>,
+  nextWave: number | undefined,
 ): string[] {
   return paragraphs(
-    [`Disabled ${describeIds(hosts)}, and opened ${counted(placements.length, 'move')}.`],
+    [
+      `${hosts.length > 0 ? `Disabled ${describeIds(hosts)}, and opened` : 'Opened'} ${counted(placements.length, 'move')}.`,
+    ],
     describePlacements(placements),
     table(remaining, [{ title: 'STILL THERE', cell: (instance) => instance }]),
+    nextWave === undefined ? [] : [`Once these are confirmed, go on with --wave ${nextWave}.`],
   );
 }

@@ -2,20 +2,15 @@
 import { eachBit } from '../../fleet/bitmap.js';
 import type { Arguments, Result } from '../../model/ops.js';
 import { compareText } from '../../model/primitives.js';
-import type { Question } from '../../model/request.js';
 import type { Core, Workers } from '../core.js';
 import { NO_HOST } from '../../scheduler/ranking/ranking.js';
-import type { ScanJob } from '../../scheduler/feasibility/jobs.js';
-import type { RoomArgs } from '../../scheduler/feasibility/room.js';
+import { roomScan } from '../../scheduler/room-scan.js';
 import type { CachedScan } from '../../scheduler/feasibility/cached-scan.js';
 import type { Candidates } from '../../scheduler/candidates.js';
 import { hardGroupOf, Tally } from '../../scheduler/diagnosis/tally.js';
 import type { Work } from '../../scheduler/work.js';
 import { candidatesAbout } from './explain.js';
 import { scanAhead } from '../../scheduler/scan-ahead.js';
-
-/** Where guests must be tried one by one, a host's count stops here. */
-const MOST_TRIED = 100_000;
 
 export function* capacity(
   core: Core,
@@ -70,22 +65,6 @@ export function* capacity(
     aggregates: breakdown(aggregates),
     ...(warnings.length > 0 && { warnings: [...warnings] }),
   };
-}
-
-function roomScan(
-  { compiled, compiler }: Candidates,
-  { hold_ms }: Question,
-  begun: CachedScan | undefined,
-): CachedScan {
-  const [spec, { hardware }] = [compiled.specOnHost, compiled.guest];
-  const filters = compiled.usage.map(({ job }) => job);
-  const most = hardware || filters.length > 0 ? MOST_TRIED : Number.MAX_SAFE_INTEGER;
-  const plugin = filters.find((job) => job.plugin !== undefined)?.plugin;
-  const args: RoomArgs<ScanJob> = { spec, hardware, filters, isHeld: hold_ms !== undefined, most };
-  return compiler.scans.ofRoom(
-    { kind: 'room', name: 'room', args, plugin, isHeavy: filters.some((job) => job.isHeavy) },
-    begun,
-  );
 }
 
 /** An affinity group with no members is bound to wherever its first one would go. */

@@ -14,12 +14,15 @@ import { list } from './list.js';
 import { move } from './move.js';
 import { patch } from './patch.js';
 import { plan } from './plan.js';
+import { progress } from './progress.js';
+import { purchase } from './purchase.js';
 import { release } from './release.js';
 import { remove } from './remove.js';
 import { retry } from './retry.js';
 import { revert } from './revert.js';
 import { schedule } from './schedule.js';
 import { startPlan } from './start-plan.js';
+import { survive } from './survive.js';
 import { sync } from './sync.js';
 
 /** If it throws, what it has changed since its last pause is rolled back. */
@@ -32,5 +35,5 @@ export type Handler<O extends EngineOp> = (
 export const HANDLERS: { [O in EngineOp]: Handler<O> } = {
   ...{ apply, patch, remove, list, heartbeat, sync, audit, findings },
   ...{ schedule, release, confirm, revert, extend, allocations, adopt, move, retry },
-  ...{ explain, capacity, plan, start_plan: startPlan },
+  ...{ explain, capacity, plan, start_plan: startPlan, survive, purchase, progress },
 };

@@ -1,87 +1,55 @@
-// A plan that is quick is made here and rolled back. Any other is made on a fork, while placements go on.
-import { fork } from '../../fleet/fork.js';
-import { BilletError, invalid } from '../../model/errors.js';
-import type { Arguments, Result } from '../../model/ops.js';
-import { candidatesToLeave, drain } from '../../planner/drain.js';
-import type { PlanRunner } from '../../planner/task.js';
+// A drain that is quick is planned here and rolled back. Any other plan is made on a fork.
+import { invalid } from '../../model/errors.js';
+import type { Goal, Plan, PlanRequest } from '../../model/plans.js';
+import { candidatesToLeave } from '../../planner/moves.js';
 import { scanAhead, scansFor } from '../../scheduler/scan-ahead.js';
 import { SLICE_MS, type Work } from '../../scheduler/work.js';
+import { claimOf } from '../claims.js';
 import type { Core, Workers } from '../core.js';
-import { labelTest, rowsNamed, zoneOf } from '../host-choice.js';
+import { hasTerms, rowsInScope } from '../host-choice.js';
+import { search, searchHere } from '../search.js';
+import { candidatesAbout } from './explain.js';
 
 /** A plan for more hosts and guests than this would not be done within a slice. */
 const MOST_TRIED_HERE = 64;
 
-export function* plan(
-  core: Core,
-  args: Arguments<'plan'>,
-  { scanner, planRunner }: Workers,
-): Work<Result<'plan'>> {
+/** The fields that only some goals read. */
+const GOALS_OF: Partial<Record<keyof PlanRequest, Goal[]>> = {
+  request: ['make_room'],
+  count: ['make_room', 'consolidate'],
+  at_once: ['rolling'],
+};
+
+export function* plan(core: Core, args: PlanRequest, { scanner, planRunner }: Workers): Work<Plan> {
+  checkArguments(args);
+  const resolve = () => {
+    if (args.request) candidatesAbout(core, args.request);
+    // A mistyped id would let the guest that was meant be moved.
+    args.keep?.forEach((id, at) => core.state.ledger.claims.has(id) || claimOf(core, id, `keep[${at}]`));
+    return { op: 'plan', args, rows: rowsInScope(core, args) } as const;
+  };
   const { ledger } = core.state;
-  const size = chosenRows(core, args).reduce((sum, row) => sum + 1 + ledger.countOn(row), 0);
-  if (planRunner && size > MOST_TRIED_HERE) return yield* planOnFork(core, args, planRunner);
-
-  yield* scanAhead(scanner, 'background', () =>
-    scansFor(ledger.guestsOn(chosenRows(core, args)), (claim) => candidatesToLeave(core, claim)),
-  );
-  const begun = core.transaction.begin();
-  const deadline = planRunner ? performance.now() + 2 * SLICE_MS : Infinity;
-  const quick = drain(core, chosenRows(core, args), () => performance.now() > deadline);
-  core.transaction.rollBack(begun);
-  return quick ?? (yield* planOnFork(core, args, planRunner!));
+  const size = () => resolve().rows.reduce((sum, row) => sum + 1 + ledger.countOn(row), 0);
+  if (planRunner && (args.goal ?? 'drain') === 'drain' && size() <= MOST_TRIED_HERE) {
+    yield* scanAhead(scanner, 'background', () =>
+      scansFor(ledger.guestsOn(resolve().rows), (claim) => candidatesToLeave(core, claim)),
+    );
+    const quick = searchHere(core, resolve(), 2 * SLICE_MS);
+    if (!quick.timed_out) return quick;
+  }
+  return yield* search(core, planRunner, resolve);
 }
 
-function* planOnFork(core: Core, args: Arguments<'plan'>, runner: PlanRunner): Work<Result<'plan'>> {
-  while (core.forkedPlan) yield core.forkedPlan;
-  let done = () => {};
-  core.forkedPlan = new Promise((resolve) => (done = resolve));
-  let running: Promise<void> | undefined;
-  try {
-    let rows: number[] = [];
-    const { image, transferable, release } = yield* fork(
-      core.state,
-      core.transaction,
-      () => (rows = chosenRows(core, args)),
-    );
-    let result: Result<'plan'> | undefined;
-    const task = { image, policy: core.policy, poolMinHosts: core.poolMinHosts, rows };
-    running = runner
-      .plan(task, transferable)
-      .then(
-        (made) => void (result = made),
-        () => {},
-      )
-      .finally(release);
-    yield running;
-    if (result) return result;
-    const message = "the worker that made the plan failed; the daemon's log has the cause";
-    throw new BilletError({ code: 'unavailable', reason: 'worker_failed', message });
-  } finally {
-    // A caller that goes away leaves its plan running.
-    void Promise.resolve(running).then(() => {
-      core.forkedPlan = undefined;
-      done();
-    });
+function checkArguments(args: PlanRequest): void {
+  const { goal = 'drain' } = args;
+  for (const [field, goals] of Object.entries(GOALS_OF)) {
+    if (args[field as keyof PlanRequest] !== undefined && !goals.includes(goal))
+      throw invalid(field, `${field} goes only with the goal ${goals.join(' or ')}`);
   }
-}
-
-function chosenRows(
-  core: Core,
-  { hosts: names = [], selector = {}, availability_zone: zone }: Arguments<'plan'>,
-): number[] {
-  if (names.length === 0 && Object.keys(selector).length === 0 && zone === undefined) {
-    throw invalid(
-      'hosts',
-      'name the hosts to empty, or give a selector or an availability_zone',
-      'missing_field',
-    );
+  if (goal === 'make_room' && !args.request)
+    throw invalid('request', 'say what to make room for', 'missing_field');
+  if (goal === 'drain' && !hasTerms(args)) {
+    const message = 'name the hosts to empty, or give a selector, an availability_zone or an aggregate';
+    throw invalid('hosts', message, 'missing_field');
   }
-  const all = names.length > 0 ? rowsNamed(core, names) : core.hosts.inOrder();
-  const rows = all
-    .filter(labelTest(core, selector))
-    .filter((row) => zone === undefined || zoneOf(core, row) === zone);
-  // An empty plan would read as "nothing would be stranded".
-  if (rows.length > 0) return rows;
-  const path = zone === undefined ? 'selector' : 'availability_zone';
-  throw new BilletError({ code: 'not_found', reason: 'unknown_host', message: 'no host matches', path });
 }

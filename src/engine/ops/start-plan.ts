@@ -1,21 +1,28 @@
-// Checks a plan against the present by opening its moves. If one no longer holds, none is opened.
+// Checks a wave of a plan against the present by opening its moves. If one no longer holds, none is opened.
 import { BilletError, conflict, invalid, quote, within } from '../../model/errors.js';
 import type { Arguments, Result } from '../../model/ops.js';
-import type { MoveKind, PlannedMove } from '../../model/placement.js';
+import type { MoveKind } from '../../model/placement.js';
+import type { MoveToStart } from '../../model/plans.js';
 import type { Claim } from '../../model/records.js';
 import { arrivalOf, placementOf } from '../../model/views.js';
-import { disableHosts, openMove } from '../../planner/drain.js';
+import { affinityDomains, candidatesToLeave, disableHosts } from '../../planner/moves.js';
+import { checkIsSettled, chooseOrRefuse, moving } from '../../scheduler/relocation.js';
 import { claimOf } from '../claims.js';
 import type { Core } from '../core.js';
 import { rowsNamed } from '../host-choice.js';
 
 export function startPlan(
   core: Core,
-  { hosts, moves, kind = 'migrate' }: Arguments<'start_plan'>,
+  { hosts = [], moves, kind = 'migrate' }: Arguments<'start_plan'>,
 ): Result<'start_plan'> {
   const rows = rowsNamed(core, hosts);
   disableHosts(core, rows);
-  const claims = moves.map((each, at) => within(`moves[${at}]`, () => openAsPlanned(core, each, kind)));
+  const first = moves.reduce((least, { wave = 1 }) => Math.min(least, wave), Infinity);
+  const isDue = ({ wave = 1 }: MoveToStart) => wave === first;
+  const parties = partiesIn(core, moves.filter(isDue));
+  const claims = moves.flatMap((each, at) =>
+    isDue(each) ? [within(`moves[${at}]`, () => openAsPlanned(core, each, kind, parties.get(each)))] : [],
+  );
   const emptying = new Set(rows.map((row) => core.hosts.names[row]));
   const staying = core.state.ledger
     .guestsOn(rows)
@@ -23,17 +30,45 @@ export function startPlan(
   return {
     placements: claims.map((claim) => placementOf(arrivalOf(claim, claim.details!.move!))),
     remaining: staying.map(({ instance }) => instance).sort(),
+    ...(claims.length < moves.length && { later: moves.length - claims.length }),
   };
 }
 
-function openAsPlanned(core: Core, { instance, from, to }: PlannedMove, kind: MoveKind): Claim {
+/** The members of an affinity group that leave their domain in one wave. Any that stays still binds them. */
+function partiesIn(core: Core, moves: readonly MoveToStart[]): Map<MoveToStart, Claim[]> {
+  const byGroup = new Map<string, Claim[]>();
+  const parties = new Map<MoveToStart, Claim[]>();
+  for (const move of moves) {
+    const [claim, to] = [core.state.ledger.get(move.instance), core.hosts.rows.get(move.to)];
+    const domainOf = claim && affinityDomains(core, claim);
+    if (!domainOf || to === undefined || domainOf(to) === domainOf(claim.row)) continue;
+    const party = byGroup.get(claim.group!) ?? [];
+    if (!party.some(({ instance }) => instance === claim.instance)) party.push(claim);
+    byGroup.set(claim.group!, party);
+    parties.set(move, party);
+  }
+  return parties;
+}
+
+function openAsPlanned(
+  core: Core,
+  { instance, from, to }: MoveToStart,
+  kind: MoveKind,
+  party?: Claim[],
+): Claim {
   if (from === to) throw invalid('to', 'a move must go to another host');
   try {
     const claim = claimOf(core, instance, '');
     if (claim.host !== from) throw conflict('moved', `it is now on ${quote(claim.host)}`);
-    return claim.details?.move?.host === to
-      ? claim
-      : openMove(core, claim, kind, { destination: { node: to } });
+    if (claim.details?.move?.host === to) return claim;
+    checkIsSettled(claim);
+    const choice = chooseOrRefuse(
+      core,
+      candidatesToLeave(core, claim, kind, party, { destination: { node: to } }),
+    );
+    const next = moving(core, claim, kind, claim.spec, choice);
+    core.transaction.put(next);
+    return next;
   } catch (error) {
     if (!(error instanceof BilletError) || error.code === 'unavailable') throw error;
     throw conflict(

@@ -2,7 +2,6 @@
 import { Type, type TObject, type TProperties, type TSchema } from '@sinclair/typebox';
 import { OP_NAMES, OPS, PatchControls, type Op } from '../ops.js';
 import {
-  PlannedMove,
   AdoptedCell,
   Adoption,
   Allocation,
@@ -19,6 +18,7 @@ import { Device, Host, HostReport, Inventory, NumaNode, PagePool } from '../host
 import { LIMITS } from '../limits.js';
 import { Amount, Count, MapOf, Name, optional, Strict, SYMBOL, TextMap } from '../primitives.js';
 import { Provider } from '../provider.js';
+import { PlannedMove } from '../plans.js';
 import { DatasetUse, Destination, Hints, Question, Request } from '../request.js';
 import * as results from '../results.js';
 import { Affinity, PreferredTerm, Requirement, SelectorTerm, Taint, Toleration } from '../selectors.js';

@@ -15,7 +15,7 @@ function withFullCell(policy) {
   cloud.adopt('a', 'h1');
   return cloud;
 }
-const moves = [{ instance: 'a', from: 'h1', to: 'far' }];
+const moves = [{ instance: 'a', from: 'h1', to: 'far', wave: 1, purpose: 'drain' }];
 
 const crossings = [
   ["an evacuation under billet's defaults", {}, { kind: 'evacuate' }],

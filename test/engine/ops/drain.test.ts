@@ -24,11 +24,23 @@ const moves = [
   { instance: 'b', from: 'h1', to: 'h4' },
   { instance: 'a', from: 'h1', to: 'h4' },
 ];
+const planned = (list) => list.map((move) => ({ ...move, wave: 1, purpose: 'drain' }));
 
-for (const choice of [{ hosts }, { selector: { rack: 'r1' } }, { availability_zone: 'east' }]) {
+for (const choice of [
+  { hosts },
+  { selector: { rack: 'r1' } },
+  { availability_zone: 'east' },
+  { aggregate: 'east' },
+]) {
   test(`plan: ${JSON.stringify(choice)} moves the largest first, and claims nothing`, () => {
     const cloud = twoRacks();
-    cloud.unchangedBy(() => assert.deepEqual(cloud.call('plan', choice), { hosts, moves, stranded: [] }));
+    assert.deepEqual(
+      cloud.unchangedBy(() => cloud.call('plan', choice)),
+      {
+        ...{ goal: 'drain', hosts, moves: planned(moves), stranded: [], moved_mb: 7168 },
+        measure: { name: 'guests_left', before: 3, after: 0 },
+      },
+    );
   });
 }
 
@@ -47,11 +59,11 @@ test('plan: says why each guest is stranded', () => {
   cloud.boot('only-held', { among: ['h1'], flavor, hold_ms: 1000 });
   cloud.boot('zoned', { among: ['h2'], flavor, availability_zone: 'east' });
   const plan = cloud.unchangedBy(() => cloud.call('plan', { hosts }));
-  assert.deepEqual(plan.moves, moves);
   assert.deepEqual(
     plan.stranded.map(({ instance, host, error }) => `${instance} ${host} ${error.reason}`),
     ['no-room h1 full', 'only-held h1 held', 'zoned h2 hosts_unavailable'],
   );
+  assert.deepEqual(plan.moves, planned(moves));
 });
 
 test('plan: a guest that is already leaving is not stranded, and one that is arriving is', () => {
@@ -66,7 +78,10 @@ test('plan: keeps a group apart among its own moves', () => {
   const cloud = new Cloud(fleet);
   for (const id of 'ab') cloud.boot(id, { group: 'g' });
   const plan = cloud.call('plan', { hosts });
-  assert.deepEqual([plan.moves, plan.stranded[0].instance], [[{ instance: 'a', from: 'h1', to: 'h3' }], 'b']);
+  assert.deepEqual(
+    [plan.moves, plan.stranded[0].instance],
+    [planned([{ instance: 'a', from: 'h1', to: 'h3' }]), 'b'],
+  );
 });
 
 for (const kind of [undefined, 'evacuate']) {

@@ -11,6 +11,7 @@ import { withScratchDaemon } from '../../support/scratch/daemon.js';
 import { print } from '../../support/terminal.js';
 import { describeFunnel, describeMisses } from '../../views/explanation.js';
 import { describePlacements } from '../../views/placements.js';
+import { describePlan } from '../../views/plan.js';
 import { paragraphs, table } from '../../views/table.js';
 import { counted, figure, memory } from '../../views/words.js';
 import { burst, BURST } from './burst.js';
@@ -43,7 +44,7 @@ export async function tour(signal: AbortSignal): Promise<void> {
   await withScratchDaemon({ config: CONFIG, workers: 1 }, (url) =>
     withClient({ url }, async (client) => {
       print([`A billet daemon is listening on ${url}, with a scratch store.`]);
-      for (const scene of [showFleet, showBatch, showBurst]) {
+      for (const scene of [showFleet, showBatch, showPlan, showBurst]) {
         signal.throwIfAborted();
         await scene(client, signal);
       }
@@ -116,9 +117,19 @@ async function showBatch(client: Client): Promise<void> {
   }
 }
 
+async function showPlan(client: Client): Promise<void> {
+  const instances = ['app-1', 'app-2', 'app-3', 'app-4', 'app-5'];
+  await client.schedule({ requests: [{ instances, flavor: 'm1.large' }] });
+  const request = { flavor: { vcpus: 32, ram: 250 * 1024 } };
+  section(
+    `5. After ${instances.length} more guests, no host has ${memory(request.flavor.ram)} free. A plan makes room`,
+    describePlan(await client.plan({ goal: 'make_room', request })),
+  );
+}
+
 async function showBurst(client: Client, signal: AbortSignal): Promise<void> {
   const { guests, hosts, batch } = BURST;
-  section(`5. A burst of ${figure(guests)} guests on ${figure(hosts)} more hosts, in batches of ${batch}`);
+  section(`6. A burst of ${figure(guests)} guests on ${figure(hosts)} more hosts, in batches of ${batch}`);
   const { placed, seconds } = await burst(client, signal);
   print(
     indented([

@@ -2,12 +2,12 @@
 // it was placed. That is safe on a daemon in service only because ids are never the trace's own: each run
 // makes them from a random prefix, so a release can free nothing but this run's guests.
 import { randomBytes } from 'node:crypto';
-import { SingleBar } from 'cli-progress';
 import type { Client } from '../../../client/index.js';
 import type { TraceGuest } from '../../../formats/trace.js';
 import type { ResourceUse } from '../../../model/results.js';
 import { listAll, releaseAll } from '../../support/caller.js';
 import { pipeline } from '../../support/pipeline.js';
+import { progressBar } from '../../support/progress-bar.js';
 import { termsMaker } from './requests.js';
 import { Tally, type Refusals } from './tally.js';
 import { timeline, type Step } from './timeline.js';
@@ -39,15 +39,7 @@ export async function play(
   const capacities = await capacitiesOf(client);
   const termsOf = await termsMaker(client, trace, [...capacities.keys()]);
   const tally = new Tally();
-  const progress = new SingleBar({
-    stream: process.stderr,
-    format: '{bar} {percentage}%  {value}/{total} guests, {eta_formatted} left',
-    barCompleteChar: '█',
-    barIncompleteChar: '░',
-    clearOnComplete: true,
-    // Otherwise the bar turns wrapping off, and a killed process would leave it so.
-    linewrap: true,
-  });
+  const progress = progressBar('{bar} {percentage}%  {value}/{total} guests, {eta_formatted} left');
 
   async function send({ kind, guests }: Step): Promise<void> {
     if (kind === 'leave') {
