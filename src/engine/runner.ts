@@ -78,10 +78,9 @@ export class Runner {
     this.midway = undefined;
     try {
       let step;
-      for (let until; (step = run.work.next()).value === MIDWAY;) {
-        const now = performance.now();
-        if (now >= (until ??= now + ms)) return void (this.midway = run);
-      }
+      const until = performance.now() + ms;
+      while ((step = run.work.next()).value === MIDWAY)
+        if (performance.now() >= until) return void (this.midway = run);
       this.commit();
       run.stop = step as Run['stop'];
       if (!run.hasCaller) run.work.return(undefined);

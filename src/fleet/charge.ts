@@ -116,10 +116,15 @@ export function addressKey(address: string): string {
   return address.toLowerCase().replace(/^0000:/, '');
 }
 
+const devicePlaces = new WeakMap<object, Map<string, number>>();
+
 /** A device's place in its host's list, or -1. */
 export function deviceIndex(hosts: HostTable, row: number, address: string): number {
-  const wanted = addressKey(address);
-  return (hosts.document('devices', row) ?? []).findIndex((device) => addressKey(device.address) === wanted);
+  const devices = hosts.document('devices', row) ?? [];
+  let places = devicePlaces.get(devices);
+  if (places === undefined)
+    devicePlaces.set(devices, (places = new Map(devices.map((each, at) => [addressKey(each.address), at]))));
+  return places.get(addressKey(address)) ?? -1;
 }
 
 export function isDeviceTaken(hosts: HostTable, row: number, index: number): boolean {

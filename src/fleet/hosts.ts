@@ -88,7 +88,7 @@ export class Hosts {
     if (row === undefined) row = this.register(this.memory.takeRow(), host.name, rank!);
     else this.index(row, this.table.identity(row), 'delete');
     this.index(row, host, 'add');
-    const recount = this.write(row, host) || isNew;
+    const recount = this.write(row, host, isNew);
 
     const { facts, words } = this.table;
     facts.rank[row] = rank!;
@@ -173,7 +173,7 @@ export class Hosts {
     this.services[change](service, name);
   }
 
-  private write(row: number, host: Host): boolean {
+  private write(row: number, host: Host, isNew = false): boolean {
     const { memory } = this;
     const { name, uuid, service, cell, host_ip, disabled_reason } = host;
     const { hypervisor_type, supported_instances, cpu_info } = host;
@@ -195,7 +195,7 @@ export class Hosts {
     if (memory.putDocument('labels', row, host.labels as Documents['labels']) || renamed) this.relabellings++;
     memory.putDocument('taints', row, host.taints);
     memory.putTraits(row, host.traits ?? []);
-    this.writeInventory(row, host.inventory ?? {});
+    this.writeInventory(row, host.inventory ?? {}, isNew);
     const { facts } = this.table;
     facts.hypervisorVersion[row] = host.hypervisor_version ?? 0;
     facts.ioWorkload[row] = Number(host.stats?.io_workload ?? 0);
@@ -203,14 +203,14 @@ export class Hosts {
     return this.writeHardware(row, host);
   }
 
-  private writeInventory(row: number, inventory: NonNullable<Host['inventory']>): void {
+  private writeInventory(row: number, inventory: NonNullable<Host['inventory']>, isNew: boolean): void {
     this.memory.addClasses(inventory);
-    for (const [name, columns] of this.table.resources) {
-      const given = inventory[name];
-      if (given === undefined) {
-        if (columns.stepSize[row] !== 0) for (const column of INVENTORY_COLUMNS) columns[column][row] = 0;
-        continue;
-      }
+    for (const [name, columns] of isNew ? [] : this.table.resources) {
+      if (columns.stepSize[row] === 0 || inventory[name] !== undefined) continue;
+      for (const column of INVENTORY_COLUMNS) columns[column][row] = 0;
+    }
+    for (const name in inventory) {
+      const [given, columns] = [inventory[name]!, this.table.columnsOf(name)!];
       const { total, reserved = 0 } = given;
       columns.total[row] = total;
       columns.reserved[row] = reserved;

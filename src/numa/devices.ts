@@ -57,7 +57,12 @@ export function devicesNeeded(needs: readonly DeviceNeed[] = []): number {
 }
 
 export function freeDevices(hosts: HostTable, row: number): Device[] {
-  return (hosts.document('devices', row) ?? []).filter((_, index) => !isDeviceTaken(hosts, row, index));
+  const all = hosts.document('devices', row) ?? [];
+  const free: Device[] = [];
+  // `filter` is several times slower on a frozen list.
+  for (let index = 0; index < all.length; index++)
+    if (!isDeviceTaken(hosts, row, index)) free.push(all[index]!);
+  return free;
 }
 
 const hexId = (id: string | undefined) => id?.toLowerCase().replace(/^0x/, '');
@@ -96,14 +101,19 @@ export function chooseDevices(
   needs: readonly DeviceNeed[],
   vicinity?: Vicinity,
 ): string[] | undefined {
+  if (devicesNeeded(needs) > free.length) return undefined;
   const distance = (device: Device) => (!vicinity || isNear(device, 'required', vicinity) ? 0 : 1);
-  const devices = free.toSorted((a, b) => distance(a) - distance(b));
-  const askers = needs.flatMap((need) => {
-    const allowed = devices.map(
-      (each) => serves(each, need) && (!vicinity || isNear(each, need.policy, vicinity)),
-    );
-    return Array<boolean[]>(need.count).fill(allowed);
+  const devices = vicinity ? free.toSorted((a, b) => distance(a) - distance(b)) : free;
+  const askers: { need: DeviceNeed; verdicts: (boolean | undefined)[] }[] = [];
+  for (const need of needs) {
+    const asker = { need, verdicts: new Array<boolean | undefined>(devices.length) };
+    for (let count = 0; count < need.count; count++) askers.push(asker);
+  }
+  // The first devices usually do, so each is looked at only when it is reached.
+  const chosen = firstMatching(askers.length, devices.length, (asker, at) => {
+    const { need, verdicts } = askers[asker]!;
+    const device = devices[at]!;
+    return (verdicts[at] ??= serves(device, need) && (!vicinity || isNear(device, need.policy, vicinity)));
   });
-  const chosen = firstMatching(askers.length, devices.length, (asker, device) => askers[asker]![device]!);
   return chosen?.map((index) => devices[index]!.address);
 }

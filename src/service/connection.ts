@@ -26,6 +26,9 @@ const MAX_FINISHED = 4096;
 /** A connection with nothing queued may always bring this much, so that others cannot shut it out. */
 const SMALL_CALL_BYTES = 64 * 1024;
 
+/** Decoding such a call takes a while, so probes are let in before it starts. */
+const LARGE_CALL_BYTES = 512 * 1024;
+
 export class Connection implements OpenConnection, Session, Runner {
   name: string | undefined;
   readonly watches = new Map<string, Watch>();
@@ -77,7 +80,8 @@ export class Connection implements OpenConnection, Session, Runner {
     this.last = call;
     this.first ??= call;
     this.current ??= call;
-    hub.turns.offer(this);
+    if (call.bytes < LARGE_CALL_BYTES) hub.turns.offer(this);
+    else hub.turns.offerAfterInput(this);
   }
 
   drained(): void {

@@ -42,6 +42,11 @@ export class Turns {
     if (!this.running && this.spentMs < TURN_MS) this.run();
   }
 
+  /** The same, once the loop has read its sockets again. A task deferred from a read would run before that. */
+  offerAfterInput(runner: Runner): void {
+    this.runtime.defer(() => this.runtime.defer(() => this.offer(runner)));
+  }
+
   /** Runs a task as one step, in its turn. */
   once(task: () => void): Promise<void> {
     return new Promise((resolve) => {

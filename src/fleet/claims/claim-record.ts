@@ -83,12 +83,12 @@ export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: T
   const disk = (words[at + DISK] = inWord(flavor.disk));
   words[at + SIZE] = flavorByName
     ? acquireShared(texts, spec, sizeJson)
-    : texts.acquire(sizeJson(resized(spec, -memory, -disk)));
+    : acquireLatest(texts, latest.size, spec, () => sizeJson(resized(spec, -memory, -disk)));
   words[at + EXTRA_SPECS] = acquireShared(texts, spec.flavor.extra_specs, JSON.stringify);
   words[at + IMAGE] = acquireShared(texts, spec.image, JSON.stringify);
   words[at + HARDWARE] = texts.acquire(seat && hardwareJson(seat));
   words[at + CONSTRAINTS] = acquireShared(texts, details?.constraints, JSON.stringify);
-  words[at + DETAILS] = texts.acquire(details && detailsJson(details));
+  words[at + DETAILS] = details ? acquireLatest(texts, latest.details, details, detailsJson) : NO_TEXT;
   words[at + REVISION] = revision;
   words[at + REVISION + 1] = revision / 2 ** 32;
   view.setFloat64(0, claim.weight, true);
@@ -194,11 +194,28 @@ function acquireShared<T extends object>(
   return (known.number = texts.acquire(known.json, known.number));
 }
 
-function detailsJson(details: ClaimDetails): string {
-  for (const field in details)
-    if (field !== 'constraints') return JSON.stringify({ ...details, constraints: undefined });
-  return '{}';
+const newLatest = () => ({ value: undefined as object | undefined, json: '', number: NO_TEXT });
+const latest = { size: newLatest(), details: newLatest() };
+
+/** For objects that most claims have to themselves, but that the instances of one request share. */
+function acquireLatest<T extends object>(
+  texts: TextPool,
+  last: ReturnType<typeof newLatest>,
+  value: T,
+  write: (value: T) => string,
+): number {
+  if (last.value !== value) [last.value, last.json] = [value, write(value)];
+  return (last.number = texts.acquire(last.json, last.number));
 }
+
+/** Quicker than a spread, which V8 gives a new shape each time that a field follows it. */
+function without<T extends object>(value: T, left: keyof T): T {
+  const kept = {} as T;
+  for (const field in value) if (field !== left) kept[field] = value[field];
+  return kept;
+}
+
+const detailsJson = (details: ClaimDetails) => JSON.stringify(without(details, 'constraints'));
 
 const FLAVOR_BY_NAME = 1;
 const IMAGE_BY_NAME = 2;
@@ -211,7 +228,7 @@ function sizeJson({ flavor, flavorByName, imageByName, bootFromVolume, resources
     (flavorByName ? FLAVOR_BY_NAME : 0) |
     (imageByName ? IMAGE_BY_NAME : 0) |
     (bootFromVolume ? BOOT_FROM_VOLUME : 0);
-  return JSON.stringify([{ ...flavor, extra_specs: undefined }, flags, resources] satisfies Size);
+  return JSON.stringify([without(flavor, 'extra_specs'), flags, resources] satisfies Size);
 }
 
 function parseSize(json: string): GuestSpec {

@@ -1,4 +1,5 @@
 import { UNSEEN } from '../../fleet/change-log.js';
+import { jsonOf } from '../../fleet/dictionary.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import type { ClassFields } from '../../filters/request.js';
 import type { Policy } from '../../model/policy.js';
@@ -6,11 +7,18 @@ import { checkAliases } from '../../numa/devices.js';
 import type { ClassWeigher, Preference } from '../../weighers/weigher.js';
 import type { CachedScan } from '../feasibility/cached-scan.js';
 import type { EligibleHosts } from '../feasibility/eligible-hosts.js';
-import { jobOf } from '../feasibility/jobs.js';
+import { jobOf, type ScanJob } from '../feasibility/jobs.js';
 import type { ScanCache } from '../feasibility/scan-cache.js';
 import { DescriptionStep, UsageStep } from '../feasibility/steps.js';
 import type { Pipeline } from '../profile.js';
 import { uncheckedInSpecs } from './warnings.js';
+
+const LONGEST_LIGHT_JSON = 4096;
+
+/** A selector of thousands of terms costs that much for each host, however few the hosts are. */
+function heavyIfLong(job: ScanJob): ScanJob {
+  return jsonOf(job.args).length > LONGEST_LIGHT_JSON ? { ...job, isHeavy: true } : job;
+}
 
 /** Requests that differ only in size, ids and the hosts that they name. They share the hosts that suit them. */
 export class RequestClass {
@@ -38,7 +46,7 @@ export class RequestClass {
     for (const filter of pipeline.ofClass) {
       const args = filter.preFilter(fields, policy);
       if (args === undefined) continue;
-      const job = jobOf('filter', filter, args);
+      const job = heavyIfLong(jobOf('filter', filter, args));
       const order = pipeline.orderOf(filter.name);
       const reads = typeof filter.reads === 'string' ? filter.reads : filter.reads.of(args);
       if (reads === 'description') this.described.push(new DescriptionStep(job, order, cache));
@@ -47,7 +55,7 @@ export class RequestClass {
     for (const weigher of weighers) {
       const args = weigher.preScore(fields, policy);
       if (args === undefined) continue;
-      const scan = cache.of(jobOf('weigher', weigher, args), weigher.reads);
+      const scan = cache.of(heavyIfLong(jobOf('weigher', weigher, args)), weigher.reads);
       this.weighed.push({ weigher, raw: (row) => scan.answers[row]!, key: scan, reads: weigher.reads });
     }
     this.warnings = uncheckedInSpecs(fields.parsed, pipeline);

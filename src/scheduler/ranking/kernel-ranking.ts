@@ -23,6 +23,10 @@ export class KernelRanking implements Ranking {
   private request: RankingRequest | undefined;
   private preferences: readonly Preference[] = [];
   private isEmpty = true;
+  private mask: Address = 0;
+  /** The slots taken so far, of which the first `hidden` are out of the mask until the next request. */
+  private readonly taken: number[] = [];
+  private hidden = 0;
 
   constructor(
     hosts: Hosts,
@@ -53,6 +57,8 @@ export class KernelRanking implements Ranking {
     const { columns, masks } = this;
     const { run } = this.kernel;
     const { amounts, eligible, only, ruledOut } = request;
+    while (this.hidden > 0) run.putBit(this.mask, this.taken[--this.hidden]!, true);
+    this.taken.length = 0;
     columns.catchUp();
     columns.order.tidy(columns.reference, masks.size);
     this.request = request;
@@ -63,6 +69,7 @@ export class KernelRanking implements Ranking {
       columns.setTerm(terms++, each.weigher, this.preferenceColumns.columnOf(each));
     let mask = only ? masks.ofList(eligible, only) : masks.ofClass(eligible);
     if (ruledOut?.length) mask = masks.without(mask, ruledOut);
+    this.mask = mask;
     this.isEmpty = !run.measure(mask, request.hasOtherChecks || !columns.hasPlainUnits, terms);
     return this;
   }
@@ -93,12 +100,14 @@ export class KernelRanking implements Ranking {
   }
 
   private findBest(): number {
-    return this.isEmpty ? NO_SLOT : this.kernel.run.findBest();
+    const { run } = this.kernel;
+    while (this.hidden < this.taken.length) run.putBit(this.mask, this.taken[this.hidden++]!, false);
+    return this.isEmpty ? NO_SLOT : run.findBest();
   }
 
   private take(slot: number): number {
     if (slot === NO_SLOT) return NO_HOST;
-    this.kernel.run.take(slot);
+    this.taken.push(slot);
     return this.columns.order.rowOf[slot]!;
   }
 }

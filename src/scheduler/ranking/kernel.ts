@@ -34,7 +34,6 @@ interface Exports {
   setNeed(index: number, free: Address, amount: number): void;
   measure(mask: Address, hasOtherChecks: boolean, terms: number): number;
   findBest(): number;
-  take(slot: number): void;
   isTied(slot: number): number;
   listTied(): number;
   weightAt(slot: number): number;

@@ -96,11 +96,6 @@ export function candidateAt(slot: i32): bool {
   return isCandidate(entry);
 }
 
-/** The host is no candidate from now on, though it still counts in the ranges. */
-export function take(slot: i32): void {
-  store<i32>(verdicts + <usize>(slot << 2), -serial);
-}
-
 /** Looks below a node until two candidates are known. */
 export function findTwo(node: i32): void {
   for (let lanes = withRoom(node, lanesIn(mask, node)); lanes != 0 && found < 2; lanes &= lanes - 1) {

@@ -2,6 +2,6 @@
 export { summarise, put, putBit, gather, shapeTree } from './tree';
 export { lowOfTerm, placeTerms, rangeOfTerm, setTerm, TERM_BYTES } from './terms';
 export { placeReference, refreshReference, rewriteReference } from './reference';
-export { candidateAt, HINT_BYTES, placeCandidates, setNeed, take } from './candidates';
+export { candidateAt, HINT_BYTES, placeCandidates, setNeed } from './candidates';
 export { measure } from './extremes';
 export { ESTIMATE_BYTES, findBest, isTied, listTied, placeSearch, weightAt } from './search';

@@ -115,12 +115,15 @@ function estimate(node: i32, sums: usize): usize {
   return start;
 }
 
-/** `extra` is the most by which a host below the node is estimated above its value in the reference column. */
-function search(node: i32, sums: usize, extra: f64): void {
+/**
+ * No host below the node weighs more than `bound`. `extra` is the most by which one is estimated above its value in the
+ * reference column.
+ */
+function search(node: i32, sums: usize, bound: f64, extra: f64): void {
   const references = highsIn(reference, node);
   let lanes = withRoom(node, lanesIn(mask, node) & ~lanesBelow(references, best - TIE - allowance - extra));
   if (node >= firstBlock && popcnt(lanes) <= FEW_LANES) {
-    for (; lanes != 0; lanes &= lanes - 1) visit(node * 32 + ctz(lanes), sums, 0);
+    for (; lanes != 0; lanes &= lanes - 1) visit(node * 32 + ctz(lanes), sums, bound, 0);
     return;
   }
   if (lanes == 0) return;
@@ -131,15 +134,17 @@ function search(node: i32, sums: usize, extra: f64): void {
   for (let lane = bestLane(values, lanes, 1); lanes != 0; lane = ctz(lanes)) {
     lanes &= ~(1 << lane);
     const value = highOf(values, lane);
-    if (!(value < best - TIE - allowance)) visit(node * 32 + lane, sums, value - highOf(references, lane));
+    if (!(value < best - TIE - allowance))
+      visit(node * 32 + lane, sums, bound, value - highOf(references, lane));
   }
 }
 
-function visit(entry: i32, sums: usize, extra: f64): void {
-  const weight = weightOf(entry);
+function visit(entry: i32, sums: usize, bound: f64, extra: f64): void {
   // What cannot beat the best matters only as an earlier host within a tie. So a thousand like hosts cost as one.
+  if (bound <= best && lowOf(ranks, entry) >= winnerRank) return;
+  const weight = weightOf(entry);
   if (weight <= best && (weight < best - TIE || lowOf(ranks, entry) >= winnerRank)) return;
-  if (entry < firstHost) search(entry + 1, sums + NODE_BYTES, extra);
+  if (entry < firstHost) search(entry + 1, sums + NODE_BYTES, weight, extra);
   else if (isCandidate(entry)) consider(entry, weight);
 }
 
@@ -170,7 +175,7 @@ export function findBest(): i32 {
     winner = -1;
     winnerRank = Infinity;
     winnerWeight = -Infinity;
-    search(0, estimates, Infinity);
+    search(0, estimates, Infinity, Infinity);
   } while (mustRepeat);
   return winner;
 }
@@ -188,7 +193,7 @@ export function isTied(slot: i32): bool {
 export function listTied(): i32 {
   listed = 0;
   winnerRank = Infinity;
-  search(0, estimates, Infinity);
+  search(0, estimates, Infinity, Infinity);
   const count = listed;
   listed = -1;
   return count;
