@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 /** These start no server and leave nothing global behind, so they can share a process and load the source once. */
 const QUIET_FOLDERS =
-  'articles console engine filters fleet formats model numa planner providers reports scheduler weighers'.split(
+  'articles console engine filters fleet formats model numa placement planner providers reports scheduler weighers'.split(
     ' ',
   );
 /** The longest, which must not be left until the other core has nothing to do. */

@@ -1,4 +1,4 @@
-import { resourceUse } from '../fleet/host-state.js';
+import { providerUse, resourceUse } from '../fleet/host-state.js';
 import type { Hosts } from '../fleet/hosts.js';
 import { Flag } from '../fleet/layout.js';
 import type { FleetState } from '../fleet/state.js';
@@ -11,7 +11,10 @@ export interface Census {
   readonly hosts: { total: number; disabled: number; down: number; flagged: number };
   readonly claims: { active: number; held: number; moving: number };
   readonly oldestMoveOpenedAt?: number;
+  /** Of hosts and all other providers. */
   readonly resources: Map<string, ResourceUse>;
+  /** The same for each sharing provider. */
+  readonly pools: Map<string, Map<string, ResourceUse>>;
 }
 
 function countOutOfService({ table, end }: Hosts): { disabled: number; down: number } {
@@ -26,17 +29,29 @@ function countOutOfService({ table, end }: Hosts): { disabled: number; down: num
   return { disabled, down };
 }
 
-export function takeCensus({ hosts, ledger }: FleetState): Census {
+export function takeCensus({ hosts, ledger, providers }: FleetState): Census {
   let oldestMoveOpenedAt: number | undefined;
   for (const id of ledger.arrivals.keys()) {
     oldestMoveOpenedAt = Math.min(oldestMoveOpenedAt ?? Infinity, ledger.get(id)!.details!.move!.openedAt);
+  }
+  const resources = resourceUse(hosts.table);
+  const pools: Census['pools'] = new Map();
+  for (const provider of providers.all()) {
+    if (provider.isSharing)
+      pools.set(provider.name, new Map(Object.entries(providerUse(providers, provider.name))));
+    for (const name in provider.object.inventory) {
+      const sum = resources.get(name) ?? resources.set(name, { capacity: 0, used: 0 }).get(name)!;
+      sum.capacity += provider.limit(name);
+      sum.used += provider.used(name);
+    }
   }
   const { held, arrivals, claims } = ledger;
   return {
     hosts: { total: hosts.rows.size, ...countOutOfService(hosts), flagged: ledger.audit().size },
     claims: { active: claims.size - held - arrivals.size, held, moving: arrivals.size },
     oldestMoveOpenedAt,
-    resources: resourceUse(hosts.table),
+    resources,
+    pools,
   };
 }
 

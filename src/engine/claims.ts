@@ -1,4 +1,5 @@
 // What the ops on existing claims share.
+import { NO_ROW } from '../fleet/claims/host-lists.js';
 import { BilletError, conflict, quote } from '../model/errors.js';
 import type { Arguments } from '../model/ops.js';
 import { compact } from '../model/primitives.js';
@@ -11,6 +12,7 @@ import { checkDistinct, checkId } from './ids.js';
 
 export function claimOf(core: Core, id: string, path: string): Claim {
   const claim = core.state.ledger.get(id);
+  if (claim?.row === NO_ROW) throw conflict('no_host', `${quote(id)} draws only on sharing providers`, path);
   if (claim) return claim;
   const message = `${quote(id)} has no claim: it was never placed, was released, or its hold lapsed`;
   throw new BilletError({ code: 'not_found', reason: 'unknown_instance', message, path });

@@ -19,7 +19,7 @@ import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import type { EngineStats } from '../scheduler/stats.js';
 import type { OpWork, Work } from '../scheduler/work.js';
 import { takeCensus, useByZone, type Census } from './census.js';
-import { Core, type Workers } from './core.js';
+import { Core, type Task, type Workers } from './core.js';
 import { markSilentHostsDown } from './ops/heartbeat.js';
 import { HANDLERS } from './ops/index.js';
 import { Runner, type Cause } from './runner.js';
@@ -134,6 +134,12 @@ export class Engine {
     return this.runner.inSlices(this.begin(op, args, this.core.workers));
   }
 
+  /** The same for work that is no op of the protocol. It is for the daemon's own use. */
+  perform<T>(task: Task<T>): Work<T> {
+    if (this.isFollowing) throw conflict('following', 'an engine that follows runs only ops', 'op');
+    return this.runner.inSlices(this.transact(task));
+  }
+
   /** Lets holds and tombstones lapse, and marks silent hosts down. Call it, or `tickFor`, a few times a second. */
   tick(): void {
     this.runner.atOnce(this.housekeeping());
@@ -197,6 +203,18 @@ export class Engine {
       markSilentHostsDown(this.core);
     }
     this.core.state.ledger.audit(HOSTS_AUDITED_PER_TICK);
+  }
+
+  private *transact<T>(task: Task<T>): OpWork<T> {
+    const { core } = this;
+    if (core.holds.areAnyDue(core.now)) yield* core.lapseHolds();
+    core.commit();
+    try {
+      return yield* task(core);
+    } catch (error) {
+      core.transaction.rollBack(0);
+      throw error;
+    }
   }
 
   private *begin<O extends EngineOp>(op: O, args: unknown, workers: Workers): OpWork<Result<O>> {

@@ -74,6 +74,8 @@ export class Providers {
   readonly traits = new Map<string, number>();
   /** Rises when a class or a trait comes to some provider or leaves the last. */
   namesVersion = 0;
+  /** Told the name of each provider that is put or deleted. */
+  onChange: ((name: string) => void) | undefined;
   readonly children = new MultiMap<string, string>();
   private readonly byName = new Map<string, StoredProvider>();
   private readonly byAggregate = new MultiMap<string, string>();
@@ -97,6 +99,10 @@ export class Providers {
     return this.byName.get(name);
   }
 
+  all(): Iterable<StoredProvider> {
+    return this.byName.values();
+  }
+
   /** Without `object`, it deletes. */
   put(name: string, object: Provider | undefined): void {
     const old = this.byName.get(name)?.object;
@@ -108,6 +114,7 @@ export class Providers {
     else this.byName.delete(name);
     this.forgetIfUnused(name);
     this.reach = new WeakMap();
+    this.onChange?.(name);
   }
 
   usageOf(name: string): ReadonlyMap<string, number> {

@@ -28,6 +28,9 @@ export class FleetState {
     datasets: new Map(),
     providers: new Map(),
     tombstones: new Map(),
+    provider_generations: new Map(),
+    custom_classes: new Map(),
+    custom_traits: new Map(),
   };
   /** Keys of the aggregates and datasets that name each host or service. */
   readonly naming = { aggregates: new MultiMap<string, string>(), datasets: new MultiMap<string, string>() };

@@ -1,5 +1,12 @@
 // What the journal keeps: decisions, as puts and deletes by key. Usage is derived from them.
-import { KINDS, type FleetObject, type InlineFlavor, type InlineImage, type Kind } from './fleet.js';
+import {
+  KIND_DESCRIPTORS,
+  KINDS,
+  type FleetObject,
+  type InlineFlavor,
+  type InlineImage,
+  type Kind,
+} from './fleet.js';
 import type { MoveKind } from './placement.js';
 import type { Allocations } from './provider.js';
 import type { Constraints } from './request.js';
@@ -69,6 +76,8 @@ export interface ClaimDetails {
   /** It was adopted or has begun a move, so it is past the boot that `retry` is for. */
   readonly hasRun?: true;
   readonly retried?: { readonly attempt: number; readonly hosts: readonly string[] };
+  /** Only if Placement's API has written it, which it has done so many times. */
+  readonly consumer?: { readonly writes: number; readonly user: string; readonly type?: string };
 }
 
 /** One guest's claim on a host. It never changes: a new state is a new claim under the same id. */
@@ -105,10 +114,22 @@ export interface Tombstone {
   readonly expiresAt: number;
 }
 
-/** Tombstones are stored as fleet objects are, but are no part of a fleet. */
-export type RecordKind = Kind | 'tombstones';
-export const RECORD_KINDS: readonly RecordKind[] = [...KINDS, 'tombstones'];
-type Stored = { [K in Kind]: FleetObject<K> } & { tombstones: Tombstone };
+/** These are stored as fleet objects are, but are no part of a fleet. The last three are Placement's. */
+interface Private {
+  tombstones: Tombstone;
+  /** By the name of a host or provider. */
+  provider_generations: { readonly generation: number };
+  custom_classes: Record<string, never>;
+  custom_traits: Record<string, never>;
+}
+
+export type RecordKind = Kind | keyof Private;
+export const RECORD_KINDS: readonly RecordKind[] = [
+  ...KINDS,
+  ...(['tombstones', 'provider_generations', 'custom_classes', 'custom_traits'] as const),
+];
+export const isOfFleet = (kind: RecordKind): kind is Kind => Object.hasOwn(KIND_DESCRIPTORS, kind);
+type Stored = { [K in Kind]: FleetObject<K> } & Private;
 
 /** An object put or, without a `value`, deleted. Plain data. */
 export type ObjectRecord<K extends RecordKind = RecordKind> = {

@@ -43,7 +43,7 @@ export const LISTED = {
       instances: Count,
       builds_in_flight: Count,
       resources: MapOf(ResourceUse),
-      ...optional({ numa: Type.Array(NodeUse), devices: Names }),
+      ...optional({ providers: Names, numa: Type.Array(NodeUse), devices: Names }),
     }),
   }),
   aggregates: listed({ ...Aggregate.properties, use: hostsUse }),

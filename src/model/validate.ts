@@ -24,6 +24,15 @@ export function validator<S extends TSchema>(schema: S): (value: unknown) => Sta
   };
 }
 
+/** The same where nil is a value like any other. */
+export function exactValidator<S extends TSchema>(schema: S): (value: unknown) => Static<S> {
+  const compiled = TypeCompiler.Compile(schema);
+  return (value) => {
+    if (compiled.Check(value)) return value;
+    throw explain(deepest(compiled.Errors(value).First()!));
+  };
+}
+
 /** A deep copy without nil fields. It refuses values that nest without end. */
 export function withoutNil(value: unknown, path = '', depth = 0): unknown {
   if (value === null || typeof value !== 'object' || ArrayBuffer.isView(value)) return value;
@@ -58,8 +67,13 @@ function explain(error: ValueError): BilletError {
       return unknownKey(path, keys.at(-1)!, schema);
     case ValueErrorType.ArrayMaxItems:
       return tooLarge(path, `${field} may have at most ${schema.maxItems} entries`);
+    case ValueErrorType.ObjectMaxProperties:
+      return tooLarge(path, `${field} may have at most ${schema.maxProperties} entries`);
     case ValueErrorType.ArrayMinItems:
+    case ValueErrorType.ObjectMinProperties:
       return invalid(path, `${field} may not be empty`);
+    case ValueErrorType.ArrayUniqueItems:
+      return invalid(path, `${field} may not repeat an entry`);
     default:
       return invalid(path, `${field} must be ${expectation(schema)}, not ${show(error.value)}`);
   }
@@ -87,6 +101,8 @@ function expectation(schema: TSchema): string {
     case 'string':
       if (schema.pattern) return schema.pattern === SYMBOL ? SYMBOL_RULE : `text like /${schema.pattern}/`;
       return schema.maxLength ? `text of ${schema.minLength ?? 0} to ${schema.maxLength} characters` : 'text';
+    case 'null':
+      return 'nil';
     case 'boolean':
       return 'true or false';
     case 'array':

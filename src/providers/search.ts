@@ -106,6 +106,11 @@ export class ProviderSearch {
     return 'exhausted';
   }
 
+  /** False if the solution just found must be the last. */
+  get hasChoices(): boolean {
+    return this.options.some((options, at) => this.tried[at]! < options.length);
+  }
+
   /** The solution just found, by provider. One that gives no resources is left out. */
   allocations(): Map<ProviderNode, Amounts> {
     const byProvider = new Map<ProviderNode, Amounts>();

@@ -21,7 +21,7 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-const isLoopback = (address: string) => LOOPBACK.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
+export const isLoopback = (address: string) => LOOPBACK.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
 
 export class Access {
   readonly #tokens: AccessOptions['tokens'];
@@ -50,7 +50,7 @@ export class Access {
   /** Who calls, unless the daemon has no tokens. Throws if the caller may not come in. */
   callerOf(headers: IncomingHttpHeaders): Principal | undefined {
     checkOrigin(headers);
-    if (!this.#tokens) return void this.#checkHost(headers);
+    if (!this.#tokens) return void this.checkHost(headers);
     const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
     if (token === undefined) {
       throw unauthorized('missing_token', 'this daemon needs a token, as "Authorization: Bearer TOKEN"');
@@ -66,14 +66,15 @@ export class Access {
    */
   checkPublic(method: string, headers: IncomingHttpHeaders): void {
     checkOrigin(headers);
-    if (this.#isLocalOnly || (method !== 'GET' && headers.origin !== undefined)) this.#checkHost(headers);
+    if (this.#isLocalOnly || (method !== 'GET' && headers.origin !== undefined)) this.checkHost(headers);
   }
 
   get #isLocalOnly(): boolean {
     return this.#isOnLoopback && !this.#tokens;
   }
 
-  #checkHost({ host }: IncomingHttpHeaders): void {
+  /** Throws if a page may have rebound its own name to this daemon. */
+  checkHost({ host }: IncomingHttpHeaders): void {
     if (!host) return; // No browser leaves it out.
     const name = plainName(host.replace(/:\d*$/, '').replace(/^\[(.*)\]$/, '$1'));
     if (this.#names.has(name) || name.endsWith('.localhost')) return;

@@ -5,12 +5,14 @@ import { Webhook } from '../kubernetes/webhook.js';
 import type { Config } from '../model/config.js';
 import { SOCKET_LIMITS, type SocketLimits } from '../model/limits.js';
 import type { FleetFile } from '../model/sync.js';
+import type { PlacementAuth } from '../placement/callers.js';
 import { Service, type QueueLimits } from '../service/index.js';
 import { openStore } from '../store/index.js';
 import { Access, type AccessOptions } from './access.js';
 import { consoleRoutes } from './console-routes.js';
 import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
+import { placementMount } from './placement-mount.js';
 import { Reloader, type ConfigReader } from './reload.js';
 import { Router, type Route } from './router.js';
 import { metricsRoute, opRoutes, probeRoutes, webhookRoute } from './routes.js';
@@ -32,6 +34,8 @@ export interface DaemonOptions extends AccessOptions {
   tls?: TlsFiles;
   /** Where the webhook learns of datasets, in place of the fleet. */
   cluster?: ClusterAccess;
+  /** Without it, Placement's API is not served. */
+  placement?: PlacementAuth;
   /** HTTP routes beside the daemon's own. */
   routes?(service: Service): Route[];
   /** In place of the stated ones. */
@@ -56,7 +60,10 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const access = new Access({ host: listen.host, address }, options);
   for (const warning of access.warnings(tls !== undefined)) log.warn(warning);
   const checkedTls = tls && { files: tls, pem: (await checkTls(tls)).pem };
-  const transport = await loadTransport(options.transport ?? 'auto');
+  const placement = options.placement && placementMount(options.placement, { ...options, address, access });
+  const choice = options.transport ?? 'auto';
+  // Nova lists a host's traits in one URL, which can be longer than the 4 KiB that uWebSockets.js takes.
+  const transport = await loadTransport(choice === 'auto' && placement ? 'ws' : choice);
 
   let onFatal: (error: Error) => void = () => {};
   const failed = new Promise<Error>((resolve) => (onFatal = resolve));
@@ -89,7 +96,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       address,
       tls,
       service,
-      router: new Router(routes, access, log),
+      router: new Router(routes, access, log, placement ? [placement(service)] : []),
       limits: { ...SOCKET_LIMITS, ...limits },
     });
     // Once the port is ours, so that a failed start leaves the store empty; no request has been read yet.

@@ -17,6 +17,7 @@ const OUTCOMES = ['placed', ...ErrorCode.anyOf.map((code) => code.const)] as con
 
 const MOST_RESOURCE_CLASSES = 64;
 const MOST_ZONES = 128;
+const MOST_POOLS = 128;
 
 type Measure = 'capacity' | 'used';
 interface Figures extends Census {
@@ -31,6 +32,7 @@ export class Metrics {
   readonly #headroom: Headroom;
   readonly #failureRisk: FailureRisk;
   readonly #classes = new BoundedLabels(MOST_RESOURCE_CLASSES, STANDARD_CLASSES);
+  readonly #pools = new BoundedLabels(MOST_POOLS);
   readonly #zones = new BoundedLabels(MOST_ZONES);
 
   constructor(
@@ -96,6 +98,13 @@ export class Metrics {
         [...zones].flatMap(([zone, use]) =>
           Array.from(this.#byClass(use, measure), (row) => [zone, ...row] as const),
         );
+    // Rows with the same labels add up.
+    const byPool =
+      (measure: Measure) =>
+      ({ pools }: Figures) =>
+        [...pools].flatMap(([pool, use]) =>
+          Array.from(this.#byClass(use, measure), (row) => [this.#pools.of(pool), ...row] as const),
+        );
     gauge('hosts', 'Hosts registered.', ({ hosts }) => hosts.total);
     gauge('hosts_disabled', 'Hosts that an operator disabled.', ({ hosts }) => hosts.disabled);
     gauge('hosts_down', 'Hosts that are down.', ({ hosts }) => hosts.down);
@@ -106,6 +115,8 @@ export class Metrics {
     gauge('resource_used', 'Resources claimed.', inAll('used'), 'class');
     gauge('zone_resource_capacity', 'Capacity, by availability zone.', byZone('capacity'), 'zone', 'class');
     gauge('zone_resource_used', 'Resources claimed, by availability zone.', byZone('used'), 'zone', 'class');
+    gauge('pool_resource_capacity', 'Capacity, by sharing provider.', byPool('capacity'), 'pool', 'class');
+    gauge('pool_resource_used', 'Resources claimed, by sharing provider.', byPool('used'), 'pool', 'class');
   }
 
   #readFailureRisk(): void {

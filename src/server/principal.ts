@@ -80,6 +80,10 @@ export class Principal implements Gate {
     return { code, reason, message: `${what}; a token with the role read is told more` };
   }
 
+  has(role: Role): boolean {
+    return this.#hasOneOf([role]);
+  }
+
   #hasOneOf(roles: readonly Role[]): boolean {
     return this.roles.some((role) => role === 'admin' || roles.includes(role));
   }

@@ -37,15 +37,25 @@ export interface Admitted {
   answer(body: Buffer): Promise<HttpResponse>;
 }
 
+/** An API with its own routes, callers and errors, at a path and below it. */
+export interface Mount {
+  path: string;
+  /** A BilletError that it throws is the refusal. */
+  admit(head: HttpHead): Admitted;
+}
+
 export class Router {
   constructor(
     private readonly routes: readonly Route[],
     private readonly access: Access,
     private readonly log: Logger,
+    private readonly mounts: readonly Mount[] = [],
   ) {}
 
   /** Judges a request by its head, so that no body is kept for one that is refused. */
   admit(head: HttpHead): Admitted | Refused {
+    const mount = this.mounts.find(({ path }) => `${head.path}/`.startsWith(`${path}/`));
+    if (mount) return orRefused(() => mount.admit(head));
     const method = head.method === 'HEAD' ? 'GET' : head.method;
     const route = this.routes.find((each) => each.path === head.path && each.method === method);
     return orRefused(() => {

@@ -15,6 +15,8 @@ export interface HttpHead {
   method: string;
   /** Without the query string. */
   path: string;
+  /** Without its question mark. */
+  query: string;
   headers: IncomingHttpHeaders;
   /** Fires if the client goes before it has been answered. It may outlive the request. */
   gone: AbortSignal;

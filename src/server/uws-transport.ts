@@ -160,7 +160,13 @@ function headersOf(request: Request): Record<string, string> {
 function serveRequest(response: Response, request: Request, handlers: Handlers): void {
   const method = request.getCaseSensitiveMethod();
   const client = new AbortController();
-  const head = { method, path: request.getUrl(), headers: headersOf(request), gone: client.signal };
+  const head = {
+    method,
+    path: request.getUrl(),
+    query: request.getQuery() ?? '',
+    headers: headersOf(request),
+    gone: client.signal,
+  };
 
   response.onAborted(() => client.abort());
   let isReading = false;

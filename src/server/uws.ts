@@ -43,6 +43,7 @@ export interface WebSocket<Data> {
 export interface Request {
   getCaseSensitiveMethod(): string;
   getUrl(): string;
+  getQuery(): string | undefined;
   /** Empty if there is none. */
   getHeader(name: string): string;
   forEach(header: (name: string, value: string) => void): void;

@@ -117,7 +117,8 @@ function closingOf(stream: Duplex): AbortSignal {
 
 function serveRequest(request: Request, response: http.ServerResponse, handlers: Handlers): void {
   const gone = closingOf(request.socket);
-  const head = { method: request.method!, path: request.path, headers: request.headers, gone };
+  const { path, headers } = request;
+  const head = { method: request.method!, path, query: request.url!.slice(path.length + 1), headers, gone };
   const reader = handlers.request(head, {
     send: ({ status, headers, body }) =>
       new Promise((resolve) => {

@@ -2,7 +2,7 @@
 // whichever daemon answers, a change has the same number, so a watch can stop between any two and resume there.
 import { BilletError } from '../model/errors.js';
 import type { Kind } from '../model/fleet.js';
-import type { Claim, Entry, ObjectRecord } from '../model/records.js';
+import { isOfFleet, type Claim, type Entry, type ObjectRecord } from '../model/records.js';
 import type { WatchEvent } from '../model/results.js';
 import { claimEvent, deleteEvent, objectEvent } from '../model/views.js';
 
@@ -38,7 +38,7 @@ export class Changes {
     const { objects } = this.entry;
     const chosen = range(0, objects.length).filter((at) => {
       const { kind, key } = objects[at]!;
-      if (kind === 'tombstones') return false;
+      if (!isOfFleet(kind)) return false;
       return (kinds?.includes(kind) ?? true) && (!hosts || (kind === 'hosts' && hosts.has(key)));
     });
     if (kinds && !kinds.includes('allocations')) return chosen;

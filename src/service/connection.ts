@@ -63,7 +63,7 @@ export class Connection implements OpenConnection, Session, Runner {
   accept(call: PendingCall): void {
     if (this.isClosed) return;
     const { hub, backlog } = this;
-    call.by = this.peer.gate?.identity;
+    call.by ??= this.peer.gate?.identity;
     if (this.peer.gate) call.passThrough(this.peer.gate);
     const isModest = this.persists && backlog.isEmpty && call.bytes <= SMALL_CALL_BYTES;
     const hasRoom = backlog.hasRoomFor(call) && (isModest || hub.backlog.hasRoomFor(call));
@@ -141,7 +141,7 @@ export class Connection implements OpenConnection, Session, Runner {
   get isInTheWay(): boolean {
     const { revision, durableRevision } = this.hub.journal;
     const op = this.current?.op ?? 'unknown';
-    return revision > durableRevision && op !== 'unknown' && OPS[op].scans === true;
+    return revision > durableRevision && op !== 'unknown' && op !== 'placement' && OPS[op].scans === true;
   }
 
   /** A service that is ending cannot wait for a peer that may never read. */
@@ -172,9 +172,9 @@ export class Connection implements OpenConnection, Session, Runner {
     if (redirection) return redirection;
     call.started = true;
     const { op, args } = call;
-    call.work = isSessionOp(op)
-      ? startSessionOp(op, call, this, this.hub)
-      : this.hub.engine.start(op as EngineOp, args);
+    if (call.task) call.work = this.hub.engine.perform(call.task);
+    else if (isSessionOp(op)) call.work = startSessionOp(op, call, this, this.hub);
+    else call.work = this.hub.engine.start(op as EngineOp, args);
     return undefined;
   }
 

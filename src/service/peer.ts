@@ -47,11 +47,12 @@ export const CLOSE_CODES = {
   deposed: 4001,
 } as const;
 
+export type CallName = Op | 'placement' | 'unknown';
 export type Stage = 'queue' | 'filter' | 'weigh' | 'claim' | 'commit';
 
 /** For metrics. It is told once a call or commit, never once a request. */
 export interface Observer {
-  call(op: Op | 'unknown', outcome: 'ok' | ErrorCode, totalMs: number): void;
+  call(op: CallName, outcome: 'ok' | ErrorCode, totalMs: number): void;
   stage(stage: Stage, ms: number): void;
   batch(requests: number): void;
 }

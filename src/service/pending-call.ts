@@ -1,19 +1,22 @@
 // A call, from its envelope to its reply.
 import { Type } from '@sinclair/typebox';
+import type { Task } from '../engine/core.js';
 import { OP_NAMES, OPS, type CallId, type Op } from '../model/ops.js';
 import { BilletError, invalid, quote, type ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { Count } from '../model/primitives.js';
 import { didYouMean } from '../model/suggest.js';
 import { validator } from '../model/validate.js';
-import type { Gate } from './peer.js';
+import type { CallName, Gate } from './peer.js';
 
 /** Yields `undefined` to give others a turn, or a promise that never rejects to wait for it. */
 export type Work = Generator<Promise<void> | undefined, unknown, void>;
 
 export class PendingCall {
   id: CallId | null = null;
-  op: Op | 'unknown' = 'unknown';
+  op: CallName = 'unknown';
+  /** A request to Placement's API has this in place of an op. */
+  task: Task | undefined;
   args: unknown;
   /** The name of its token. */
   by: string | undefined;
@@ -55,7 +58,7 @@ export class PendingCall {
 
   /** Refuses it, or narrows it to what its caller may do. */
   passThrough(gate: Gate): void {
-    if (this.op === 'unknown') return;
+    if (this.op === 'unknown' || this.op === 'placement') return;
     const forbidden = gate.refusal(this.op, this.args);
     if (forbidden) this.refuse(forbidden);
     else this.args = gate.confine(this.op, this.args);
@@ -79,6 +82,13 @@ export class PendingCall {
     return this.read(op, budget_ms, stale, args);
   }
 
+  readTask(task: Task, by: string | undefined): this {
+    this.op = 'placement';
+    this.task = task;
+    this.by = by;
+    return this;
+  }
+
   fault(error: BilletError): this {
     this.refuse(error.body);
     return this;
@@ -90,7 +100,7 @@ export class PendingCall {
     this.args = args;
     try {
       if (!isNil(budget_ms)) this.budgetMs = validBudget({ budget_ms }).budget_ms;
-      if (!isNil(stale)) this.stale = validStale({ stale }).stale && OPS[this.op].readOnly === true;
+      if (!isNil(stale)) this.stale = validStale({ stale }).stale && OPS[op as Op].readOnly === true;
       return this;
     } catch (error) {
       if (error instanceof BilletError) return this.fault(error);

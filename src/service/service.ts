@@ -12,6 +12,7 @@ import type { FleetFile } from '../model/sync.js';
 import type { Policy } from '../model/policy.js';
 import type { Reply } from '../model/ops.js';
 import { loadPlugins, type ForkRunner } from '../pool/index.js';
+import type { Task } from '../engine/core.js';
 import type { Engine, ScanRunner } from '../engine/index.js';
 import { load, RENEW_MS, type Loaded, type Store } from '../store/index.js';
 import { QUEUE_LIMITS, type QueueLimits } from './backlog.js';
@@ -199,6 +200,15 @@ export class Service {
 
   /** One call with no connection, as over HTTP. `gone` ends it as closing a connection would. It never rejects. */
   call(op: string, args: unknown, bytes = 0, gone?: AbortSignal, gate?: Gate): Promise<Reply> {
+    return this.alone(new PendingCall(bytes, this.runtime.now()).readBody(op, args), gone, gate);
+  }
+
+  /** The same for work that is no op. It is queued, fenced and answered as one is. */
+  perform(task: Task, by: string | undefined, bytes = 0, gone?: AbortSignal): Promise<Reply> {
+    return this.alone(new PendingCall(bytes, this.runtime.now()).readTask(task, by), gone);
+  }
+
+  private alone(call: PendingCall, gone?: AbortSignal, gate?: Gate): Promise<Reply> {
     if (gone?.aborted) return Promise.resolve({ error: CALLER_GONE });
     return new Promise((resolve) => {
       const send = (reply: object) => {
@@ -210,7 +220,7 @@ export class Service {
       gone?.addEventListener('abort', drop);
       const connection = new Connection(this.hub, { send, close() {}, congested: false, gate }, false);
       this.hub.connections.add(connection);
-      connection.accept(new PendingCall(bytes, this.runtime.now()).readBody(op, args));
+      connection.accept(call);
     });
   }
 

@@ -1,6 +1,6 @@
 // The state after each change that has reached the disk. It is the truth that replies are held against.
 import { isDeepStrictEqual } from 'node:util';
-import { RECORD_KINDS } from '../../src/model/records.js';
+import { isOfFleet, RECORD_KINDS } from '../../src/model/records.js';
 import { allocationOf, claimEvent, deleteEvent, objectEvent } from '../../src/model/views.js';
 import { asSent } from './link.js';
 
@@ -112,7 +112,7 @@ export class History {
 
 function eventsOf({ revision, objects, released, lapsed, claims }) {
   return [
-    ...objects.filter(({ kind }) => kind !== 'tombstones').map((object) => objectEvent(revision, object)),
+    ...objects.filter(({ kind }) => isOfFleet(kind)).map((object) => objectEvent(revision, object)),
     ...released.map((id) => deleteEvent(revision, id)),
     ...lapsed.map((id) => ({ ...deleteEvent(revision, id), lapsed: true })),
     ...claims.map((claim) => claimEvent(revision, claim)),

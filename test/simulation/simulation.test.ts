@@ -3,7 +3,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { runs } from '../properties/dice.js';
+import { KINDS_OF_WORK } from '../properties/providers.js';
 import { PROMISES } from './checks/promises.js';
+import { ProviderSimulation } from './providers.js';
 import { FAULTS, simulate } from './simulation.js';
 import { KILLED_AFTER, KILLED_BEFORE } from './upgrade.js';
 
@@ -58,5 +60,21 @@ if (BILLET_REPLAY) {
         assert.equal((await simulate(firstSeed + at)).digest, digest);
       }
     });
+  });
+}
+
+if (!BILLET_REPLAY) {
+  test('simulated clouds with providers promise nothing twice through both APIs', async () => {
+    const happened = new Set();
+    for (let seed = firstSeed; seed < firstSeed + numRuns / 8; seed++) {
+      const { counts } = await simulate(seed, undefined, ProviderSimulation).catch((cause) => {
+        throw new Error(`seed ${seed}: ${cause.message}`, { cause });
+      });
+      for (const what of counts.keys()) happened.add(what);
+    }
+    assert.deepEqual(
+      [...KINDS_OF_WORK, 'crash'].filter((what) => !happened.has(what)),
+      [],
+    );
   });
 }

@@ -40,7 +40,7 @@ export const FAULTS = {
 };
 
 /** Returns how often each thing happened, and a digest of all that was said and written. */
-export async function simulate(seed, trace?) {
+export async function simulate(seed, trace?, Kind = Simulation) {
   // Neighbouring seeds must not begin alike.
   const dice = new Dice(createHash('sha256').update(String(seed)).digest().readInt32LE() || 1);
   // The engine reads this clock to know when to pause, which is the only time that is not the runtime's.
@@ -48,7 +48,7 @@ export async function simulate(seed, trace?) {
   const pace = dice.pick([0.01, 0.3, 2]);
   performance.now = () => (busyMs += dice.random() * pace);
   try {
-    const simulation = new Simulation(dice, trace);
+    const simulation = new Kind(dice, trace);
     await simulation.run();
     return { counts: simulation.counts, digest: simulation.digest.digest('hex') };
   } finally {
@@ -56,7 +56,7 @@ export async function simulate(seed, trace?) {
   }
 }
 
-class Simulation {
+export class Simulation {
   readonly counts = new Map();
   readonly count = (what) => void this.counts.set(what, (this.counts.get(what) ?? 0) + 1);
   readonly digest = createHash('sha256');
@@ -131,7 +131,7 @@ class Simulation {
     checkPush(this, watch, push);
   }
 
-  private strike() {
+  protected strike() {
     const { dice } = this;
     this.disk.upgrade.mayStrike();
     const leader = this.daemons.find(({ service }) => service?.role === 'leader');
@@ -190,11 +190,11 @@ class Simulation {
     );
   }
 
-  private async until(what, isDone) {
+  protected async until(what, isDone) {
     assert.ok(await this.loop.run(PATIENCE_MS, isDone), `it never came about that ${what}`);
   }
 
-  private record(what, value) {
+  protected record(what, value) {
     const line = `${this.loop.now.toFixed(3)} ${what} ${JSON.stringify(value)}`;
     this.digest.update(line);
     this.trace?.(line);

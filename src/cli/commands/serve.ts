@@ -3,6 +3,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Logger } from 'pino';
 import { findCluster } from '../../kubernetes/cluster-access.js';
 import type { Config } from '../../model/config.js';
+import type { PlacementAuth } from '../../placement/callers.js';
 import type { TransportChoice } from '../../server/load-transport.js';
 import type { Address } from '../../server/server.js';
 import type { Tokens } from '../../server/tokens.js';
@@ -24,6 +25,8 @@ interface Flags {
   tokens?: string;
   allowAnonymous?: boolean;
   allowHost?: string[];
+  placementAuth?: PlacementAuth['mode'];
+  keystoneUrl?: string;
   kubeconfig?: string;
   inCluster: boolean;
   logLevel: string;
@@ -78,6 +81,18 @@ export function registerServe(program: Command): void {
       'a host name by which callers without a token may come; repeatable',
       hostNames,
     )
+    .addOption(
+      new Option('--placement-auth <mode>', "serve Placement's API at /placement, to these callers").choices([
+        'keystone',
+        'token',
+        'noauth2',
+      ]),
+    )
+    .option(
+      '--keystone-url <url>',
+      'the Keystone that checks their tokens; without it, $OS_AUTH_URL',
+      nonEmpty,
+    )
     .option('--kubeconfig <file>', 'the webhook takes datasets from this cluster, not the fleet', nonEmpty)
     .option('--no-in-cluster', 'in a pod, do not take datasets from its own cluster')
     .addOption(
@@ -97,6 +112,9 @@ async function serve(flags: Flags, command: Command): Promise<void> {
   const { listen, advertise, workers, transport, tlsCert: cert, tlsKey: key } = flags;
   const tls = cert && key ? { cert, key } : undefined;
   if (!tls && (cert || key)) command.error('error: --tls-cert and --tls-key must be given together');
+  const mode = flags.placementAuth;
+  if (flags.keystoneUrl && mode !== 'keystone')
+    command.error('error: --keystone-url needs --placement-auth keystone');
 
   const { pino, destination } = await import('pino');
   const log = pino(
@@ -126,6 +144,7 @@ async function serve(flags: Flags, command: Command): Promise<void> {
     tokens,
     allowAnonymous: flags.allowAnonymous,
     allowedHosts: flags.allowHost,
+    placement: mode && { mode, keystoneUrl: flags.keystoneUrl ?? process.env.OS_AUTH_URL },
     cluster,
     log,
   });

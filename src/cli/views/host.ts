@@ -1,6 +1,7 @@
 import { formatCpuset, parseCpuset } from '../../model/cpuset.js';
 import type { Allocation } from '../../model/placement.js';
 import type { Listed } from '../../model/results.js';
+import { describeList } from './lists.js';
 import { describeAllocations, describeCells } from './placements.js';
 import { facts, paragraphs, table } from './table.js';
 import { describeUse } from './use.js';
@@ -26,8 +27,12 @@ export function describeHost(host: Host): string[] {
   );
 }
 
-/** With its nodes, devices and guests. A moving guest's cells are those that it has on this host. */
-export function describeHostInUse(host: Host, allocations: readonly Allocation[]): string[] {
+/** With its providers, nodes, devices and guests. A moving guest's cells are those that it has on this host. */
+export function describeHostInUse(
+  host: Host,
+  allocations: readonly Allocation[],
+  providers?: readonly Listed<'providers'>[],
+): string[] {
   const here = allocations
     .flatMap((allocation) => [allocation, ...(allocation.move ? [allocation.move.placement] : [])])
     .filter((placement) => placement.host === host.name);
@@ -36,6 +41,7 @@ export function describeHostInUse(host: Host, allocations: readonly Allocation[]
   const isolcpus = isolcpusOf(host);
   return paragraphs(
     describeHost(host),
+    providers ? describeList('providers', providers) : [],
     describeNodes(host),
     table(host.devices ?? [], [
       { title: 'DEVICE', cell: ({ address }) => address },

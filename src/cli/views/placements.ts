@@ -5,6 +5,7 @@ import { paragraphs, table, type Column } from './table.js';
 import { counted, figure, memory, pageSize, score } from './words.js';
 
 const SEAT_COLUMNS: Column<Placement>[] = [
+  { title: 'FROM PROVIDERS', cell: describeProviders },
   { title: 'DEVICES', cell: ({ devices }) => devices?.map(({ address }) => address).join(', ') },
   { title: 'EMULATOR CPUS', cell: ({ emulator_cpus }) => emulator_cpus },
   { title: 'IDLE CPUS', cell: ({ idle_cpus }) => idle_cpus },
@@ -96,6 +97,13 @@ const AMOUNTS = new Map<string, (amount: number) => string>([
   ['MEMORY_MB', memory],
   ['DISK_GB', (amount) => `${figure(amount)} GiB disk`],
 ]);
+
+/** The part of a claim that is not the host's. */
+function describeProviders({ host, allocations = {} }: Placement): string {
+  return Object.entries(allocations)
+    .flatMap(([name, amounts]) => (name === host ? [] : `${name}: ${describeResources(amounts)}`))
+    .join('; ');
+}
 
 function describeResources(resources: Placement['resources']): string {
   return Object.entries(resources)

@@ -59,9 +59,11 @@ export class HostPanel {
     try {
       const [host] = (await daemon.page('hosts', { names: [name] })).items;
       const allocations = host ? await daemon.allocations({ host: name }) : [];
+      const names = host?.use.providers;
+      const providers = names ? (await daemon.page('providers', { names })).items : [];
       if (read !== this.#reads) return false;
-      this.#draw(JSON.stringify([host, allocations, guest]), () =>
-        host ? hostView(host, allocations, guest) : [],
+      this.#draw(JSON.stringify([host, providers, allocations, guest]), () =>
+        host ? hostView(host, providers, allocations, guest) : [],
       );
       this.#settle(host ? '' : 'The fleet has no host of this name.');
       return true;

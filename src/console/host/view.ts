@@ -11,26 +11,47 @@ import { guestAttributes, nodeViews } from './nodes.js';
 import { cpuPhrases } from './pins.js';
 
 type Host = Listed<'hosts'>;
+type Provider = Listed<'providers'>;
 
 /** `marked` is the id of a guest that was looked for, or "". */
-export function hostView(host: Host, allocations: readonly Allocation[], marked: string): Child[] {
+export function hostView(
+  host: Host,
+  providers: readonly Provider[],
+  allocations: readonly Allocation[],
+  marked: string,
+): Child[] {
   const guests = guestsOn(host.name, allocations);
-  const resources = Object.entries(host.use.resources).map(([name, use]) => ({
-    ...use,
-    name,
-    write: (units: number) => amount(name, units),
-  }));
   const isMissing = marked !== '' && !allocations.some(({ instance }) => instance === marked);
   return [
     isMissing && el('p', { class: 'warning' }, `The guest ${marked} is not on this host now.`),
     host.flags.length > 0 && el('p', { class: 'tags' }, ...host.flags.map(tag), reasonOf(host)),
-    meters('Resources', resources),
+    resourceMeters('Resources', host),
+    ...providers.flatMap(providerView),
     ...nodeViews(host, guests),
     ...deviceViews(host, guests),
     el('h3', {}, 'Guests', el('span', { class: 'muted' }, figure(allocations.length))),
     guests.length > 0 && guestTable(guests, marked),
     el('h3', {}, 'Description'),
     description(host),
+  ];
+}
+
+function resourceMeters(label: string, { use }: Host | Provider): HTMLElement {
+  const rows = Object.entries(use.resources).map(([name, each]) => ({
+    ...each,
+    name,
+    write: (units: number) => amount(name, units),
+  }));
+  return meters(label, rows);
+}
+
+/** A pool's figures count the guests of every host that shares it. */
+function providerView(provider: Provider): Child[] {
+  const { name, parent } = provider;
+  const place = parent === undefined ? ['shared pool'] : ['below ', named(parent)];
+  return [
+    el('h3', {}, named(name), el('span', { class: 'muted' }, ...place)),
+    resourceMeters(name, provider),
   ];
 }
 

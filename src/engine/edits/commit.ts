@@ -36,6 +36,7 @@ export function commitEdits(core: Core, edits: readonly Edit[]): void {
 export function* commitEditsInSteps(core: Core, edits: readonly Edit[]): Steps {
   const effective: Edit[] = [];
   const changes: ObjectChange[] = [];
+  const generations = core.state.catalog.provider_generations;
   let { nextRank } = core.hosts;
   for (const edit of edits) {
     yield MIDWAY;
@@ -47,6 +48,9 @@ export function* commitEditsInSteps(core: Core, edits: readonly Edit[]): Steps {
     const registration = kind === 'hosts' && value && { rank: old?.rank ?? nextRank++, reporting };
     const record = compact({ kind, key, generation: core.transaction.nextRevision, value, ...registration });
     changes.push({ record: record as ObjectRecord, previous: old });
+    const counted = !value && (kind === 'hosts' || kind === 'providers') && generations.get(key);
+    if (counted)
+      changes.push({ record: { kind: counted.kind, key, generation: record.generation }, previous: counted });
   }
   if (effective.length === 0) return;
   yield* checkEdits(core, effective);

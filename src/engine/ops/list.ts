@@ -1,5 +1,6 @@
 import { hasBit } from '../../fleet/bitmap.js';
 import { isDeviceTaken } from '../../fleet/charge.js';
+import { unlessEmpty } from '../../fleet/host-form.js';
 import { buildsInFlight, providerUse, resourceUse } from '../../fleet/host-state.js';
 import type { HostTable } from '../../fleet/host-table.js';
 import { Flag } from '../../fleet/layout.js';
@@ -176,6 +177,7 @@ function listedHost(core: Core, row: number): Listed<'hosts'> {
       instances: table.usage.instances[row]!,
       builds_in_flight: buildsInFlight(table, row),
       resources: Object.fromEntries(resourceUse(table, [row])),
+      providers: unlessEmpty(core.state.providers.reachOf(row).map(({ name }) => name)),
       numa: nodeUse(table, row),
       devices: value.devices
         ?.filter((_, index) => isDeviceTaken(table, row, index))

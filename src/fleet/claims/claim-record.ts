@@ -15,7 +15,7 @@ const ID_BYTES = ID_WORDS * 4;
 /** Any other id. */
 export const LONG_ID = 9;
 export const HOST = 10;
-const PROJECT = 11;
+export const PROJECT = 11;
 const ZONE = 12;
 export const GROUP = 13;
 const SIZE = 14;

@@ -43,8 +43,10 @@ export async function showOne(kind: Kind, name: string, flags: ReadFlags): Promi
     if (kind !== 'hosts') return present(caller, kind, await findOne(caller, kind, name), flags);
     const host = await findOne(caller, kind, name);
     const allocations = await allAllocations(caller, { host: host.name });
-    show({ ...host, isolcpus: isolcpusOf(host), allocations }, flags, () =>
-      describeHostInUse(host, allocations),
+    const providers =
+      host.use.providers && (await listAll(caller, 'providers', { names: host.use.providers }));
+    show({ ...host, isolcpus: isolcpusOf(host), providers, allocations }, flags, () =>
+      describeHostInUse(host, allocations, providers),
     );
   });
 }

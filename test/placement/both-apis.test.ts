@@ -1,0 +1,154 @@
+// What each API sees of the other's writes.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { DEFAULT_POLICY } from '../../src/engine/index.js';
+import { allocationsIn, attempt, hostsIn } from '../properties/calls.js';
+import { cloudOf, SHARING, uuid } from './support.js';
+
+const [GUEST, GROUP] = [uuid(1), uuid(2)];
+const totals = { VCPU: 8, MEMORY_MB: 8192 };
+const inventory = { VCPU: { total: 8 }, PCPU: { total: 4 }, MEMORY_MB: { total: 8192 } };
+const numa = [{ id: 0, memory_mb: 8192, shared_cpus: '4-11', dedicated_cpus: '0-3' }];
+const FLEET = {
+  hosts: ['a', 'b'].map((name) => ({ name, inventory, numa, labels: { rack: '1' }, traits: ['CUSTOM_OLD'] })),
+  aggregates: [{ name: 'east', availability_zone: 'east', hosts: ['a', 'b'] }],
+  datasets: [{ name: 'logs', cached_on: ['a', 'b'] }],
+};
+const pinned = { vcpus: 2, ram: 1024, extra_specs: { 'hw:cpu_policy': 'dedicated' } };
+
+async function withGuest(flavor = pinned) {
+  const { engine, api } = cloudOf(FLEET, {
+    cpu_allocation_ratio: 3,
+    enabled_filters: [...DEFAULT_POLICY.enabled_filters, 'CoreFilter'],
+  });
+  engine.call('schedule', { requests: [{ instances: [GUEST], flavor, project: 'p' }] });
+  return { engine, api, ...(await api.books()) };
+}
+
+test("billet places guests on what Placement's API made, and counts its consumers", async () => {
+  const { engine, api } = cloudOf();
+  const cn1 = await api.add('cn1', { totals, aggregates: [GROUP] });
+  await api.add('cn2', { totals, aggregates: [GROUP] });
+  const gpu = await api.add('gpu', { totals: { VGPU: 2 }, parent: cn1 });
+  const ceph = await api.add('ceph', { totals: { DISK_GB: 100 }, traits: [SHARING], aggregates: [GROUP] });
+  await api.claim(GUEST, { [cn1]: { VCPU: 2, MEMORY_MB: 512 }, [gpu]: { VGPU: 1 }, [ceph]: { DISK_GB: 60 } });
+
+  const request = (disk) => ({ instances: [`vm-${disk}`], flavor: { vcpus: 1, ram: 512, disk } });
+  const [refused, placed] = engine.call('schedule', { requests: [request(50), request(40)] });
+  assert.match(refused.error.message, /"ceph" has 40 free/);
+  assert.equal(placed.placements[0].host, 'cn2');
+  assert.deepEqual(
+    hostsIn(engine).map(({ use }) => use.providers),
+    [['gpu', 'ceph'], ['ceph']],
+  );
+  assert.deepEqual(Object.keys((await api.books()).ceph.allocations), [GUEST, 'vm-40']);
+  assert.deepEqual(allocationsIn(engine)[0].flavor, {
+    vcpus: 2,
+    ram: 512,
+    disk: 60,
+    extra_specs: { 'resources:VGPU': '1' },
+  });
+  assert.deepEqual(
+    engine.census().pools,
+    new Map([['ceph', new Map([['DISK_GB', { capacity: 100, used: 100 }]])]]),
+  );
+  assert.deepEqual(engine.census().resources.get('VGPU'), { capacity: 2, used: 1 });
+});
+
+test("Placement's API sees a host's ratio from the policy, its custom traits, and its guests", async () => {
+  const { api, a } = await withGuest();
+  assert.deepEqual(a.inventories.VCPU, {
+    total: 8,
+    reserved: 0,
+    min_unit: 1,
+    max_unit: 8,
+    step_size: 1,
+    allocation_ratio: 3,
+  });
+  assert.deepEqual(a.allocations, {
+    [GUEST]: { resources: { PCPU: 2, MEMORY_MB: 1024 }, consumer_generation: 1 },
+  });
+  assert.deepEqual(await api.must('GET /traits?name=startswith:CUSTOM_'), { traits: ['CUSTOM_OLD'] });
+  assert.equal(
+    (await api.must(`GET /resource_providers?member_of=${a.aggregates[0]}`)).resource_providers.length,
+    2,
+  );
+});
+
+test("an edit by billet's own API makes a generation stale", async () => {
+  const { engine, api, a } = await withGuest();
+  const { resource_provider_generation } = (await api.set(a.uuid, 'traits', [])).body;
+  engine.call('patch', { kind: 'hosts', name: 'a', add_traits: ['CUSTOM_NEW'] });
+  const stale = await api.send(`PUT /resource_providers/${a.uuid}/traits`, {
+    traits: [],
+    resource_provider_generation,
+  });
+  assert.equal(stale.error.code, 'placement.concurrent_update');
+});
+
+test('a new name keeps the UUID, the aggregates, the labels and the pins', async () => {
+  const { engine, api, a } = await withGuest();
+  const [before] = allocationsIn(engine);
+  await api.must(`PUT /resource_providers/${a.uuid}`, { name: 'c' });
+  assert.deepEqual((await api.books()).c, { ...a, name: 'c' });
+  assert.deepEqual(allocationsIn(engine), [{ ...before, host: 'c' }]);
+  const { labels, availability_zone, use } = hostsIn(engine).find(({ name }) => name === 'c');
+  assert.deepEqual([labels, availability_zone, use.numa[0].pinned_cpus], [{ rack: '1' }, 'east', '0-1']);
+  assert.deepEqual(engine.call('list', { kind: 'datasets' }).items[0].cached_on, ['c', 'b']);
+});
+
+test('a consumer keeps its pins only while its sums stay the same', async () => {
+  const { engine, api, a } = await withGuest();
+  await api.claim(GUEST, { [a.uuid]: { PCPU: 2, MEMORY_MB: 1024 } });
+  assert.equal(allocationsIn(engine)[0].numa.length, 1);
+  await api.claim(GUEST, { [a.uuid]: { VCPU: 2, MEMORY_MB: 1024 } });
+  assert.equal(allocationsIn(engine)[0].numa, undefined);
+});
+
+test('a moving guest is one consumer of both hosts, which only billet may change', async () => {
+  const { engine, api, a, b } = await withGuest({ vcpus: 1, ram: 512 });
+  engine.call('move', { instance: GUEST, kind: 'migrate' });
+  const { allocations, consumer_generation } = await api.must(`GET /allocations/${GUEST}`);
+  assert.deepEqual([Object.keys(allocations), consumer_generation > 1], [[a.uuid, b.uuid], true]);
+  assert.match((await api.claim(GUEST, { [a.uuid]: { VCPU: 1 } })).error.detail, /confirm or revert/);
+  assert.match(
+    (await api.send(`PUT /resource_providers/${b.uuid}`, { name: 'c' })).error.detail,
+    /confirm or revert/,
+  );
+  await api.must(`DELETE /allocations/${GUEST}`);
+  assert.deepEqual(allocationsIn(engine), []);
+});
+
+test('a host with guests keeps its zone, and an aggregate that is only a UUID goes with its last host', async () => {
+  const { engine, api, a, b } = await withGuest();
+  const aggregates = () =>
+    engine.call('list', { kind: 'aggregates' }).items.map(({ name, hosts }) => [name, ...hosts]);
+  assert.match((await api.set(a.uuid, 'aggregates', [])).error.detail, /has guests/);
+  await api.set(b.uuid, 'aggregates', [GROUP]);
+  assert.deepEqual(aggregates(), [
+    [GROUP, 'b'],
+    ['east', 'a'],
+  ]);
+  await api.set(b.uuid, 'aggregates', a.aggregates);
+  assert.deepEqual(aggregates(), [['east', 'a', 'b']]);
+});
+
+test('a root with the sharing trait is no host, and its consumers cannot be moved', async () => {
+  const { engine, api } = cloudOf();
+  const disks = await api.add('disks', { totals: { DISK_GB: 10 } });
+  await api.claim(GUEST, { [disks]: { DISK_GB: 4 } });
+  await api.set(disks, 'traits', [SHARING]);
+  assert.deepEqual([hostsIn(engine), (await api.books()).disks.usages], [[], { DISK_GB: 4 }]);
+  assert.equal(attempt(engine, 'move', { instance: GUEST, kind: 'migrate' }).error.reason, 'no_host');
+  await api.set(disks, 'traits', []);
+  assert.deepEqual(
+    allocationsIn(engine).map(({ host, resources }) => [host, resources]),
+    [['disks', { DISK_GB: 4 }]],
+  );
+});
+
+test('a tombstone keeps a consumer out', async () => {
+  const { engine, api, a } = await withGuest();
+  engine.call('release', { instances: [GUEST], tombstone_ms: 60_000 });
+  assert.match((await api.claim(GUEST, { [a.uuid]: { VCPU: 1 } })).error.detail, /tombstone/);
+});
