@@ -131,6 +131,12 @@ const CALLS = [
   ['findings', {}],
   ['retry', { instance: 'held', attempt: 1 }],
   ['plan', { hosts: ['h1'], selector: { rack: 'h1' }, availability_zone: 'z' }],
+  ['survive', { each: 'rack', hosts: ['h1'], tag: 't' }],
+  [
+    'purchase',
+    { demand: [{ request: { flavor: 'f' }, count: 1 }], model: 'h1', aggregates: ['z'], time_limit_ms: 20 },
+  ],
+  ['progress', {}],
   ['start_plan', { hosts: ['h1'], moves: [{ instance: 'a', from: 'h1', to: 'h3' }], kind: 'evacuate' }],
 ];
 
