@@ -1,8 +1,9 @@
 // The cases most likely to fall off the fast path. Each makes its load from a copy of the ordinary site.
 import assert from 'node:assert/strict';
+import { sum } from '../statistics.js';
 import { inRacks, PINNED, random, requests, varied } from '../workload.js';
 import { churn } from './churn.js';
-import { BATCH } from './site.js';
+import { BATCH, Site } from './site.js';
 
 const MEMBERS = 1000;
 /** More than the engine keeps a column for. */
@@ -20,6 +21,7 @@ export const CLIFFS = [
   { name: 'soft anti-affinity, 1,000 members', load: softAntiAffinity },
   { name: 'a preferred dataset', load: preferredDataset },
   { name: 'another dataset in each batch', load: coldDatasets },
+  { name: 'every disk in one shared pool', load: sharedPool },
   { name: '1,000 instances in one request', load: manyInstances },
   { name: 'multipliers differ by aggregate', load: aggregateMultipliers },
   { name: 'host_subset_size 10, 2 alternates', load: subsetWithAlternates },
@@ -124,6 +126,17 @@ function coldDatasets(ordinary, seed) {
   });
   site.continueWith(varied(requests('spread', seed), preferring), seed);
   return churn(site);
+}
+
+/** The hosts have no disks of their own. */
+function sharedPool(ordinary, seed) {
+  const { fleet, traffic } = ordinary;
+  const hosts = fleet.hosts.map(({ inventory: { DISK_GB, ...inventory }, ...host }) => ({ ...host, inventory }));
+  const total = sum(fleet.hosts.map(({ inventory }) => inventory.DISK_GB.total));
+  const shared_with = fleet.aggregates.map(({ name }) => name);
+  const providers = [{ name: 'pool', shared_with, inventory: { DISK_GB: { total } } }];
+  const site = Site.empty({ ...fleet, hosts, providers }, 'spread', seed).filledTo(traffic.fill);
+  return ensuring(churn(site), () => assert(newestGuest(site).allocations.pool.DISK_GB > 0));
 }
 
 function manyInstances(ordinary, seed) {

@@ -15,17 +15,20 @@ export class Site {
 
   /** The reference fleet, filled by one profile's requests. */
   static filled(profile, { hosts, perHost, seed }) {
-    const site = Site.empty(workload.fleet(hosts, seed), profile, seed);
-    site.traffic.fill = hosts * perHost;
-    for (let left = hosts * perHost; left > 0; left -= BATCH) site.place(Math.min(left, BATCH));
-    site.traffic.checkPlaced();
-    return site;
+    return Site.empty(workload.fleet(hosts, seed), profile, seed).filledTo(hosts * perHost);
   }
 
   static empty(fleet, profile, seed) {
     const engine = new Engine({ policy: workload.policy(profile), random: workload.random(seed) });
     engine.call('apply', { fleet });
     return new Site(engine, fleet, new Traffic(workload.requests(profile, seed), 0, seed));
+  }
+
+  filledTo(guests) {
+    this.traffic.fill = guests;
+    for (let left = guests; left > 0; left -= BATCH) this.place(Math.min(left, BATCH));
+    this.traffic.checkPlaced();
+    return this;
   }
 
   /** The same guests in a new engine, with the ordinary requests of another seed still to come. */

@@ -11,15 +11,15 @@ export function checkId(id: string, path: string): void {
   }
 }
 
-export function checkIds(ids: readonly string[]): void {
-  for (let at = 0; at < ids.length; at++)
-    if (ids[at]!.length > SURELY_SHORT) checkId(ids[at]!, `instances[${at}]`);
-  checkDistinct(ids);
+/** A long list can be checked a part at a time, `from` one place `to` another, with one `seen` for all its parts. */
+export function checkIds(ids: readonly string[], from = 0, to = ids.length, seen?: Set<string>): void {
+  for (let at = from; at < to; at++) if (ids[at]!.length > SURELY_SHORT) checkId(ids[at]!, `instances[${at}]`);
+  if (ids.length > 1) checkDistinct(ids, from, to, seen);
 }
 
-export function checkDistinct(ids: readonly string[]): void {
-  if (ids.length === 1 || new Set(ids).size === ids.length) return;
-  const seen = new Set<string>();
-  const at = ids.findIndex((id) => seen.size === seen.add(id).size);
-  throw invalid(`instances[${at}]`, `${quote(ids[at]!)} is listed twice`, 'repeated_id');
+export function checkDistinct(ids: readonly string[], from = 0, to = ids.length, seen = new Set<string>()): void {
+  for (let at = from; at < to; at++) {
+    if (seen.size === seen.add(ids[at]!).size)
+      throw invalid(`instances[${at}]`, `${quote(ids[at]!)} is listed twice`, 'repeated_id');
+  }
 }

@@ -66,8 +66,10 @@ export class Hosts {
 
   /** The host of this name, and the nodes of the service of this name. */
   named(name: string): number[] {
-    const names = new Set([name, ...this.services.get(name)]);
-    return [...names].flatMap((each) => this.rows.get(each) ?? []);
+    const row = this.rows.get(name);
+    const rows = row === undefined ? [] : [row];
+    for (const node of this.services.get(name)) if (node !== name) rows.push(this.rows.get(node)!);
+    return rows;
   }
 
   /** The same in any letter case, as Nova reads forced and ignored hosts. */

@@ -26,6 +26,10 @@ export const LIMITS = {
   instances_per_atomic_batch: 100_000,
   /** Of a flavor's extra specs, and of an image's properties, as JSON. Each claim keeps them. */
   settings_bytes: 16 * 1024,
+  /** Of a request's node selector, affinity and tolerations, each as JSON. Every host is put to them. */
+  selector_bytes: 256 * 1024,
+  names_per_list: 100_000,
+  instances_per_release: 500_000,
   alternates: 100,
   /** The placements of one `schedule`, and their alternates. */
   hosts_per_reply: 2_000_000,

@@ -58,7 +58,7 @@ export interface OpDescriptor {
 }
 
 const batch = { maxItems: LIMITS.requests_per_batch };
-const Ids = Type.Array(Name, { minItems: 1 });
+const named = { maxItems: LIMITS.names_per_list };
 // Each id is checked alone, so that a bad one does not leave the others' holds to lapse.
 const IdBatch = Type.Array(Type.String(), { minItems: 1, ...batch });
 /** The guests whose hold or move is meant. The revision names it, since any that began later is another. */
@@ -112,7 +112,7 @@ export const ENGINE_OPS = {
     summary: 'A page of the objects of one kind, with their use',
     args: Strict({
       kind: OneOf([...KINDS, 'zones']),
-      ...optional({ names: Type.Array(Type.String()), selector: TextMap, ...page }),
+      ...optional({ names: Type.Array(Type.String(), named), selector: TextMap, ...page }),
     }),
     result: Strict({ items: Type.Array(ListedItem), next }),
     roles: ['read', 'groups', 'sync'],
@@ -135,7 +135,7 @@ export const ENGINE_OPS = {
   release: {
     summary: "Give up guests' claims",
     args: Strict({
-      instances: Ids,
+      instances: Type.Array(Name, { minItems: 1, maxItems: LIMITS.instances_per_release }),
       ...optional({
         up_to_revision: Count,
         tombstone_ms: Type.Integer({ minimum: 1, maximum: LIMITS.tombstone_ms }),
@@ -166,7 +166,7 @@ export const ENGINE_OPS = {
     summary: "A page of guests' claims",
     args: Strict(
       optional({
-        instances: Ids,
+        instances: Type.Array(Name, { minItems: 1, ...named }),
         host: Name,
         project: Name,
         group: Name,

@@ -1,12 +1,13 @@
 import { Type, type Static, type TSchema } from '@sinclair/typebox';
 import { InlineFlavor, InlineImage, Namespace } from './fleet.js';
 import { LIMITS } from './limits.js';
-import { Name, Names, optional, Strict, TextMap } from './primitives.js';
+import { Name, optional, Strict, TextMap } from './primitives.js';
 import { Affinity, Toleration } from './selectors.js';
 
 export const FlavorReference = Type.Union([Name, InlineFlavor]);
 export const ImageReference = Type.Union([Name, InlineImage]);
 
+const Names = Type.Array(Name, { maxItems: LIMITS.names_per_list });
 const OneOrMore = Type.Union([Name, Names]);
 
 export const Hints = Strict(

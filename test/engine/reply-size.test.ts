@@ -22,3 +22,22 @@ test('a batch may have only so many instances, and an atomic one fewer', () => {
   assert.doesNotThrow(schedule(10, true));
   assert.throws(schedule(11, true), { code: 'too_large', message: /110000 instances/ });
 });
+
+const names = (length) => Array.from({ length }, (_, at) => `${at}`);
+const about = (fields) => ['explain', { request: { flavor: { vcpus: 1, ram: 1 }, ...fields } }];
+const oversized = [
+  ['request.among', ...about({ among: names(100_001) })],
+  ['request.hints.different_host', ...about({ hints: { different_host: names(100_001) } })],
+  ['request.tolerations', ...about({ tolerations: names(10_000).map((key) => ({ key, operator: 'Exists' })) })],
+  ['names', 'list', { kind: 'hosts', names: names(100_001) }],
+  ['instances', 'allocations', { instances: names(100_001) }],
+  ['instances', 'release', { instances: Array(500_001).fill('a') }],
+];
+
+for (const [path, op, args] of oversized) {
+  test(`${op} refuses ${path} past its limit`, () =>
+    assert.throws(
+      () => new Engine().call(op, args),
+      ({ body }) => body.code === 'too_large' && body.path === path,
+    ));
+}

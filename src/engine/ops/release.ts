@@ -10,7 +10,11 @@ export function* release(
   core: Core,
   { instances, up_to_revision, tombstone_ms }: Arguments<'release'>,
 ): Steps<Result<'release'>> {
-  checkIds(instances);
+  const seen = new Set<string>();
+  for (let from = 0; from < instances.length; from += ITEMS_PER_STEP) {
+    if (from > 0) yield MIDWAY;
+    checkIds(instances, from, Math.min(instances.length, from + ITEMS_PER_STEP), seen);
+  }
   if (tombstone_ms !== undefined) core.tombstones.add(instances, tombstone_ms);
   const { ledger } = core.state;
   let released = 0;

@@ -1,6 +1,9 @@
 // Where a request lets its guest go, in the one normal form that claims keep and resends are compared in.
+import { Buffer } from 'node:buffer';
 import { deepFreeze } from '../../fleet/dictionary.js';
 import { unlessEmpty } from '../../fleet/host-form.js';
+import { tooLarge } from '../../model/errors.js';
+import { LIMITS } from '../../model/limits.js';
 import type { Policy } from '../../model/policy.js';
 import { CONSTRAINT_FIELDS, type Constraints, type RequestSpec } from '../../model/request.js';
 import type { Affinity } from '../../model/selectors.js';
@@ -51,6 +54,8 @@ function normalConstraints(request: Constraints): Constraints | undefined {
 
 /** A copy, since the claim keeps it. */
 function normalConstraint(field: keyof Constraints, given: object): object | undefined {
+  if (CONSTRAINT_FIELDS[field].inClass && Buffer.byteLength(JSON.stringify(given)) > LIMITS.selector_bytes)
+    throw tooLarge(field, `${field} may take at most ${LIMITS.selector_bytes} bytes as JSON`);
   const copy = withoutNil(given, field, 1) as object;
   if (field === 'hints') return withoutEmpties(copy);
   if (field !== 'affinity') return copy;
