@@ -131,7 +131,10 @@ function coldDatasets(ordinary, seed) {
 /** The hosts have no disks of their own. */
 function sharedPool(ordinary, seed) {
   const { fleet, traffic } = ordinary;
-  const hosts = fleet.hosts.map(({ inventory: { DISK_GB, ...inventory }, ...host }) => ({ ...host, inventory }));
+  const hosts = fleet.hosts.map(({ inventory: { DISK_GB, ...inventory }, ...host }) => ({
+    ...host,
+    inventory,
+  }));
   const total = sum(fleet.hosts.map(({ inventory }) => inventory.DISK_GB.total));
   const shared_with = fleet.aggregates.map(({ name }) => name);
   const providers = [{ name: 'pool', shared_with, inventory: { DISK_GB: { total } } }];

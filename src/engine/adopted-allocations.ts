@@ -38,7 +38,7 @@ function likelyAllocations(core: Core, guest: Guest, row: number): Allocations |
   const { groups, traitsOfHost } = guest.parsed;
   const request = requestBeyondHost(groups, guest.spec.resources, traitsOfHost, providers);
   const fit = request && new ProviderFit(request, hosts, providers);
-  if (fit === undefined || fit.passes(row)) return fit?.assign(row);
+  if (fit === undefined || fit.passes(row)) return fit?.assign(row, undefined)?.providers;
   const host = new HostProvider(hosts, row);
   const drawn = new Map<string, Record<string, number>>();
   for (const [resource, amount] of Object.entries(guest.spec.resources)) {

@@ -37,7 +37,10 @@ export function exactValidator<S extends TSchema>(schema: S): (value: unknown) =
 export function withoutNil(value: unknown, path = '', depth = 0): unknown {
   if (value === null || typeof value !== 'object' || ArrayBuffer.isView(value)) return value;
   if (depth > LIMITS.nesting) throw tooLarge(path, `values may nest at most ${LIMITS.nesting} deep`);
-  if (Array.isArray(value)) return value.map((each: unknown, at) => typeof each === 'object' ? withoutNil(each, `${path}[${at}]`, depth + 1) : each);
+  if (Array.isArray(value))
+    return value.map((each: unknown, at) =>
+      typeof each === 'object' ? withoutNil(each, `${path}[${at}]`, depth + 1) : each,
+    );
   return Object.fromEntries(
     Object.entries(value)
       .filter(([, each]) => each !== null && each !== undefined)

@@ -35,13 +35,13 @@ export function resourcesOf(
 
 /** The same by provider, the host among them. */
 export function allocationsOf({ host, spec, seat }: Pick<Claim, 'host' | 'spec' | 'seat'>): Allocations {
-  const others = Object.entries(seat?.providers ?? {});
-  const ofHost = remainder(
-    resourcesOf(spec, seat),
-    others.map(([, amounts]) => amounts),
-  );
-  const allocations: Record<string, Amounts> = Object.keys(ofHost).length > 0 ? { [host]: ofHost } : {};
-  for (const [name, amounts] of others) allocations[name] = { ...amounts };
+  const others = seat?.providers ?? {};
+  const ofHost = remainder(resourcesOf(spec, seat), Object.values(others));
+  // Hosts' names would each give a plain object a shape of its own, so this starts as a hash table.
+  const allocations = Object.create(null) as Record<string, Amounts>;
+  if (Object.keys(ofHost).length > 0) allocations[host] = ofHost;
+  for (const name in others) allocations[name] = { ...others[name] };
+  Object.setPrototypeOf(allocations, Object.prototype);
   return allocations;
 }
 

@@ -1,8 +1,10 @@
 // One guest's request against one host after another, with the providers in each one's reach.
+import { withProviders } from '../fleet/charge.js';
 import type { Hosts } from '../fleet/hosts.js';
 import type { ProviderNode, Providers } from '../fleet/providers.js';
 import { quote, tooLarge } from '../model/errors.js';
 import type { Allocations } from '../model/provider.js';
+import type { HardwareAssignment } from '../model/records.js';
 import { HostProvider } from './host-provider.js';
 import { freeNow, ProviderSearch, type Demand, type FreeAmount, type ProviderRequest } from './search.js';
 
@@ -21,8 +23,8 @@ export class ProviderFit {
 
   constructor(
     request: ProviderRequest,
-    private readonly hosts: Hosts,
-    private readonly providers: Providers,
+    protected readonly hosts: Hosts,
+    protected readonly providers: Providers,
   ) {
     this.search = new ProviderSearch(request);
   }
@@ -37,13 +39,13 @@ export class ProviderFit {
     return this.find(this.inReachOf(row), freeNow);
   }
 
-  /** What a guest would draw on others than the host; undefined if nothing, or if it does not fit. */
-  assign(row: number): Allocations | undefined {
-    if (!this.passes(row)) return undefined;
+  /** Adds what a guest would draw on others than the host, if it fits, to the hardware that it has there. */
+  assign(row: number, hardware: HardwareAssignment | undefined): HardwareAssignment | undefined {
+    if (!this.passes(row)) return hardware;
     let drawn: Allocations | undefined;
     for (const [provider, amounts] of this.search.allocations())
       if (!(provider instanceof HostProvider)) drawn = { ...drawn, [provider.name]: amounts };
-    return drawn;
+    return withProviders(hardware, drawn);
   }
 
   /** For a host that fails: a sentence whose subject is the host. */

@@ -1,4 +1,4 @@
-import { hasHardware, withProviders } from '../fleet/charge.js';
+import { hasHardware } from '../fleet/charge.js';
 import type { Policy } from '../model/policy.js';
 import type { Amounts } from '../model/provider.js';
 import type { Claim, HardwareAssignment } from '../model/records.js';
@@ -41,7 +41,7 @@ export function choose(scheduler: Scheduler, candidates: Candidates, alternates:
     host: names[row]!,
     weight: ranking.weightOf(row),
     resources: guest.spec.resources,
-    seat: providerFit ? withProviders(seat, providerFit.assign(row)) : seat,
+    seat: providerFit ? providerFit.assign(row, seat) : seat,
     alternates: alternates > 0 ? picked!.slice(1).map((each) => names[each]!) : undefined,
   };
 }

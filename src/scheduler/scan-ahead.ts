@@ -50,7 +50,8 @@ export function* scanHere(
   wanted = scans(),
 ): Work<void> {
   const sliceMs = urgency === 'placement' ? SLICE_MS : QUESTION_SLICE_MS;
-  const stepOf = ({ job }: CachedScan) => (job.plugin !== undefined ? PLUGIN_HOSTS_PER_STEP : job.isHeavy ? 1 : HOSTS_PER_STEP);
+  const stepOf = ({ job }: CachedScan) =>
+    job.plugin !== undefined ? PLUGIN_HOSTS_PER_STEP : job.isHeavy ? 1 : HOSTS_PER_STEP;
   let pauseAt = performance.now() + sliceMs;
   let rowsLeft = MOST_PASSES * wanted.reduce((sum, { table }) => sum + table.layout.rows, 0);
   for (let behind: CachedScan | undefined; rowsLeft > 0; rowsLeft -= stepOf(behind)) {

@@ -15,6 +15,7 @@ import { RecordWriter } from './record-writer.js';
 // A piece rides on a commit, which it should not make much slower.
 const PIECE_CLAIMS = 1024;
 const PIECE_OBJECTS = 128;
+const HOSTS_PER_TABLE = 1024;
 
 /** Makes the pieces of a fork's image, in another thread. */
 export interface SnapshotTask {
@@ -29,8 +30,10 @@ export function performSnapshot({ image, firstKey }: SnapshotTask): Generator<Ui
 }
 
 function* objectsOf(image: FleetImage): Iterable<ObjectRecord> {
-  const table = new HostTable(image.hosts.layout);
+  let table!: HostTable;
   for (let row = 0; row < image.hosts.end; row++) {
+    // A table keeps what it has parsed, and each host's own documents are needed only once.
+    if (row % HOSTS_PER_TABLE === 0) table = new HostTable(image.hosts.layout);
     if (table.has(row, Flag.Present)) yield hostRecord(table, row, table.identity(row).name);
   }
   yield* catalogOf(image);

@@ -28,7 +28,10 @@ const about = (fields) => ['explain', { request: { flavor: { vcpus: 1, ram: 1 },
 const oversized = [
   ['request.among', ...about({ among: names(100_001) })],
   ['request.hints.different_host', ...about({ hints: { different_host: names(100_001) } })],
-  ['request.tolerations', ...about({ tolerations: names(10_000).map((key) => ({ key, operator: 'Exists' })) })],
+  [
+    'request.tolerations',
+    ...about({ tolerations: names(10_000).map((key) => ({ key, operator: 'Exists' })) }),
+  ],
   ['names', 'list', { kind: 'hosts', names: names(100_001) }],
   ['instances', 'allocations', { instances: names(100_001) }],
   ['instances', 'release', { instances: Array(500_001).fill('a') }],

@@ -2,8 +2,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { StoredProvider } from '../../src/fleet/providers.js';
+import { quickestFit } from '../../src/providers/class-by-class.js';
+import { ProviderFit } from '../../src/providers/provider-fit.js';
 import { ProviderSearch } from '../../src/providers/search.js';
 import { forSeeds } from '../properties/dice.js';
+import { engineOf, flavorOf, hostOf } from '../support/fixtures.js';
 
 const CLASSES = ['A', 'B'];
 const TRAITS = ['X', 'Y', 'Z'];
@@ -101,4 +104,38 @@ test('like devices are not tried in every order', () => {
   const search = new ProviderSearch({ groups, isolates: false, sameSubtree: [] });
   search.start(Array.from({ length: 12 }, (_, at) => device(at)));
   assert.equal(search.next(10_000), 'exhausted');
+});
+
+test('a plain request, taken class by class, gets what the search gives it', async () => {
+  const outcomes = new Set();
+  await forSeeds(40, (dice) => {
+    const inventory = () => ({
+      A: { total: dice.between(0, 4) },
+      B: { total: 4, step_size: dice.between(1, 2) },
+    });
+    const providers = ['p', 'q', 'r'].map((name) => ({
+      name,
+      inventory: inventory(),
+      ...dice.pick([{ parent: 'h' }, { shared_with: ['all'] }, { shared_with: [] }]),
+    }));
+    const hosts = [hostOf('h', { inventory: dice.chance(0.5) ? inventory() : {} })];
+    const engine = engineOf({ hosts, providers, aggregates: [{ name: 'all', hosts: ['h'] }] });
+    const { state } = engine.core;
+    const resources = { MEMORY_MB: 1, A: dice.between(1, 2), B: dice.between(1, 2) };
+    const noTraits = { required: [], forbidden: [] };
+    const request = { groups: [{ suffix: '', resources, ...noTraits }], isolates: false, sameSubtree: [] };
+    const fits = [
+      quickestFit(request, noTraits, state.hosts, state.providers),
+      new ProviderFit(request, state.hosts, state.providers),
+    ];
+    assert.notEqual(fits[0].constructor, ProviderFit);
+    const flavor = flavorOf(1, 1, { 'resources:A': resources.A, 'resources:B': resources.B });
+    for (let guest = 0; guest < 5; guest++) {
+      const [quick, plain] = fits.map((fit) => [fit.passes(0), fit.assign(0, undefined)]);
+      assert.deepEqual(quick, plain);
+      outcomes.add(`${plain[0]} ${Object.keys(plain[1]?.providers ?? {}).length}`);
+      engine.call('schedule', { requests: [{ instances: [`vm${guest}`], flavor }] });
+    }
+  });
+  assert.deepEqual([...outcomes].sort(), ['false 0', 'true 0', 'true 1', 'true 2']);
 });

@@ -86,7 +86,10 @@ export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: T
     : acquireLatest(texts, latest.size, spec, () => sizeJson(resized(spec, -memory, -disk)));
   words[at + EXTRA_SPECS] = acquireShared(texts, spec.flavor.extra_specs, JSON.stringify);
   words[at + IMAGE] = acquireShared(texts, spec.image, JSON.stringify);
-  words[at + HARDWARE] = texts.acquire(seat && hardwareJson(seat));
+  words[at + HARDWARE] =
+    seat && Object.isFrozen(seat)
+      ? acquireShared(texts, seat, hardwareJson)
+      : texts.acquire(seat && hardwareJson(seat));
   words[at + CONSTRAINTS] = acquireShared(texts, details?.constraints, JSON.stringify);
   words[at + DETAILS] = details ? acquireLatest(texts, latest.details, details, detailsJson) : NO_TEXT;
   words[at + REVISION] = revision;
