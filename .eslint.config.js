@@ -5,7 +5,8 @@ import typescript from 'typescript-eslint';
 // A layer may import only from the layers before it.
 const LAYERS = [
   ...['model', 'fleet', 'numa', 'providers', 'filters', 'weighers', 'scheduler', 'planner', 'engine'],
-  ...['store', 'pool', 'service', 'wire', 'formats', 'client', 'kubernetes', 'placement', 'server', 'cli'],
+  ...['store', 'pool', 'service', 'wire', 'formats', 'client', 'kubernetes', 'openstack', 'placement'],
+  ...['server', 'cli'],
 ];
 const CORE = LAYERS.slice(0, LAYERS.indexOf('store'));
 

@@ -1,6 +1,7 @@
 // The daemon that served the page, as the console calls it. It only ever reads, and a follower's state will do.
 import type { Arguments, Result } from '../model/ops.js';
 import type { ErrorBody } from '../model/errors.js';
+import type { NovaStatus } from '../model/nova.js';
 import type { Allocation } from '../model/placement.js';
 import type { Listed, ListKind } from '../model/results.js';
 
@@ -32,6 +33,10 @@ export class Daemon {
 
   metrics(): Promise<string> {
     return this.#fetch('metrics', PATIENCE_MS);
+  }
+
+  async novaStatus(): Promise<NovaStatus> {
+    return JSON.parse(await this.#fetch('nova/status', PATIENCE_MS)) as NovaStatus;
   }
 
   async call<O extends Read>(op: O, args: Arguments<O>): Promise<Result<O>> {

@@ -7,6 +7,7 @@ import { ExplainPanel } from './explain/panel.js';
 import { HostEvents } from './host/events.js';
 import { HostPanel } from './host/panel.js';
 import { FleetPanel } from './map/panel.js';
+import { NovaPanel } from './nova.js';
 import { Paced, restAfter } from './pace.js';
 import { SignIn } from './sign-in.js';
 import { Scrape } from './vitals/scrape.js';
@@ -26,6 +27,7 @@ const vitals = new VitalsPanel();
 const host = new HostPanel(daemon);
 const events = new HostEvents(daemon);
 const explain = new ExplainPanel(daemon);
+const nova = new NovaPanel(daemon);
 let hasMap = false;
 const fleet = new FleetPanel(daemon, (zones) => {
   explain.offerZones(zones);
@@ -62,6 +64,7 @@ async function pulse(): Promise<number> {
       followView(false);
     }
     vitals.show(scrape);
+    nova.show(scrape);
     const ailment = ailmentOf(scrape);
     showState(ailment ? 'unwell' : 'live', ailment);
     // A call that met an outage is still owed, even if the daemon's state is as it was.

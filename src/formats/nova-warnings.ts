@@ -78,7 +78,12 @@ const UNHONOURED: { places: Place[]; when(value: string): boolean; because: stri
 
 const nameAt = (place: Place) => place.slice(place.indexOf('.') + 1);
 
-const KNOWN_PLACES = new Set([...OPTION_NAMES.flatMap(placesOf), ...COST_WEIGHT_PLACES]);
+/** billet_nova reads these, inside Nova's scheduler. */
+const NOVA_SIDE_PLACES = ['mode', 'url', 'token', 'cafile', 'timeout', 'hold_time', 'report_interval'].map(
+  (name): Place => `${BILLET_SECTION}.${name}`,
+);
+
+const KNOWN_PLACES = new Set([...OPTION_NAMES.flatMap(placesOf), ...COST_WEIGHT_PLACES, ...NOVA_SIDE_PLACES]);
 
 /** The place to recommend for each name that an option has, or has had, in either form of file. */
 const HOMES = new Map<string, Place>([

@@ -1,5 +1,5 @@
 /** What a token may do. Each op's descriptor lists the roles that may call it. */
-export const ROLES = ['read', 'schedule', 'groups', 'adopt', 'sync', 'host', 'admin'] as const;
+export const ROLES = ['read', 'schedule', 'groups', 'adopt', 'sync', 'host', 'nova', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** Any other role would reach beyond the host, so the token would not be what it seems. */

@@ -13,6 +13,7 @@ import { consoleRoutes } from './console-routes.js';
 import { loadTransport, type TransportChoice } from './load-transport.js';
 import { Metrics } from './metrics.js';
 import { placementMount } from './placement-mount.js';
+import { novaRoutes } from './nova.js';
 import { Reloader, type ConfigReader } from './reload.js';
 import { Router, type Route } from './router.js';
 import { metricsRoute, opRoutes, probeRoutes, webhookRoute } from './routes.js';
@@ -86,6 +87,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       ...opRoutes(service),
       ...probeRoutes(service, webhook),
       webhookRoute(webhook),
+      ...novaRoutes(service, metrics),
       metricsRoute(metrics),
       ...(await consoleRoutes()),
       ...(options.routes?.(service) ?? []),

@@ -28,6 +28,8 @@ export class Metrics {
   readonly #registry = new Registry();
   readonly contentType = this.#registry.contentType;
   readonly #readings = new Readings<Figures>(this.#registry);
+  /** For a part of the daemon that keeps counts of its own. */
+  readonly counter = this.#readings.counter;
   readonly #totals: Totals;
   readonly #headroom: Headroom;
   readonly #failureRisk: FailureRisk;

@@ -32,9 +32,9 @@ export class Principal implements Gate {
     for (const tell of this.onRevoked) tell();
   }
 
-  /** Throws unless it may call `op` with some arguments or, with no op, may read. */
-  check(op: Op | undefined): void {
-    const refusal = op ? this.#unlessItHas(op) : this.#unless(['read'], 'this path');
+  /** Throws unless it may call `op` with some arguments or, with no op, has `role`. */
+  check(op: Op | undefined, role: Role = 'read'): void {
+    const refusal = op ? this.#unlessItHas(op) : this.#unless([role], 'this path');
     if (refusal) throw new BilletError(refusal);
   }
 

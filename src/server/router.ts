@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Logger } from 'pino';
 import type { Op } from '../model/ops.js';
 import { BilletError, invalid, quote } from '../model/errors.js';
+import type { Role } from '../model/roles.js';
 import { didYouMean } from '../model/suggest.js';
 import type { Access } from './access.js';
 import type { Principal } from './principal.js';
@@ -21,8 +22,9 @@ export interface Route {
   path: string;
   /** It shows nothing of the fleet, and takes no token. */
   isPublic?: true;
-  /** It takes the roles of this op. With none, it takes `read`. */
+  /** It takes the roles of this op. With none, it takes `role`, or else `read`. */
   op?: Op;
+  role?: Role;
   /** A BilletError that it throws becomes the response. */
   handle(request: HttpRequest): HttpResponse | Promise<HttpResponse>;
 }
@@ -63,7 +65,7 @@ export class Router {
       if (isPublic) this.access.checkPublic(method, head.headers);
       if (!route) return { refusal: this.#refuse(head) };
       const caller = isPublic ? undefined : this.access.callerOf(head.headers);
-      caller?.check(route.op);
+      caller?.check(route.op, route.role);
       return { isPublic, answer: (body: Buffer) => this.#answer(route, { ...head, body, caller }) };
     });
   }

@@ -28,11 +28,11 @@ export function scratchFile(name: string, content: string | Uint8Array) {
   return path;
 }
 
-function launch(args: string[], wrapper: string[] = []) {
+function launch(args: string[], wrapper: string[] = [], lifeMs = LONGEST_LIFE_MS) {
   const [command, ...rest] = [...wrapper, process.execPath, BILLET, ...args];
   const child = spawn(command, rest, {
     stdio: ['ignore', 'pipe', 'pipe'],
-    timeout: LONGEST_LIFE_MS,
+    timeout: lifeMs,
     killSignal: 'SIGKILL',
   });
   leftovers.push(() => child.kill('SIGKILL'));
@@ -65,6 +65,8 @@ interface DaemonOptions {
   flags?: string[];
   /** A command that runs the daemon, such as `prlimit`. */
   wrapper?: string[];
+  /** In place of two minutes; 0 is no limit. */
+  lifeMs?: number;
 }
 
 /** Starts `billet serve` and waits until it listens. The caller must `stop` it. */
@@ -73,6 +75,7 @@ export async function spawnDaemon({
   data = scratchFolder(),
   flags = [],
   wrapper,
+  lifeMs,
 }: DaemonOptions = {}) {
   const seed = fleet ? ['--fleet', scratchFile('fleet.json', JSON.stringify(fleet))] : [];
   const args = [
@@ -86,7 +89,7 @@ export async function spawnDaemon({
     ...seed,
     ...flags,
   ];
-  const { child, exited, logged } = launch(args, wrapper);
+  const { child, exited, logged } = launch(args, wrapper, lifeMs);
   const first = await Promise.race([once(createInterface(child.stdout), 'line'), exited]);
   if (!Array.isArray(first)) throw new Error(`the daemon exited with ${first.code}: ${first.stderr}`);
 

@@ -1,0 +1,1 @@
+"""Nova's scheduler, with billet to choose the hosts. See docs/reference/nova.md."""
