@@ -1,9 +1,11 @@
 // Checks a wave of a plan against the present by opening its moves. If one no longer holds, none is opened.
 import { BilletError, conflict, invalid, quote, within } from '../../model/errors.js';
 import type { Arguments, Result } from '../../model/ops.js';
-import type { MoveKind } from '../../model/placement.js';
+import type { MoveKind, Placement } from '../../model/placement.js';
 import type { MoveToStart } from '../../model/plans.js';
+import { chunksOf } from '../../model/primitives.js';
 import type { Claim } from '../../model/records.js';
+import { ITEMS_PER_STEP, MIDWAY, type Steps } from '../../model/steps.js';
 import { arrivalOf, placementOf } from '../../model/views.js';
 import { affinityDomains, candidatesToLeave, disableHosts } from '../../planner/moves.js';
 import { checkIsSettled, chooseOrRefuse, moving } from '../../scheduler/relocation.js';
@@ -11,26 +13,36 @@ import { claimOf } from '../claims.js';
 import type { Core } from '../core.js';
 import { rowsNamed } from '../host-choice.js';
 
-export function startPlan(
+export function* startPlan(
   core: Core,
   { hosts = [], moves, kind = 'migrate' }: Arguments<'start_plan'>,
-): Result<'start_plan'> {
+): Steps<Result<'start_plan'>> {
   const rows = rowsNamed(core, hosts);
-  disableHosts(core, rows);
+  for (const some of chunksOf(rows, ITEMS_PER_STEP)) {
+    disableHosts(core, some);
+    yield MIDWAY;
+  }
   const first = moves.reduce((least, { wave = 1 }) => Math.min(least, wave), Infinity);
   const isDue = ({ wave = 1 }: MoveToStart) => wave === first;
   const parties = partiesIn(core, moves.filter(isDue));
-  const claims = moves.flatMap((each, at) =>
-    isDue(each) ? [within(`moves[${at}]`, () => openAsPlanned(core, each, kind, parties.get(each)))] : [],
-  );
+  const placements: Placement[] = [];
+  for (const [at, each] of moves.entries()) {
+    if (!isDue(each)) continue;
+    const claim = within(`moves[${at}]`, () => openAsPlanned(core, each, kind, parties.get(each)));
+    placements.push(placementOf(arrivalOf(claim, claim.details!.move!)));
+    yield MIDWAY;
+  }
   const emptying = new Set(rows.map((row) => core.hosts.names[row]));
-  const staying = core.state.ledger
-    .guestsOn(rows)
-    .filter(({ host, details }) => emptying.has(details?.move?.host ?? host));
+  const staying = new Set<string>();
+  for (const row of rows) {
+    for (const { instance, host, details } of core.state.ledger.guestsOn([row]))
+      if (emptying.has(details?.move?.host ?? host)) staying.add(instance);
+    yield MIDWAY;
+  }
   return {
-    placements: claims.map((claim) => placementOf(arrivalOf(claim, claim.details!.move!))),
-    remaining: staying.map(({ instance }) => instance).sort(),
-    ...(claims.length < moves.length && { later: moves.length - claims.length }),
+    placements,
+    remaining: [...staying].sort(),
+    ...(placements.length < moves.length && { later: moves.length - placements.length }),
   };
 }
 
