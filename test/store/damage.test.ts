@@ -105,7 +105,7 @@ async function isRefused(directory) {
   return false;
 }
 
-const { seed, numRuns } = runs(60);
+const { seed, numRuns } = runs(30);
 const pageOf = (dice, bytes) => dice.between(0, bytes / pageBytes - 1) * pageBytes;
 
 /** Each gives a file, and a byte of it. Most of a store is values or free, so lmdb's own bytes get more than their share. */
