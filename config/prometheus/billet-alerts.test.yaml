@@ -237,3 +237,27 @@ tests:
             exp_annotations:
               summary: 'The loss of a rwo in billet cannot be tried: unknown_label.'
               description: No alert will say when it would strand guests. Correct its name in survive_each.
+
+  - name: a mirror finds orphans, and later stops
+    interval: 1m
+    input_series:
+      - { series: 'billet_leader{job="billet",instance="a"}', values: 1x60 }
+      - { series: 'billet_sync_timestamp_seconds{job="billet",instance="a",source="prod"}', values: 0+60x35 }
+      - { series: 'billet_sync_findings{job="billet",instance="a",kind="orphan_allocation"}', values: 2x35 }
+    alert_rule_test:
+      - { alertname: BilletSyncFindings, eval_time: 29m }
+      - alertname: BilletSyncFindings
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: billet, kind: orphan_allocation }
+            exp_annotations:
+              summary: 'Findings of the kind orphan_allocation in billet: 2.'
+              description: Run billet findings to list them.
+      - { alertname: BilletSyncStale, eval_time: 45m }
+      - alertname: BilletSyncStale
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: billet }
+            exp_annotations:
+              summary: 'billet was last synced 15m 0s ago.'
+              description: Its books are drifting. The log of billet sync says why its readings fail.

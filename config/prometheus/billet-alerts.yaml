@@ -114,3 +114,19 @@ groups:
         annotations:
           summary: 'The loss of a {{ $labels.each }} in {{ $labels.job }} cannot be tried: {{ $labels.reason }}.'
           description: No alert will say when it would strand guests. Correct its name in survive_each.
+
+      # A daemon that restarts has no series until the next sync, so this looks back.
+      - alert: BilletSyncStale
+        expr: time() - max by (job) (max_over_time(billet_sync_timestamp_seconds[1d])) > 600
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.job }} was last synced {{ $value | humanizeDuration }} ago.'
+          description: Its books are drifting. The log of billet sync says why its readings fail.
+
+      - alert: BilletSyncFindings
+        expr: max by (job, kind) (billet_sync_findings and on (job, instance) billet_leader == 1) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Findings of the kind {{ $labels.kind }} in {{ $labels.job }}: {{ $value }}.'
+          description: Run billet findings to list them.

@@ -5,7 +5,7 @@ import type { NovaStatus } from '../model/nova.js';
 import type { Allocation } from '../model/placement.js';
 import type { Listed, ListKind } from '../model/results.js';
 
-type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history';
+type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history' | 'findings';
 
 /** The daemon builds a page in one piece, so a short one holds placements up the least. */
 const PAGE_ITEMS = 250;

@@ -4,6 +4,7 @@ import { onViewChange } from './address.js';
 import { Daemon } from './daemon.js';
 import { byId, setText } from './dom.js';
 import { ExplainPanel } from './explain/panel.js';
+import { FindingsPanel } from './findings.js';
 import { HostEvents } from './host/events.js';
 import { HostPanel } from './host/panel.js';
 import { FleetPanel } from './map/panel.js';
@@ -24,6 +25,7 @@ let heardAt: string | undefined;
 const signIn = new SignIn(() => wake());
 const daemon = new Daemon(location.href, signIn);
 const vitals = new VitalsPanel();
+const findings = new FindingsPanel(daemon);
 const host = new HostPanel(daemon);
 const events = new HostEvents(daemon);
 const explain = new ExplainPanel(daemon);
@@ -65,6 +67,7 @@ async function pulse(): Promise<number> {
     }
     vitals.show(scrape);
     nova.show(scrape);
+    findings.show(scrape);
     const ailment = ailmentOf(scrape);
     showState(ailment ? 'unwell' : 'live', ailment);
     // A call that met an outage is still owed, even if the daemon's state is as it was.

@@ -11,6 +11,7 @@ export interface Census {
   readonly hosts: { total: number; disabled: number; down: number; flagged: number };
   readonly claims: { active: number; held: number; moving: number };
   readonly oldestMoveOpenedAt?: number;
+  readonly lastAudit?: Core['lastAudit'];
   /** Of hosts and all other providers. */
   readonly resources: Map<string, ResourceUse>;
   /** The same for each sharing provider. */

@@ -183,7 +183,7 @@ export class Engine {
   }
 
   census(): Census {
-    return takeCensus(this.core.state);
+    return compact({ ...takeCensus(this.core.state), lastAudit: this.core.lastAudit });
   }
 
   /** Capacity and use of each class, summed over the zones that `groupOf` gives one name. */

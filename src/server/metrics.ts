@@ -11,6 +11,7 @@ import { FailureRisk } from './metrics/failure-risk.js';
 import { Headroom } from './metrics/headroom.js';
 import { BoundedLabels } from './metrics/labels.js';
 import { PREFIX, Readings } from './metrics/readings.js';
+import { readSync } from './metrics/sync.js';
 import { Totals } from './metrics/totals.js';
 
 const OUTCOMES = ['placed', ...ErrorCode.anyOf.map((code) => code.const)] as const;
@@ -49,6 +50,7 @@ export class Metrics {
     this.#readDecisions();
     this.#readFleet();
     this.#readHeadroom();
+    readSync(this.#readings);
     this.#readFailureRisk();
     this.#readService(version);
     this.#readProcess();

@@ -159,6 +159,15 @@ describe('installed', { concurrency: true }, () => {
     assert.equal(log.find(({ msg }) => msg === 'listening').transport, 'ws');
   });
 
+  test("systemd accepts the mirror's unit", async () => {
+    const { billet } = await installs['from a tarball, globally'];
+    const root = scratchFolder();
+    const unit = readFileSync('config/systemd/billet-sync.service', 'utf8');
+    writeFileSync(join(root, 'sync.service'), unit.replace('ExecStart=billet', `ExecStart=${billet}`));
+    await run(root, 'systemd-analyze', ['verify', '--recursive-errors=no', './sync.service']);
+    await run(root, 'systemd-analyze', ['security', '--offline=true', '--threshold=20', './sync.service']);
+  });
+
   test('systemd accepts the unit, and its command serves and reloads tokens', async (t) => {
     const { billet } = await installs['from a tarball, globally'];
     const root = scratchFolder();

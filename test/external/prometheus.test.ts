@@ -112,6 +112,7 @@ test('Prometheus scrapes with its token, and a fleet in trouble raises its alert
 
   await request('/v1/schedule', guests('vm-1', 'vm-2', 'vm-3'));
   await request('/v1/move', { instance: 'vm-1', kind: 'migrate' });
+  await request('/v1/audit', { source: 'lab' });
   await request('/v1/patch', {
     kind: 'hosts',
     name: 'a',

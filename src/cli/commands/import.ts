@@ -1,12 +1,19 @@
 import type { Command } from 'commander';
 import type { ImportOptions } from '../../formats/import/findings.js';
-import { addClientCommand, reporting, withClient, type ClientFlags } from '../support/command.js';
+import {
+  addClientCommand,
+  cloudOption,
+  reporting,
+  withClient,
+  type ClientFlags,
+} from '../support/command.js';
 import { nonEmpty } from '../support/flag-values.js';
 import { addMachineFlags } from './import/machine-flags.js';
 import { print, printJson, warn } from '../support/terminal.js';
 
 interface Flags extends ClientFlags, ImportOptions {
   local?: boolean;
+  osCloud?: string;
   guests?: string;
   apply?: boolean;
 }
@@ -18,6 +25,7 @@ export function registerImport(program: Command): void {
       'billet import --local --disk-gb 500',
       'billet import lscpu-e.txt numactl.txt nova.conf --name cn1 --disk-gb 2000 > fleet.yaml',
       'billet import hosts/* flavors.json servers.json --guests guests.json > fleet.yaml',
+      'billet import --os-cloud prod hosts/* --guests guests.json > fleet.yaml',
       'billet import hosts.csv --apply',
     ],
   })
@@ -26,17 +34,21 @@ export function registerImport(program: Command): void {
       'known by their content; a folder holds the files of one host; - is standard input',
     )
     .option('--local', 'describe the machine that this runs on')
+    .addOption(cloudOption('read a live OpenStack cloud, to which the files add'))
     .option('--guests <file>', 'write the running guests to this file, as `adopt` takes them', nonEmpty)
     .option('--apply', 'send the fleet to a daemon and adopt the guests, instead of printing it');
   addMachineFlags(command).action(reporting(runImport));
 }
 
 async function runImport(files: string[], flags: Flags, command: Command): Promise<void> {
-  if (files.length === 0 && !flags.local) command.error('error: give the files to import, or --local');
+  if (files.length === 0 && !flags.local && !flags.osCloud)
+    command.error('error: give the files to import, or --local');
   if (!flags.apply && command.getOptionValueSource('url') === 'cli')
     command.error('error: --url goes with --apply');
-  const { importFiles } = await import('../../formats/import/index.js');
-  const imported = await importFiles(files, { ...flags, standsAlone: !flags.apply });
+  const options = { ...flags, standsAlone: !flags.apply };
+  const imported = flags.osCloud
+    ? await (await import('./import/cloud.js')).importCloud(flags.osCloud, files, options)
+    : await (await import('../../formats/import/index.js')).importFiles(files, options);
   const { fleet, guests, warnings } = imported;
   warn(warnings);
   if (flags.guests !== undefined) {

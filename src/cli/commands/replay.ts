@@ -45,13 +45,13 @@ export function registerReplay(program: Command): void {
   );
   addConnectionFlags(
     addFleetFlags(command),
-    url.conflicts(['config', 'compare', 'guests', 'workers']),
+    url.conflicts(['config', 'compare', 'guests', 'osCloud', 'workers']),
   ).action(reporting(replay));
 }
 
 async function replay(trace: string, flags: Flags, command: Command): Promise<void> {
   const { url, compare = [], workers } = flags;
-  if (flags.fleet === undefined && url === undefined) {
+  if ((flags.fleet ?? flags.osCloud) === undefined && url === undefined) {
     command.error('error: give the hosts with --fleet, or a daemon that has them with --url');
   }
   const { applyItems } = await import('../support/fleet-items.js');

@@ -56,6 +56,12 @@ export function staleOption(): Option {
   return new Option('--stale', 'let a follower answer, though it may be behind').helpGroup(CONNECTION);
 }
 
+export function cloudOption(help: string): Option {
+  return new Option('--os-cloud <name>', `${help}: its name in clouds.yaml, or envvars for OS_*`).argParser(
+    nonEmpty,
+  );
+}
+
 export function jsonOption(): Option {
   return new Option('--json', 'print the result as JSON');
 }

@@ -1,7 +1,14 @@
-// Commands that only read. They ask a daemon or, given a fleet file, an engine in this process.
+// Commands that only read. They ask a daemon or, given a fleet file or a cloud, an engine in this process.
 import { Option, type Command } from 'commander';
 import type { Caller } from './caller.js';
-import { addClientCommand, staleOption, withClient, type ClientFlags, type Help } from './command.js';
+import {
+  addClientCommand,
+  cloudOption,
+  staleOption,
+  withClient,
+  type ClientFlags,
+  type Help,
+} from './command.js';
 import { nonEmpty, several } from './flag-values.js';
 import type { FleetFlags } from './site.js';
 
@@ -13,11 +20,11 @@ export function addReadCommand(parent: Command, name: string, help: Help): Comma
 
 export function addReadFlags(command: Command): Command {
   return addFleetFlags(command.addOption(staleOption())).hook('preAction', () => {
-    const { fleet, guests, config } = command.opts<ReadFlags>();
+    const { fleet, osCloud, guests, config } = command.opts<ReadFlags>();
     // Not `conflicts`, which would also count BILLET_URL.
-    if (fleet && command.getOptionValueSource('url') === 'cli')
-      command.error('error: give --fleet or --url, not both');
-    if (!fleet && (guests ?? config))
+    if ((fleet ?? osCloud) && command.getOptionValueSource('url') === 'cli')
+      command.error(`error: give ${fleet ? '--fleet' : '--os-cloud'} or --url, not both`);
+    if (!fleet && !osCloud && (guests ?? config))
       command.error('error: --guests and --config go with --fleet; a daemon has its own');
   });
 }
@@ -31,6 +38,7 @@ export function addFleetFlags(command: Command): Command {
   const options = [
     new Option('--fleet <file>', 'the hosts, flavors and more; repeat for more files').argParser(several),
     new Option('--guests <file>', 'the guests that run on them, as `adopt` takes them').argParser(nonEmpty),
+    cloudOption('read a live OpenStack cloud'),
     configOption(),
   ];
   for (const option of options) command.addOption(option.helpGroup('With no daemon:'));
@@ -38,6 +46,6 @@ export function addFleetFlags(command: Command): Command {
 }
 
 export async function withReader<T>(flags: ReadFlags, use: (caller: Caller) => Promise<T>): Promise<T> {
-  if (flags.fleet === undefined) return withClient(flags, use);
+  if ((flags.fleet ?? flags.osCloud) === undefined) return withClient(flags, use);
   return (await import('./local-engine.js')).withLocalEngine(flags, use);
 }

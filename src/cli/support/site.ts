@@ -1,4 +1,4 @@
-// The files that stand in for a daemon's state.
+// The files, or the cloud, that stand in for a daemon's state.
 import { readGuests } from '../../formats/call-files.js';
 import { readConfig } from '../../formats/config-file.js';
 import type { Config } from '../../model/config.js';
@@ -12,6 +12,7 @@ import { nameOf, warn } from './terminal.js';
 export interface FleetFlags {
   fleet?: string[];
   guests?: string;
+  osCloud?: string;
   config?: string[];
 }
 
@@ -21,11 +22,12 @@ export interface Site {
   adoptInto(caller: Caller): Promise<void>;
 }
 
-export async function readSite({ fleet = [], guests: file }: FleetFlags): Promise<Site> {
+export async function readSite({ fleet = [], guests: file, osCloud }: FleetFlags): Promise<Site> {
   const { items, guests: exported } = await readFleets(fleet);
   const guests = file === undefined ? [] : await readGuests(file);
   async function adoptInto(caller: Caller): Promise<void> {
     await addGuests(caller, exported);
+    if (osCloud !== undefined) await (await import('./cloud.js')).addCloud(caller, osCloud);
     if (file === undefined) return;
     const outcomes = await adoptAll(caller, guests, nameOf(file));
     const error = outcomes.find((outcome) => outcome.error)?.error;

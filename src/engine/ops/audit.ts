@@ -6,7 +6,8 @@ import { eachAlone } from '../batches.js';
 import type { Core } from '../core.js';
 import { breachesOf } from '../edits/checks.js';
 
-const NO_LAYOUT = 'its NUMA layout is not known, so billet finds no room on it for pinned or NUMA guests';
+const NO_LAYOUT =
+  'no NUMA layout is known, so no pinned or NUMA guest fits there; import `virsh capabilities` and nova.conf';
 
 export function* audit(core: Core, { source, findings = [], counts }: Arguments<'audit'>): Work<AuditReport> {
   const { hosts, ledger } = core.state;

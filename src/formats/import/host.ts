@@ -116,7 +116,7 @@ function threadsOf({ cpu_info }: Listing): number | undefined {
 }
 
 /** Only `virsh capabilities` lists what a host runs, but KVM always runs the machine's own architecture. */
-function nativeGuests(
+export function nativeGuests(
   arch: unknown,
   hypervisor: string | undefined,
   warn: Warn,

@@ -40,9 +40,11 @@ export async function inputsOf(paths: readonly string[]): Promise<Input[]> {
   return inputs;
 }
 
+/** `others` are read already, as from a cloud. */
 export async function importFiles(
   paths: readonly string[],
   options: ImportOptions & { local?: boolean } = {},
+  others: readonly Reading[] = [],
 ): Promise<Imported & { warnings: string[] }> {
   const warnings = new Warnings();
   const readings: Reading[] = [];
@@ -51,6 +53,7 @@ export async function importFiles(
     readings.push(await readLocalMachine());
     name ??= readings[0]!.file;
   }
+  readings.push(...others);
   for (const { path, owner } of await inputsOf(paths)) {
     const source = await readSource(path);
     const found = recognise(source, warnings);

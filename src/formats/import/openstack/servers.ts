@@ -83,7 +83,7 @@ function imageOf(entry: Entry): Pick<Server, 'image' | 'boot_from_volume'> {
   return ON_VOLUME.test(text) ? { boot_from_volume: true } : { image: { name: nameAndId(text).at(-1) } };
 }
 
-function hintsOf(given: Record<string, unknown>): NonNullable<Server['hints']> {
+export function hintsOf(given: Record<string, unknown>): NonNullable<Server['hints']> {
   const { same_host, different_host, query, build_near_host_ip, cidr, ...others } = given;
   const custom = Object.entries(others).map(([key, value]) => [key, wordsOf(value).join()] as const);
   return compact({
