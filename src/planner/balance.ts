@@ -7,7 +7,9 @@ import { rearrange } from './rearrange.js';
 import type { Repack } from './repack.js';
 import type { Trial } from './trial.js';
 
-const PRECISION = 0.002;
+/** Halving stops within this share of what has been gained, or at a gap too small to show. */
+const PRECISION = 0.01;
+const SMALLEST_GAP = 1e-5;
 /** Hosts that cannot be lowered by this much are set aside, and the rest are lowered if they can be by as much. */
 const WORTHWHILE = 0.05;
 const MOST_ROUNDS = 4;
@@ -84,13 +86,14 @@ class Balancer {
   private bisect(): void {
     const { search, trial } = this;
     const start = search.save();
-    let [low, high, best] = [0, this.peak(), start];
-    while (high - low > PRECISION && !trial.pace.isLate()) {
+    const peak = this.peak();
+    let [low, high, best] = [0, peak, start];
+    while (high - low > Math.max(SMALLEST_GAP, PRECISION * (peak - high)) && !trial.pace.isLate()) {
       const target = (low + high) / 2;
       search.restore(start);
       this.aimAt(target);
       const fullestFirst = search.wanting().reverse();
-      if (fullestFirst.every((host) => search.tryRaise(host))) [high, best] = [this.peak(), search.save()];
+      if (fullestFirst.every((host) => search.raiseIfAffordable(host))) [high, best] = [this.peak(), search.save()];
       else low = target;
       trial.pace.progress((1 - (high - low)) ** 8 / 2);
     }

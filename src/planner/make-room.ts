@@ -12,7 +12,7 @@ import { rearrange } from './rearrange.js';
 import type { Party, Trial } from './trial.js';
 
 /** A host with large guests needs far fewer moves than its average guest suggests. */
-const OPTIMISM = 4;
+const OPTIMISM = 8;
 
 /** How many guests of a request fit, as `capacity` counts them. */
 export class Room {

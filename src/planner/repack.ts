@@ -5,15 +5,9 @@
 // guest onto a third that must then shed its own) and keeps the change unless it did harm. Its chance is seeded, and its
 // effort is counted in hosts looked at, never in time, so the same state gives the same plan.
 import TinyQueue from 'tinyqueue';
+import { fits, Levelled } from './levelled.js';
 import type { Item, Packing } from './packing.js';
 import type { Pace } from './pace.js';
-
-export interface Levels {
-  /** A host's level with what it uses now. */
-  of(host: number): number;
-  /** The most that it may use of a dimension at a level; negative if it cannot have that level. */
-  ceiling(host: number, level: number, dimension: number): number;
-}
 
 const NOWHERE = -1;
 /** A guest gets the tightest of the first few hosts that can take it. */
@@ -22,102 +16,62 @@ const HOSTS_COMPARED = 12;
 const MEMORY_WEIGHT = 0.05;
 /** A change may be kept though it costs up to this many moves more, early in the search. */
 const TOLERANCE = 1.3;
+/** The share of guests that chance favours when one is picked to leave. */
+const LUCKY = 0.25;
 /** The effort of one change apart from the hosts that it looks at. */
 const EFFORT_PER_CHANGE = 100;
 
-export class Repack {
-  /** The sum of the levels. */
-  total = 0;
-  effort = 0;
-  private levels!: Levels;
-  private readonly width: number;
-  private readonly hosts: number;
-  private readonly level: Float64Array;
-  /** What a host can take and keep its level: in all, and of that, what can arrive in this wave. */
-  private readonly slack: Float64Array;
-  private readonly room: Float64Array;
-  /** About how many guests must leave for the next level. */
-  private readonly distance: Float64Array;
+export class Repack extends Levelled {
   /** The size of an average guest. */
   private readonly unit: readonly number[];
   private readonly memoryCost: number;
-  private readonly journal: [Item, number][] = [];
   private seed = 1;
 
   constructor(
-    readonly packing: Packing,
+    packing: Packing,
     private readonly maxMoves: number,
     private readonly pace: Pace,
   ) {
+    super(packing);
     const { dimensions, rows, used } = packing;
-    const width = (this.width = dimensions.length);
-    this.hosts = rows.length;
-    [this.level, this.distance] = [new Float64Array(this.hosts), new Float64Array(this.hosts)];
-    [this.slack, this.room] = [new Float64Array(used.length), new Float64Array(used.length)];
-    const sums = dimensions.map((_, d) => rows.reduce((sum, _, host) => sum + used[host * width + d]!, 0));
+    const sums = dimensions.map((_, d) => rows.reduce((sum, _, host) => sum + used[host * this.width + d]!, 0));
     this.unit = sums.map((sum) => sum / sums.at(-1)! || 1);
     this.memoryCost = MEMORY_WEIGHT / (this.unit[dimensions.indexOf('MEMORY_MB')] ?? Infinity);
   }
 
-  aimAt(levels: Levels): void {
-    this.levels = levels;
-    for (let host = 0; host < this.hosts; host++) this.refresh(host);
-    this.effort += this.hosts;
+  raiseIfAffordable(host: number): boolean {
+    const left = this.maxMoves - this.packing.moves;
+    const cost = this.tryRaise(host, left);
+    return cost <= left && cost < Infinity;
   }
 
-  /** Where each item is that is not at home. */
-  save(): Map<Item, number> {
-    return new Map(this.packing.away.map((item) => [item, item.at]));
-  }
-
-  restore(saved: ReadonlyMap<Item, number>): void {
-    for (const item of [...this.packing.away]) this.move(item, item.home);
-    for (const [item, host] of saved) this.move(item, host);
-    this.journal.length = 0;
-  }
-
-  /** The hosts that have a higher level, the nearest to it first. */
-  wanting(): number[] {
-    const { distance } = this;
-    return [...distance.keys()]
-      .filter((host) => distance[host]! < Infinity)
-      .sort((a, b) => distance[a]! - distance[b]!);
-  }
-
-  /** Raises one host by a level, or changes nothing. */
-  tryRaise(host: number, mostMoves = this.maxMoves): boolean {
-    this.journal.length = 0;
-    if (this.raise(host, 0, undefined, mostMoves) && this.packing.moves <= mostMoves) return true;
-    this.undo(0);
-    return false;
-  }
-
-  /** Whether it could, with no limit on moves. */
   canRaise(host: number): boolean {
-    const isRaised = this.tryRaise(host, Infinity);
-    this.undo(0);
-    return isRaised;
+    return this.tryRaise(host, -Infinity) < Infinity;
   }
 
-  /** Raises hosts until the sum is `wanted`, the cheapest first. Each is first tried for its distance over `optimism`. */
+  /** The moves that raising a host by a level takes, or Infinity. It is done only if they are at most `most`. */
+  private tryRaise(host: number, most: number): number {
+    const before = this.packing.moves;
+    this.journal.length = 0;
+    const cost = this.raise(host) ? this.packing.moves - before : Infinity;
+    if (cost === Infinity || cost > most) this.undo(0);
+    return cost;
+  }
+
+  /** Raises hosts until the sum is `wanted`, the cheapest first. A host's cost is guessed as its distance over `optimism`. */
   fill(wanted: number, optimism = 1): void {
     const { packing, distance } = this;
-    const entry = (host: number, cost = Math.ceil(distance[host]! / optimism)) => ({
-      host,
-      cost,
-      near: distance[host]!,
-    });
+    const entry = (host: number, cost = Math.ceil(distance[host]! / optimism)) => ({ host, cost, near: distance[host]! });
     const queue = new TinyQueue(
       this.wanting().map((host) => entry(host)),
       (a, b) => a.cost - b.cost || a.near - b.near || a.host - b.host,
     );
-    for (let next; this.total < wanted && packing.moves < this.maxMoves && (next = queue.pop());) {
-      const { host, cost } = next;
-      if (this.pace.isLate()) return;
-      if (distance[host] === Infinity) continue;
-      const allowed = Math.min(this.maxMoves, packing.moves + cost);
-      if (this.tryRaise(host, allowed)) queue.push(entry(host));
-      else if (allowed < this.maxMoves && this.wasShortOfMoves) queue.push(entry(host, cost + 1));
+    for (let next; this.total < wanted && (next = queue.pop()) && !this.pace.isLate(); ) {
+      const { host, cost: guessed } = next;
+      if (guessed > this.maxMoves - packing.moves) return;
+      const cost = this.tryRaise(host, guessed);
+      const again = cost <= guessed ? entry(host) : entry(host, cost);
+      if (again.cost < Infinity) queue.push(again);
     }
   }
 
@@ -145,29 +99,11 @@ export class Repack {
     if (!isDone()) this.restore(best.saved);
   }
 
-  /** Takes back every move that the sum, up to `wanted`, can do without. */
-  prune(wanted: number): void {
-    const goal = Math.min(this.total, wanted);
-    for (let before = Infinity; this.packing.moves < before;) {
-      before = this.packing.moves;
-      for (const item of this.packing.away.toSorted((a, b) => b.memoryMb - a.memoryMb)) {
-        this.journal.length = 0;
-        this.move(item, item.home);
-        if (this.total < goal) this.undo(0);
-      }
-    }
-  }
-
   /** Sends an item that is away to another host that keeps its level, the one that `score`s lowest. */
   reroute(item: Item, score?: (host: number) => number): boolean {
     const host = this.hostFor(item, this.room, score);
     if (host !== NOWHERE) this.move(item, host);
     return host !== NOWHERE;
-  }
-
-  /** Brings all of a host's guests back. */
-  giveUp(host: number): void {
-    for (const item of this.packing.nativesOf(host)) if (item.at !== host) this.move(item, host);
   }
 
   private change(wanted: number): void {
@@ -206,14 +142,10 @@ export class Repack {
     return best;
   }
 
-  /** Why the last `raise` failed. */
-  private wasShortOfMoves = false;
-
   /** Moves guests off a host until it has the next level. With `pushed`, other hosts may lose theirs, and are listed. */
-  private raise(host: number, noise: number, pushed?: number[], mostMoves = Infinity): boolean {
+  private raise(host: number, noise = 0, pushed?: number[]): boolean {
     const { packing, width } = this;
     const goal = this.level[host]! + 1;
-    this.wasShortOfMoves = false;
     if (this.distance[host] === Infinity) return false;
     const items = packing.nativesOf(host).filter(({ at }) => at === host);
     items.push(...packing.visitors[host]!);
@@ -230,20 +162,21 @@ export class Repack {
         if (to !== NOWHERE) pushed.push(to);
       }
       if (to !== NOWHERE) this.move(item, to);
-      if (packing.moves > mostMoves + 1) return !(this.wasShortOfMoves = true);
     }
     this.recall(host);
-    this.wasShortOfMoves = true;
     return true;
   }
 
   /** Takes the smallest item that is enough or, if none is, the one that helps most. One that has moved costs no move. */
   private takeBest(items: Item[], excess: readonly number[], noise: number): Item | undefined {
-    let [best, bestScore] = [NOWHERE, -Infinity];
+    let best = NOWHERE;
+    let bestScore = -Infinity;
     this.effort += items.length;
     for (let at = 0; at < items.length; at++) {
       const item = items[at]!;
-      let [help, need, bulk] = [0, 0, 0];
+      let help = 0;
+      let need = 0;
+      let bulk = 0;
       for (let d = 0; d < excess.length; d++) {
         const size = item.size[d]! / this.unit[d]!;
         const over = Math.max(0, excess[d]! / this.unit[d]!);
@@ -253,8 +186,11 @@ export class Repack {
       }
       if (help === 0) continue;
       const worth = help === need ? 1.5 + 1 / bulk : help / need + bulk / 1e4;
-      const score = worth / item.party.length + (item.at === item.home ? 0 : 1) + noise * this.random() ** 6;
-      if (score > bestScore) [best, bestScore] = [at, score];
+      const luck = noise && this.random() < LUCKY ? noise * this.random() : 0;
+      const score = worth / item.party.length + (item.at === item.home ? 0 : 1) + luck;
+      if (score <= bestScore) continue;
+      best = at;
+      bestScore = score;
     }
     return best === NOWHERE ? undefined : items.splice(best, 1)[0];
   }
@@ -304,45 +240,6 @@ export class Repack {
     return sum * (1 + this.random());
   }
 
-  /** Brings back those of a host's guests that it has room for at its level. */
-  private recall(host: number): void {
-    for (const item of this.packing.nativesOf(host))
-      if (item.at !== host && fits(item, this.slack, host)) this.move(item, host);
-  }
-
-  private move(item: Item, to: number): void {
-    const from = item.at;
-    this.journal.push([item, from]);
-    this.packing.move(item, to);
-    this.refresh(from);
-    this.refresh(to);
-  }
-
-  private undo(begun: number): void {
-    while (this.journal.length > begun) {
-      this.move(...this.journal.pop()!);
-      this.journal.pop();
-    }
-  }
-
-  private refresh(host: number): void {
-    const { levels, width, packing } = this;
-    const level = levels.of(host);
-    this.total += level - this.level[host]!;
-    this.level[host] = level;
-    const guests = packing.used[(host + 1) * width - 1]!;
-    let distance = 0;
-    for (let d = 0, at = host * width; d < width; d++, at++) {
-      const used = packing.used[at]!;
-      this.slack[at] = Math.max(0, levels.ceiling(host, level, d) - used);
-      this.room[at] = Math.min(this.slack[at]!, packing.headroom[at]!);
-      const next = levels.ceiling(host, level + 1, d);
-      if (next < used) distance = Math.max(distance, next < 0 ? Infinity : ((used - next) * guests) / used);
-    }
-    this.distance[host] = distance;
-    this.effort += width;
-  }
-
   /** From 0 up to 1, by xorshift. */
   private random(): number {
     this.seed ^= this.seed << 13;
@@ -350,10 +247,4 @@ export class Repack {
     this.seed ^= this.seed << 5;
     return (this.seed >>> 0) / 2 ** 32;
   }
-}
-
-function fits({ size }: Item, space: Float64Array, host: number): boolean {
-  const first = host * size.length;
-  for (let d = 0; d < size.length; d++) if (size[d]! > space[first + d]!) return false;
-  return true;
 }

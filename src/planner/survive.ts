@@ -38,7 +38,7 @@ export function strandedBy(scheduler: Scheduler, rows: readonly number[], pace: 
   const trial = new Trial(scheduler, pace);
   const start = trial.mark();
   trial.closed = new Set(rows);
-  trial.kind = 'evacuate';
+  trial.isFailure = true;
   if (rows.length > MOST_STEPPED_OVER) disableHosts(scheduler, rows);
   const guests = rows.flatMap((row) => state.ledger.residentsOn(row)).sort(hardestFirst);
   // A hold needs a host like any guest. A move within the domain is lost with it.

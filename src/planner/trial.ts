@@ -52,8 +52,8 @@ export class Trial {
   moves = 0;
   /** Hosts that take no guest, whatever their descriptions say. */
   closed: ReadonlySet<number> = new Set();
-  /** Set where every move is of one kind. */
-  kind: MoveKind | undefined;
+  /** The closed hosts have failed: every move is an evacuation, and none will be confirmed. */
+  isFailure = false;
   /** How many of `steps` are. */
   private confirmed = 0;
 
@@ -101,7 +101,7 @@ export class Trial {
   /** Undefined for a guest whose request is no longer valid, as when its device alias has been removed. */
   candidates(claim: Claim, party?: Party): Candidates | undefined {
     try {
-      const candidates = candidatesToLeave(this.scheduler, claim, this.kind, party);
+      const candidates = candidatesToLeave(this.scheduler, claim, this.kindOf(claim), party);
       candidates.compiled.catchUp();
       return candidates;
     } catch (error) {
@@ -163,6 +163,10 @@ export class Trial {
       .sort(hardestFirst);
   }
 
+  private kindOf(claim: Claim): MoveKind {
+    return this.isFailure ? 'evacuate' : kindToLeave(this.scheduler, claim);
+  }
+
   /** The rows that were found. If a member has none, all is rolled back, and the list is short. */
   private claimEach(party: Party, whereOf: (at: number) => Where | undefined): number[] {
     const { scheduler } = this;
@@ -171,8 +175,11 @@ export class Trial {
     for (const claim of party) {
       const choice = this.choose(claim, whereOf(rows.length), party);
       if (choice === undefined) break;
-      const kind = this.kind ?? kindToLeave(scheduler, claim);
-      scheduler.transaction.put(moving(scheduler, claim, kind, claim.spec, choice));
+      const next = moving(scheduler, claim, this.kindOf(claim), claim.spec, choice);
+      const { host, seat, spec } = next.details!.move!;
+      // What a guest holds on a failed host matters only to its group, and an open move costs twice as much.
+      const isGone = this.isFailure && claim.group === undefined;
+      scheduler.transaction.put(isGone ? claim.with({ host, seat, spec }) : next);
       rows.push(choice.row);
     }
     if (rows.length < party.length) scheduler.transaction.rollBack(begun);
