@@ -12,6 +12,7 @@ const SUITES = {
   pool: 'the same work with 0, 1 and 2 workers',
   wire: 'a daemon under load over WebSocket: rates, latency, memory and restart',
   interference: 'latency during capacity, explain, plan, scrapes and snapshots',
+  planner: 'plans of 1,000 moves and survive, and the longest wait of another client meanwhile',
   scale: 'placements a second, from 100 hosts up to --hosts',
 };
 

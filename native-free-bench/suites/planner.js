@@ -1,0 +1,71 @@
+// How long plans and questions take on a daemon, and how long another client waits meanwhile.
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from 'billet/client';
+import { BILLET, withDaemon } from '../wire/daemon.js';
+import { Load } from '../wire/load.js';
+import { policy } from '../workload.js';
+
+export const defaults = { hosts: 10_000, perHost: 25, batch: 256 };
+
+const MOVES = 1000;
+const PROBE_INTERVAL_MS = 10;
+const TIME_LIMIT_MS = 240_000;
+const LARGE = { vcpus: 32, ram: 983_040, disk: 100 };
+
+const planOf = (args) => async (client) => {
+  const { moves, measure, timed_out } = await client.plan({ ...args, time_limit_ms: TIME_LIMIT_MS });
+  assert(!timed_out, 'the plan ran out of time');
+  return { moves: moves.length, waves: moves.at(-1)?.wave ?? 0, measure: measure.name, before: measure.before, after: measure.after };
+};
+
+const casesFor = ({ hosts, perHost }, names) => ({
+  drain: planOf({ hosts: names.slice(0, Math.ceil(Math.min(MOVES / perHost, hosts / 10))) }),
+  balance: planOf({ goal: 'balance', max_moves: MOVES }),
+  consolidate: planOf({ goal: 'consolidate', max_moves: MOVES }),
+  make_room: planOf({ goal: 'make_room', request: { flavor: LARGE }, max_moves: MOVES }),
+  async survive(client) {
+    const { domains } = await client.survive({ each: 'host', time_limit_ms: TIME_LIMIT_MS });
+    assert.equal(domains.length, hosts, 'survive ran out of time');
+    return { measure: 'at_risk', before: domains.filter(({ stranded }) => stranded.length > 0).length };
+  },
+});
+
+export function run(options) {
+  return withDaemon(BILLET, options.workers, async (daemon) => {
+    await daemon.start({ ...policy('spread'), snapshot_after_bytes: Number.MAX_SAFE_INTEGER });
+    const load = await Load.reference(daemon.url, 'spread', options);
+    await load.saturate(load.traffic.fill);
+    const [client, other] = [await Client.connect(daemon.url), await Client.connect(daemon.url)];
+    const names = (await client.list({ kind: 'hosts', limit: MOVES })).items.map(({ name }) => name);
+
+    const rows = [];
+    for (const [name, ask] of Object.entries(casesFor(options, names)))
+      if (options.wants(name)) rows.push({ case: name, ...(await beside(other, () => ask(client))) });
+    return {
+      rows,
+      notes: [
+        `A plan may make ${MOVES} moves; the drain is of hosts with about as many guests. make_room is for ${LARGE.ram / 1024} GiB.`,
+        `longest_wait_ms: of another client, which places and releases a guest every ${PROBE_INTERVAL_MS} ms.`,
+      ],
+    };
+  });
+}
+
+async function beside(other, ask) {
+  const began = performance.now();
+  let seconds;
+  const asked = ask().finally(() => (seconds = (performance.now() - began) / 1000));
+  const probe = async () => {
+    let longest = 0;
+    for (const instances = ['probe']; seconds === undefined; await sleep(PROBE_INTERVAL_MS)) {
+      const sent = performance.now();
+      await other.schedule({ requests: [{ instances, flavor: { vcpus: 1, ram: 512 } }] });
+      longest = Math.max(longest, performance.now() - sent);
+      await other.release({ instances });
+    }
+    return longest;
+  };
+  const [outcome, longest_wait_ms] = await Promise.all([asked, probe()]);
+  return { seconds, longest_wait_ms, ...outcome };
+}
