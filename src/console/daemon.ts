@@ -5,7 +5,7 @@ import type { NovaStatus } from '../model/nova.js';
 import type { Allocation } from '../model/placement.js';
 import type { Listed, ListKind } from '../model/results.js';
 
-type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history' | 'findings';
+type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history' | 'findings' | 'plan' | 'survive';
 
 /** The daemon builds a page in one piece, so a short one holds placements up the least. */
 const PAGE_ITEMS = 250;
@@ -39,9 +39,9 @@ export class Daemon {
     return JSON.parse(await this.#fetch('nova/status', PATIENCE_MS)) as NovaStatus;
   }
 
-  async call<O extends Read>(op: O, args: Arguments<O>): Promise<Result<O>> {
-    const patienceMs = ['explain', 'capacity', 'history'].includes(op) ? SCAN_PATIENCE_MS : PATIENCE_MS;
-    const reply = await this.#fetch(`v1/${op}`, patienceMs, JSON.stringify({ ...args, stale: true }));
+  async call<O extends Read>(op: O, args: Arguments<O>, cancelled?: AbortSignal): Promise<Result<O>> {
+    const patienceMs = ['plan', 'survive', 'explain', 'capacity', 'history'].includes(op) ? SCAN_PATIENCE_MS : PATIENCE_MS;
+    const reply = await this.#fetch(`v1/${op}`, patienceMs, JSON.stringify({ ...args, stale: true }), cancelled);
     return (JSON.parse(reply) as { result: Result<O> }).result;
   }
 
@@ -73,18 +73,19 @@ export class Daemon {
     return all;
   }
 
-  async #fetch(path: string, patienceMs: number, body?: string): Promise<string> {
+  async #fetch(path: string, patienceMs: number, body?: string, cancelled?: AbortSignal): Promise<string> {
     const { token } = this.credentials;
     const headers = new Headers(body === undefined ? {} : { 'content-type': 'application/json' });
     if (token !== undefined) headers.set('authorization', `Bearer ${token}`);
     const method = body === undefined ? 'GET' : 'POST';
-    const signal = AbortSignal.timeout(patienceMs);
+    const signal = AbortSignal.any([AbortSignal.timeout(patienceMs), ...(cancelled ? [cancelled] : [])]);
     let response: Response;
     let text: string;
     try {
       response = await fetch(new URL(path, this.base), { method, headers, body, signal, cache: 'no-store' });
       text = await response.text();
     } catch (cause) {
+      cancelled?.throwIfAborted();
       throw this.#outage('the daemon is not answering', cause);
     }
     if (response.ok) return text;

@@ -10,6 +10,7 @@ import { HostPanel } from './host/panel.js';
 import { FleetPanel } from './map/panel.js';
 import { NovaPanel } from './nova.js';
 import { Paced, restAfter } from './pace.js';
+import { PlanPanel } from './plan/panel.js';
 import { SignIn } from './sign-in.js';
 import { Scrape } from './vitals/scrape.js';
 import { ailmentOf, VitalsPanel } from './vitals/panel.js';
@@ -29,10 +30,12 @@ const findings = new FindingsPanel(daemon);
 const host = new HostPanel(daemon);
 const events = new HostEvents(daemon);
 const explain = new ExplainPanel(daemon);
+const plan = new PlanPanel(daemon);
 const nova = new NovaPanel(daemon);
 let hasMap = false;
 const fleet = new FleetPanel(daemon, (zones) => {
   explain.offerZones(zones);
+  plan.offerZones(zones);
   if (!hasMap) host.reveal(); // On a phone, the map has just pushed a linked host down the page.
   hasMap = true;
 });

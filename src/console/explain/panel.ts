@@ -67,6 +67,7 @@ export class ExplainPanel {
     const options = flavors.map(
       ({ name, flags }) => [name, flags.length > 0 ? `${name} (${flags.join(', ')})` : name] as const,
     );
+    setOptions(byId('flavors'), choices(valid.map(({ name }) => name)));
     setOptions(this.#flavor, [...options, ['', 'custom size']], smallest?.name ?? '');
   }
 
