@@ -16,11 +16,18 @@ const LARGE = { vcpus: 32, ram: 983_040, disk: 100 };
 const planOf = (args) => async (client) => {
   const { moves, measure, timed_out } = await client.plan({ ...args, time_limit_ms: TIME_LIMIT_MS });
   assert(!timed_out, 'the plan ran out of time');
-  return { moves: moves.length, waves: moves.at(-1)?.wave ?? 0, measure: measure.name, before: measure.before, after: measure.after };
+  return {
+    moves: moves.length,
+    waves: moves.at(-1)?.wave ?? 0,
+    measure: measure.name,
+    before: measure.before,
+    after: measure.after,
+  };
 };
 
-const casesFor = ({ hosts, perHost }, names) => ({
-  drain: planOf({ hosts: names.slice(0, Math.ceil(Math.min(MOVES / perHost, hosts / 10))) }),
+const casesFor = (hosts, some) => ({
+  drain: planOf({ hosts: some }),
+  rolling: planOf({ goal: 'rolling', hosts: some, at_once: 4 }),
   balance: planOf({ goal: 'balance', max_moves: MOVES }),
   consolidate: planOf({ goal: 'consolidate', max_moves: MOVES }),
   make_room: planOf({ goal: 'make_room', request: { flavor: LARGE }, max_moves: MOVES }),
@@ -37,15 +44,16 @@ export function run(options) {
     const load = await Load.reference(daemon.url, 'spread', options);
     await load.saturate(load.traffic.fill);
     const [client, other] = [await Client.connect(daemon.url), await Client.connect(daemon.url)];
-    const names = (await client.list({ kind: 'hosts', limit: MOVES })).items.map(({ name }) => name);
+    const limit = Math.ceil(Math.min(MOVES / options.perHost, options.hosts / 10));
+    const some = (await client.list({ kind: 'hosts', limit })).items.map(({ name }) => name);
 
     const rows = [];
-    for (const [name, ask] of Object.entries(casesFor(options, names)))
+    for (const [name, ask] of Object.entries(casesFor(options.hosts, some)))
       if (options.wants(name)) rows.push({ case: name, ...(await beside(other, () => ask(client))) });
     return {
       rows,
       notes: [
-        `A plan may make ${MOVES} moves; the drain is of hosts with about as many guests. make_room is for ${LARGE.ram / 1024} GiB.`,
+        `A plan may make ${MOVES} moves; drain and rolling are of hosts with about as many guests. make_room is for ${LARGE.ram / 1024} GiB.`,
         `longest_wait_ms: of another client, which places and releases a guest every ${PROBE_INTERVAL_MS} ms.`,
       ],
     };

@@ -5,7 +5,8 @@ import type { NovaStatus } from '../model/nova.js';
 import type { Allocation } from '../model/placement.js';
 import type { Listed, ListKind } from '../model/results.js';
 
-type Read = 'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history' | 'findings' | 'plan' | 'survive';
+type Read =
+  'hello' | 'list' | 'allocations' | 'explain' | 'capacity' | 'history' | 'findings' | 'plan' | 'survive';
 
 /** The daemon builds a page in one piece, so a short one holds placements up the least. */
 const PAGE_ITEMS = 250;
@@ -40,8 +41,15 @@ export class Daemon {
   }
 
   async call<O extends Read>(op: O, args: Arguments<O>, cancelled?: AbortSignal): Promise<Result<O>> {
-    const patienceMs = ['plan', 'survive', 'explain', 'capacity', 'history'].includes(op) ? SCAN_PATIENCE_MS : PATIENCE_MS;
-    const reply = await this.#fetch(`v1/${op}`, patienceMs, JSON.stringify({ ...args, stale: true }), cancelled);
+    const patienceMs = ['plan', 'survive', 'explain', 'capacity', 'history'].includes(op)
+      ? SCAN_PATIENCE_MS
+      : PATIENCE_MS;
+    const reply = await this.#fetch(
+      `v1/${op}`,
+      patienceMs,
+      JSON.stringify({ ...args, stale: true }),
+      cancelled,
+    );
     return (JSON.parse(reply) as { result: Result<O> }).result;
   }
 

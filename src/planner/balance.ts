@@ -27,7 +27,12 @@ export function peakUse({ hosts: { table } }: Scheduler, rows: readonly number[]
 
 export function balance(trial: Trial, rows: readonly number[]): void {
   const solve = (search: Repack, effort: number) => new Balancer(search, effort, trial).solve();
-  rearrange(trial, { purpose: 'balance', rows, solve });
+  const before = peakUse(trial.scheduler, rows);
+  // A guest may take more of its new host than of its old one, as whole cores, which the model does not see.
+  trial.atomically(() => {
+    rearrange(trial, { purpose: 'balance', rows, solve });
+    return peakUse(trial.scheduler, rows) <= before;
+  });
 }
 
 class Balancer {
@@ -93,7 +98,8 @@ class Balancer {
       search.restore(start);
       this.aimAt(target);
       const fullestFirst = search.wanting().reverse();
-      if (fullestFirst.every((host) => search.raiseIfAffordable(host))) [high, best] = [this.peak(), search.save()];
+      if (fullestFirst.every((host) => search.raiseIfAffordable(host)))
+        [high, best] = [this.peak(), search.save()];
       else low = target;
       trial.pace.progress((1 - (high - low)) ** 8 / 2);
     }

@@ -54,7 +54,9 @@ export class Levelled {
   /** The hosts that have a higher level, the nearest to it first. */
   wanting(): number[] {
     const { distance } = this;
-    return [...distance.keys()].filter((host) => distance[host]! < Infinity).sort((a, b) => distance[a]! - distance[b]!);
+    return [...distance.keys()]
+      .filter((host) => distance[host]! < Infinity)
+      .sort((a, b) => distance[a]! - distance[b]!);
   }
 
   /** Brings all of a host's guests back. */
@@ -65,7 +67,7 @@ export class Levelled {
   /** Takes back every move that the sum, up to `wanted`, can do without. */
   prune(wanted: number): void {
     const goal = Math.min(this.total, wanted);
-    for (let before = Infinity; this.packing.moves < before; ) {
+    for (let before = Infinity; this.packing.moves < before;) {
       before = this.packing.moves;
       for (const item of this.packing.away.toSorted((a, b) => b.memoryMb - a.memoryMb)) {
         const { at } = item;

@@ -2,6 +2,7 @@
 // one wave: a guest may go only where the scheduler would take it now, and arrivals must fit before anyone has left.
 import { shareOfHost } from '../fleet/charge.js';
 import { STANDARD_CLASSES } from '../fleet/layout.js';
+import type { Claim } from '../model/records.js';
 import type { Candidates } from '../scheduler/candidates.js';
 import { reusing } from '../scheduler/relocation.js';
 import { partiesOn, shunnedOn } from './eviction.js';
@@ -74,11 +75,8 @@ export class Packing {
       .filter((party) => !party.some(({ instance }) => this.settled.has(instance)))
       .map((party) => ({
         party,
-        size: this.dimensions.map((name) =>
-          party.reduce(
-            (sum, { spec, seat }) => sum + (name === GUESTS ? 1 : (shareOfHost(spec, seat)[name] ?? 0)),
-            0,
-          ),
+        size: this.dimensions.map((_, d) =>
+          party.reduce((sum, claim) => sum + this.sizeOf(claim, host, d), 0),
         ),
         memoryMb: memoryOf(party),
         home: host,
@@ -121,6 +119,14 @@ export class Packing {
     for (let at = host * width; at < (host + 1) * width; at++)
       most = Math.max(most, this.used[at]! / this.limit[at]!);
     return most;
+  }
+
+  /** What a guest has of a pool because its host lacks the class, it will take from a host that has it. */
+  private sizeOf({ spec, seat }: Claim, home: number, dimension: number): number {
+    const name = this.dimensions[dimension]!;
+    if (name === GUESTS) return 1;
+    const isLacking = this.limit[home * this.dimensions.length + dimension] === Infinity;
+    return (isLacking ? spec.resources : shareOfHost(spec, seat))[name] ?? 0;
   }
 
   private count(item: Item, sign: 1 | -1): void {

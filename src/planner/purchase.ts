@@ -3,6 +3,7 @@
 import type { Host } from '../model/host.js';
 import type { Purchase, PurchaseRequest } from '../model/plans.js';
 import { compact } from '../model/primitives.js';
+import type { Provider } from '../model/provider.js';
 import { Claim, type ObjectRecord } from '../model/records.js';
 import { resolveConstraints } from '../scheduler/compile/constraints.js';
 import { refusal } from '../scheduler/diagnosis/refusal.js';
@@ -11,9 +12,10 @@ import type { Pace } from './pace.js';
 import { failureDomains, strandedBy } from './survive.js';
 import { chooseBest } from './trial.js';
 
-/** The host to buy, in its normal form, and the aggregates that each would join. */
+/** The host to buy, in its normal form, the providers below it, and the aggregates that each would join. */
 export interface Model {
   readonly host: Host;
+  readonly providers: readonly Provider[];
   readonly aggregates: readonly string[];
 }
 
@@ -33,22 +35,22 @@ export function purchase(scheduler: Scheduler, args: PurchaseRequest, model: Mod
     const result = evaluate(scheduler, args, hosts, mostStranded, pace);
     scheduler.transaction.rollBack(begun);
     pace.progress(1 - 0.88 ** ++guesses);
-    return pace.wasLate ? undefined : result;
+    return result;
   };
   const isBetter = ({ shortfall: a }: Guess, { shortfall: b }: Guess) => (a[0] - b[0] || a[1] - b[1]) < 0;
 
-  const present = pace.regardless(() => guess(0)!);
+  const present = guess(0);
   let [low, best] = [0, present];
   // A rack's worth may be needed twice over before anything is gained.
   const patience = 4 * (args.survive === undefined ? 1 : (args.per_domain ?? DEFAULT_PER_DOMAIN));
   for (let hosts = 1; best.shortfall.some(Boolean) && hosts <= MOST_HOSTS; hosts *= 2) {
-    const next = hosts <= Math.max(patience, 4 * best.hosts) ? guess(hosts) : undefined;
-    if (next === undefined) break;
-    if (isBetter(next, best)) [low, best] = [Math.floor(hosts / 2), next];
+    if (pace.wasLate || hosts > Math.max(patience, 4 * best.hosts)) break;
+    const next = guess(hosts);
+    if (!pace.wasLate && isBetter(next, best)) [low, best] = [Math.floor(hosts / 2), next];
   }
-  while (best.hosts - low > 1) {
+  while (best.hosts - low > 1 && !pace.wasLate) {
     const next = guess(Math.floor((low + best.hosts) / 2), best.shortfall[1]);
-    if (next === undefined) break;
+    if (pace.wasLate) break;
     if (isBetter(best, next)) low = next.hosts;
     else best = next;
   }
@@ -68,14 +70,21 @@ function addHosts(scheduler: Scheduler, args: PurchaseRequest, model: Model, cou
   const generation = transaction.nextRevision;
   const added = Array.from({ length: count }, (_, at): ObjectRecord<'hosts'> => {
     let name = `new-${at + 1}`;
-    while (hosts.named(name).length > 0) name += "'";
+    while (hosts.named(name).length > 0 || state.providers.get(name)) name += "'";
     const domain = ['host', 'zone'].includes(survive)
       ? {}
       : { [survive]: `new-${Math.floor(at / per_domain) + 1}` };
     const value = { ...model.host, name, labels: { ...model.host.labels, ...domain } };
     return { kind: 'hosts', key: name, generation, value, rank: hosts.nextRank + at };
   });
-  transaction.putObjects(added.map((record) => ({ record, previous: undefined })));
+  const below = added.flatMap(({ key: host }) => {
+    const copyOf = (name: string) => (name === model.host.name ? host : `${host}/${name}`);
+    return model.providers.map((provider): ObjectRecord<'providers'> => {
+      const value = { ...provider, name: copyOf(provider.name), parent: copyOf(provider.parent!) };
+      return { kind: 'providers', key: value.name, generation, value };
+    });
+  });
+  transaction.putObjects([...added, ...below].map((record) => ({ record, previous: undefined })));
   transaction.putObjects(
     model.aggregates.map((name) => {
       const previous = state.record('aggregates', name)!;
@@ -99,8 +108,9 @@ function evaluate(
     args.survive === undefined ? [] : failureDomains(scheduler, args.survive, scheduler.hosts.inOrder());
   for (const [name, rows] of domains) {
     const { length } = strandedBy(scheduler, rows, pace);
+    if (pace.wasLate) break;
     if (length > 0) at_risk.push(name);
-    if ((stranded += length) > mostStranded || pace.wasLate) break;
+    if ((stranded += length) > mostStranded) break;
   }
   return { hosts, unplaced, at_risk, runs_out, shortfall: [unplaced.reduce((a, b) => a + b, 0), stranded] };
 }

@@ -34,7 +34,9 @@ export class Repack extends Levelled {
   ) {
     super(packing);
     const { dimensions, rows, used } = packing;
-    const sums = dimensions.map((_, d) => rows.reduce((sum, _, host) => sum + used[host * this.width + d]!, 0));
+    const sums = dimensions.map((_, d) =>
+      rows.reduce((sum, _, host) => sum + used[host * this.width + d]!, 0),
+    );
     this.unit = sums.map((sum) => sum / sums.at(-1)! || 1);
     this.memoryCost = MEMORY_WEIGHT / (this.unit[dimensions.indexOf('MEMORY_MB')] ?? Infinity);
   }
@@ -61,12 +63,16 @@ export class Repack extends Levelled {
   /** Raises hosts until the sum is `wanted`, the cheapest first. A host's cost is guessed as its distance over `optimism`. */
   fill(wanted: number, optimism = 1): void {
     const { packing, distance } = this;
-    const entry = (host: number, cost = Math.ceil(distance[host]! / optimism)) => ({ host, cost, near: distance[host]! });
+    const entry = (host: number, cost = Math.ceil(distance[host]! / optimism)) => ({
+      host,
+      cost,
+      near: distance[host]!,
+    });
     const queue = new TinyQueue(
       this.wanting().map((host) => entry(host)),
       (a, b) => a.cost - b.cost || a.near - b.near || a.host - b.host,
     );
-    for (let next; this.total < wanted && (next = queue.pop()) && !this.pace.isLate(); ) {
+    for (let next; this.total < wanted && (next = queue.pop()) && !this.pace.isLate();) {
       const { host, cost: guessed } = next;
       if (guessed > this.maxMoves - packing.moves) return;
       const cost = this.tryRaise(host, guessed);

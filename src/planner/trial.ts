@@ -177,8 +177,8 @@ export class Trial {
       if (choice === undefined) break;
       const next = moving(scheduler, claim, this.kindOf(claim), claim.spec, choice);
       const { host, seat, spec } = next.details!.move!;
-      // What a guest holds on a failed host matters only to its group, and an open move costs twice as much.
-      const isGone = this.isFailure && claim.group === undefined;
+      // What a guest holds on a failed host matters only to its group and its pools, and an open move costs twice as much.
+      const isGone = this.isFailure && claim.group === undefined && claim.seat?.providers === undefined;
       scheduler.transaction.put(isGone ? claim.with({ host, seat, spec }) : next);
       rows.push(choice.row);
     }

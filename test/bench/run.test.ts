@@ -28,7 +28,7 @@ describe('the benchmarks', { concurrency: 2 }, () => {
       figure: 'churn_per_s',
     },
     { suite: 'interference', flags: ['--seconds', '0.05', '--rate', '200'], rows: 5, figure: 'p99_ms' },
-    { suite: 'planner', flags: [], rows: 5, figure: 'seconds' },
+    { suite: 'planner', flags: [], rows: 6, figure: 'seconds' },
     { suite: 'scale', flags: ['--svg', svg], rows: 4, figure: 'per_s' },
   ];
   for (const { suite, flags, rows, figure } of suites) {

@@ -170,6 +170,37 @@ test('plan: a rolling batch shrinks until the other hosts can hold its guests', 
   assert.deepEqual([batches.map(({ hosts }) => hosts.length), stranded], [[1, 1, 1, 1], []]);
 });
 
+/** Hosts with no disk of their own, on a pool that guests a and b have filled. */
+function onFullPool(hosts = []) {
+  const diskless = ['h1', 'h2'].map((name) => ({
+    name,
+    inventory: { VCPU: { total: 100 }, MEMORY_MB: { total: 8192 } },
+  }));
+  const cloud = new Cloud({
+    hosts: [...diskless, ...hosts],
+    aggregates: [{ name: 'pooled', hosts: ['h1', 'h2'] }],
+    providers: [{ name: 'ceph', shared_with: ['pooled'], inventory: { DISK_GB: { total: 200 } } }],
+  });
+  for (const id of 'ab') cloud.boot(id, { among: ['h1'], flavor: { ...gib(3), disk: 100 } });
+  return cloud;
+}
+
+test('a move between hosts of a full pool needs no second disk', () => {
+  assert.deepEqual(onFullPool().call('survive', { each: 'host' }).domains[0], { name: 'h1', stranded: [] });
+  for (const ask of [{ hosts: ['h1'] }, { goal: 'rolling' }, { goal: 'balance' }]) {
+    const cloud = onFullPool();
+    const { moves, stranded } = cloud.call('plan', ask);
+    assert.deepEqual([moves.length, stranded], [ask.goal === 'balance' ? 1 : 2, []]);
+    assert.equal(cloud.call('start_plan', { moves }).placements.length, moves.length);
+  }
+});
+
+test("plan: balance counts the disk that a pool's guest will take on a host that has its own", () => {
+  const cloud = onFullPool([hostOf('local', { inventory: { MEMORY_MB: 65_536, DISK_GB: 100 } })]);
+  const { moves, measure } = cloud.call('plan', { goal: 'balance' });
+  assert.deepEqual([moves.map(({ to }) => to), measure.after], [['h2'], 3 / 8]);
+});
+
 const REFUSALS = [
   ['plan', { goal: 'make_room' }, 'invalid missing_field request'],
   ['plan', { goal: 'make_room', request: { flavor: 'none' } }, 'not_found unknown_flavor request.flavor'],
@@ -254,6 +285,18 @@ for (const [name, [ask, expected]] of Object.entries(PURCHASES)) {
   });
 }
 
+test("purchase: a host's copies have its child providers", () => {
+  const providers = [
+    { name: 'card', parent: 'h1' },
+    { name: 'gpu', parent: 'card', inventory: { VGPU: { total: 2 } } },
+  ];
+  const cloud = cloudOf({ h1: [64] }, { providers });
+  const request = { flavor: { ...gib(1), extra_specs: { 'resources:VGPU': '1' } } };
+  const ask = { model: 'h1', demand: [{ request, count: 7 }] };
+  const { hosts, unplaced } = cloud.unchangedBy(() => cloud.call('purchase', ask));
+  assert.deepEqual([hosts, unplaced], [3, [0]]);
+});
+
 test('purchase: says what runs out first', () => {
   const { name, after } = twoRacks().call('purchase', { model: 'h1', demand }).runs_out;
   assert.deepEqual([name, after], ['resources:MEMORY_MB', 1]);
@@ -271,6 +314,8 @@ test('a search that runs out of time says so, and answers with what it has', (t)
     [true, true, true],
   );
   assert.deepEqual([plan.moves.length, plan.stranded[0].error.reason], [1, 'out_of_time']);
+  // Even its first guess keeps to the limit, and so never gets as far as a refusal.
+  assert.equal(others[1].runs_out, undefined);
 });
 
 test('a search shows its progress, and stops when its caller goes away', async () => {

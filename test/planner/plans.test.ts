@@ -1,16 +1,17 @@
 // Carries every kind of plan out through the real ops, on random fleets. None may be refused or break a promise.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { hardestFirst } from '../../src/planner/trial.js';
 import { assertAddsUp, assertWasFree, placementsOn } from '../properties/audit.js';
 import { allocationsIn, attempt, hostsIn } from '../properties/calls.js';
 import { forSeeds } from '../properties/dice.js';
 import { GROUPS, randomFlavor } from '../properties/requests.js';
 import { World } from '../properties/world.js';
 import { engineOf } from '../support/fixtures.js';
+import { sum } from '../support/reference/usage.js';
 
 /** A fleet with pins, pages, devices, pools, zones and groups, that has been filled and has lost some guests. */
-function busyEngine(dice) {
-  const policy = dice.maybe(0.3, () => ({ host_subset_size: 3 }));
+function busyEngine(dice, policy = dice.maybe(0.3, () => ({ host_subset_size: 3 }))) {
   const world = new World(dice, { hosts: 18, always: ['numa', 'devices'], chance: 0.25, policy });
   const { fleet, names } = world;
   const pooled = fleet.hosts.filter((_, at) => at % 2 === 0);
@@ -65,17 +66,52 @@ function assertGroupsHold(engine, { fleet }) {
     assert.ok(!zone || hosts.get(host).availability_zone === zone, `${instance} has left its zone`);
 }
 
+const ofHostAlone = (each) => ({
+  ...each,
+  resources: each.allocations ? (each.allocations[each.host] ?? {}) : each.resources,
+});
+
+/** What both places of a moving guest have of one provider counts once. */
+function assertProvidersAddUp(engine, allocations) {
+  for (const { name, inventory, use } of engine.call('list', { kind: 'providers' }).items) {
+    const [[resource, { total }]] = Object.entries(inventory);
+    const drawn = (placement) => placement?.allocations?.[name]?.[resource] ?? 0;
+    const used = sum(allocations, (each) => Math.max(drawn(each), drawn(each.move?.placement)));
+    assert.deepEqual([name, use.resources[resource].used, used <= total], [name, used, true]);
+  }
+}
+
+/** Each move serves a host that the plan empties, or a guest that leaves one. */
+function assertNoneIsIdle({ goal, hosts, moves, batches }) {
+  if (goal === 'balance' || goal === 'make_room') return;
+  for (const move of moves) {
+    const emptied = batches?.find(({ waves }) => waves.includes(move.wave)).hosts ?? hosts;
+    const leaves = ({ instance, from }) => instance === (move.for ?? move.instance) && emptied.includes(from);
+    assert.ok(moves.some(leaves), `${move.instance} moves for nothing`);
+  }
+}
+
+const FEATURES = {
+  pins: ({ numa }) => numa?.some(({ pinning }) => pinning?.length),
+  pages: ({ numa }) => numa?.some(({ page_size_kb }) => page_size_kb > 4),
+  devices: ({ devices }) => devices?.length,
+  pool: ({ allocations }) => allocations?.ceph,
+  child: ({ resources }) => resources.VGPU,
+  zone: ({ availability_zone }) => availability_zone,
+  group: ({ group }) => group,
+};
+/** The guests that any plan below has moved. */
+const movedGuests = [];
+
 function runWave(engine, world, hosts, moves, mostPerHost) {
   const before = new Map(allocationsIn(engine).map((each) => [each.instance, each]));
   const { placements } = engine.call('start_plan', { hosts, moves });
   const all = allocationsIn(engine);
   for (const host of hostsIn(engine)) {
-    const here = placementsOn(host, all);
-    // The audit knows only what hosts themselves give.
-    if (here.every(({ allocations }) => !allocations)) {
-      assertAddsUp(host, here);
-      for (const each of placements) if (each.host === host.name) assertWasFree(each, host, here);
-    }
+    const here = placementsOn(host, all).map(ofHostAlone);
+    const { providers, ...use } = host.use;
+    assertAddsUp({ ...host, use }, here);
+    for (const each of placements) if (each.host === host.name) assertWasFree(ofHostAlone(each), host, here);
     assert.deepEqual(
       host.flags.filter((flag) => /overfilled|clash/.test(flag)),
       [],
@@ -87,7 +123,7 @@ function runWave(engine, world, hosts, moves, mostPerHost) {
       `${host.name} has ${busy.length} moves at once`,
     );
   }
-  for (const { flags } of engine.call('list', { kind: 'providers' }).items) assert.deepEqual(flags, []);
+  assertProvidersAddUp(engine, all);
   const instances = moves.map(({ instance }) => instance);
   assert.deepEqual(
     engine.call('confirm', { instances }),
@@ -132,7 +168,11 @@ for (const [goal, questionOf] of Object.entries(QUESTIONS)) {
       const isKept = ({ instance }) =>
         args.keep.includes(instance) && !guests.find((each) => each.instance === instance).move;
       assert.deepEqual(plan.moves.filter(isKept), []);
+      assertNoneIsIdle(plan);
       moved += plan.moves.length;
+      movedGuests.push(
+        ...guests.filter((each) => plan.moves.some(({ instance }) => instance === each.instance)),
+      );
 
       const isDrain = plan.measure.name === 'guests_left';
       if (!isDrain) assert.equal(measureOf(engine, args), plan.measure.before);
@@ -162,9 +202,17 @@ for (const [goal, questionOf] of Object.entries(QUESTIONS)) {
   });
 }
 
-test('survive names the guests that a real evacuation cannot place', () =>
-  forSeeds(3, (dice) => {
-    const { engine, world } = busyEngine(dice);
+test('those plans moved guests of every kind', () => {
+  assert.deepEqual(
+    Object.keys(FEATURES).filter((name) => !movedGuests.some(FEATURES[name])),
+    [],
+  );
+});
+
+test('survive names the guests that a real evacuation cannot place', async () => {
+  const outcomes = new Set();
+  await forSeeds(3, (dice) => {
+    const { engine, world } = busyEngine(dice, {});
     engine.call('confirm', { instances: world.ids });
     const guests = allocationsIn(engine);
     const { domains } = engine.call('survive', { each: 'host' });
@@ -175,8 +223,19 @@ test('survive names the guests that a real evacuation cannot place', () =>
     );
     for (const { name, stranded } of domains) {
       // A drain begins in the same way, and tries harder only if that strands someone.
-      const { moves, stranded: evenSo } = engine.call('plan', { hosts: [name] });
-      assert.ok(evenSo.length <= stranded.length);
-      if (stranded.length === 0) assert.ok(moves.every(({ wave }) => wave === 1));
+      assert.ok(engine.call('plan', { hosts: [name] }).stranded.length <= stranded.length);
+      const here = guests.filter(({ host }) => host === name);
+      // `move` cannot take a group as a whole.
+      if (here.some(({ group }) => group?.startsWith('affinity'))) continue;
+      const claims = here.map(({ instance }) => engine.core.state.ledger.get(instance)).sort(hardestFirst);
+      const instances = claims.map(({ instance }) => instance);
+      const refused = instances.filter(
+        (instance) => attempt(engine, 'move', { instance, kind: 'evacuate' }).error,
+      );
+      assert.deepEqual(refused.sort(), stranded);
+      engine.call('revert', { instances: ['nobody', ...instances] });
+      outcomes.add(stranded.length > 0);
     }
-  }));
+  });
+  assert.equal(outcomes.size, 2);
+});

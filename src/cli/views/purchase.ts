@@ -3,7 +3,7 @@ import { paragraphs, table } from './table.js';
 import { counted, describeIds, figure } from './words.js';
 
 export function describePurchase({ demand, survive }: PurchaseRequest, result: Purchase): string[] {
-  const { hosts, runs_out, unplaced, at_risk } = result;
+  const { hosts, runs_out, unplaced, at_risk, timed_out } = result;
   const flavorOf = (at: number) => {
     const { flavor } = demand[at]!.request;
     return typeof flavor === 'string' ? flavor : (flavor.name ?? `request ${at + 1}`);
@@ -14,13 +14,12 @@ export function describePurchase({ demand, survive }: PurchaseRequest, result: P
     ...(demand.length > 0 ? ['the demand fits'] : []),
     ...(survive === undefined ? [] : [`any one ${survive} may fail`]),
   ];
+  const verdict = isMet
+    ? `${purchase}: ${outcome.join(', and ')}.`
+    : `${purchase}. More of this model would not help with the rest.`;
   const total = demand.reduce((sum, { count }) => sum + count, 0);
   return paragraphs(
-    [
-      isMet
-        ? `${purchase}: ${outcome.join(', and ')}.`
-        : `${purchase}. More of this model would not help with the rest.`,
-    ],
+    [timed_out ? `The search had come to ${counted(hosts, 'host')}, and was not finished.` : verdict],
     runs_out
       ? [
           `As the fleet is, ${runs_out.name.replace(/^resources:/, '')} runs out first: ` +

@@ -19,15 +19,23 @@ export function verdictOf({ measure, moves, moved_mb, timed_out }: Plan): Child[
   return [
     `${MEASURES[measure.name]}: `,
     el('b', {}, `${format(measure.before)} → ${format(measure.after)}`),
-    moves.length > 0 ? `, by ${counted(moves.length, 'move')} of ${size(moved_mb * 1024)} in ${waves}.` : '. No move would help.',
+    moves.length > 0
+      ? `, by ${counted(moves.length, 'move')} of ${size(moved_mb * 1024)} in ${waves}.`
+      : '. No move would help.',
     timed_out && ' The search ran out of time.',
   ];
 }
 
 function listing<Row>(title: string, rows: readonly Row[], columns: Column<Row>[]): Child {
   if (rows.length === 0) return undefined;
-  const more = rows.length > MOST_ROWS && el('p', { class: 'muted' }, `and ${figure(rows.length - MOST_ROWS)} more`);
-  const box = el('div', { class: 'rows', tabindex: 0 }, table(title, rows.slice(0, MOST_ROWS), columns), more);
+  const more =
+    rows.length > MOST_ROWS && el('p', { class: 'muted' }, `and ${figure(rows.length - MOST_ROWS)} more`);
+  const box = el(
+    'div',
+    { class: 'rows', tabindex: 0 },
+    table(title, rows.slice(0, MOST_ROWS), columns),
+    more,
+  );
   return el('section', {}, el('h3', {}, title), box);
 }
 
@@ -38,7 +46,10 @@ export function tablesOf({ moves, stranded }: Plan): Child[] {
       { title: 'Wave', kind: 'figure', cell: ({ wave }) => figure(wave) },
       { title: 'From', cell: ({ from, instance }) => hostLink(from, instance) },
       { title: 'To', cell: ({ to }) => hostLink(to) },
-      { title: 'Why', cell: (move) => [spoken(move.purpose), ...(move.for ? [' for ', named(move.for)] : [])] },
+      {
+        title: 'Why',
+        cell: (move) => [spoken(move.purpose), ...(move.for ? [' for ', named(move.for)] : [])],
+      },
     ]),
     listing('Stranded', stranded, [
       { title: 'Guest', cell: ({ instance }) => named(instance) },
@@ -50,7 +61,9 @@ export function tablesOf({ moves, stranded }: Plan): Child[] {
 
 export function risksOf({ domains, timed_out }: Survival): Child {
   const atRisk = domains.filter(({ stranded }) => stranded.length > 0);
-  const which = timed_out ? `Of the ${counted(domains.length, 'host')} that there was time for, any` : 'Today any';
+  const which = timed_out
+    ? `Of the ${counted(domains.length, 'host')} that there was time for, any`
+    : 'Today any';
   return (
     listing('Hosts whose failure would strand guests today', atRisk, [
       { title: 'Host', cell: ({ name }) => hostLink(name) },
@@ -58,8 +71,15 @@ export function risksOf({ domains, timed_out }: Survival): Child {
       {
         title: 'Guests',
         kind: 'prose',
-        cell: ({ stranded }) => stranded.slice(0, MOST_GUESTS_NAMED).join(', ') + (stranded.length > MOST_GUESTS_NAMED ? ', …' : ''),
+        cell: ({ stranded }) =>
+          stranded.slice(0, MOST_GUESTS_NAMED).join(', ') +
+          (stranded.length > MOST_GUESTS_NAMED ? ', …' : ''),
       },
-    ]) ?? el('section', { class: 'muted' }, `${which} one host could fail, and all its guests would have somewhere to go.`)
+    ]) ??
+    el(
+      'section',
+      { class: 'muted' },
+      `${which} one host could fail, and all its guests would have somewhere to go.`,
+    )
   );
 }

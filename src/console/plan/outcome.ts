@@ -27,8 +27,15 @@ export function hostsAfter(hosts: readonly MapHost[], plan: Plan, guests: readon
 }
 
 /** The hosts, with one mark on those that are named and none on the others. */
-export function marked(hosts: readonly MapHost[], names: readonly string[], mark: 'disabled' | 'flagged'): MapHost[] {
+export function marked(
+  hosts: readonly MapHost[],
+  names: readonly string[],
+  mark: 'disabled' | 'flagged',
+): MapHost[] {
   const named = new Set(names);
   const flags = [mark === 'flagged' ? 'at_risk' : mark];
-  return hosts.map((host) => ({ ...host, ...(named.has(host.name) ? { conditions: [mark], flags } : { conditions: [], flags: [] }) }));
+  return hosts.map((host) => ({
+    ...host,
+    ...(named.has(host.name) ? { conditions: [mark], flags } : { conditions: [], flags: [] }),
+  }));
 }

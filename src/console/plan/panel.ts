@@ -88,8 +88,13 @@ export class PlanPanel {
 function requestOf(fields: FormData): PlanRequest {
   const text = (name: string) => String(fields.get(name) ?? '').trim() || undefined;
   const number = (name: string) => (text(name) === undefined ? undefined : Number(text(name)));
-  const words = text('hosts')?.split(/[\s,]+/).filter(Boolean) ?? [];
-  const pairs = words.filter((word) => word.includes('=')).map((word) => word.split(/=(.*)/s, 2) as [string, string]);
+  const words =
+    text('hosts')
+      ?.split(/[\s,]+/)
+      .filter(Boolean) ?? [];
+  const pairs = words
+    .filter((word) => word.includes('='))
+    .map((word) => word.split(/=(.*)/s, 2) as [string, string]);
   const flavor = text('flavor');
   return {
     goal: text('goal') as Goal,

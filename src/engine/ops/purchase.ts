@@ -18,7 +18,7 @@ export function purchase(core: Core, args: PurchaseRequest, { planRunner }: Work
   });
 }
 
-/** A host that is named lends its hardware, traits, labels and aggregates, but not its identity or its troubles. */
+/** A host that is named lends its hardware, child providers, traits, labels and aggregates, but not its identity or its troubles. */
 function modelOf(core: Core, { model, aggregates: given }: PurchaseRequest): Model {
   const row = typeof model === 'string' ? rowCalled(core, model, 'model') : undefined;
   const like = typeof model === 'string' ? core.hosts.record(row!).value : model;
@@ -40,5 +40,7 @@ function modelOf(core: Core, { model, aggregates: given }: PurchaseRequest): Mod
 
   const own = { uuid: undefined, service: undefined, stats: undefined, disabled_reason: undefined };
   const fresh = compact({ ...like, ...own, enabled: true, up: true, forced_down: undefined });
-  return { host: within('model', () => NORMAL_FORMS.hosts(fresh)), aggregates };
+  const below = row === undefined ? [] : core.state.providers.descendantsOf(like.name);
+  const providers = below.map(({ object }) => compact({ ...object, uuid: undefined }));
+  return { host: within('model', () => NORMAL_FORMS.hosts(fresh)), providers, aggregates };
 }
