@@ -17,6 +17,9 @@ export const Provider = Strict({
 });
 export type Provider = Static<typeof Provider>;
 
+/** How Placement marks a sharing provider. */
+export const SHARING_TRAIT = 'MISC_SHARES_VIA_AGGREGATE';
+
 /** By resource class. */
 export type Amounts = Readonly<Record<string, number>>;
 

@@ -11,6 +11,7 @@ import { withNodeNames, withServices } from './host-names.js';
 import { hostOf } from './host.js';
 import { joinListings } from './listings.js';
 import { withOwners } from './owners.js';
+import { onHosts, placementAggregates, splitProviders } from './providers.js';
 import { rehearse } from './rehearsal.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
@@ -27,12 +28,14 @@ export interface Imported {
 }
 
 export function assemble(read: Reading[], options: ImportOptions, warnings: Warnings): Imported {
-  const found = withNodeNames(read, warnings);
+  const { providers, rest } = splitProviders(read, options.name, warnings);
+  const found = withNodeNames(rest, warnings);
   const listings = found.flatMap((reading) => reading.hosts ?? []);
   const listed = joinListings(listings, warnings);
   const readings = withOwners(found, listed, options.name, warnings);
   if (
     options.name !== undefined &&
+    providers.length === 0 &&
     !found.some(
       (each) =>
         each.owner === undefined && (each.machine ?? each.provider ?? each.pciFunctions ?? each.domain),
@@ -72,9 +75,10 @@ export function assemble(read: Reading[], options: ImportOptions, warnings: Warn
   }
   const lists = {
     hosts,
-    aggregates: aggregatesOf(found, hosts, hasAllHosts, warnings),
+    aggregates: [...aggregatesOf(found, hosts, hasAllHosts, warnings), ...placementAggregates(readings, hosts)],
     flavors: [...flavors.values()],
     server_groups: [...groups.values()],
+    providers: onHosts(providers, hosts, options, warnings),
   };
   const fleet = Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
   const partialAggregates = new Set(lists.aggregates.map(({ name }) => name));

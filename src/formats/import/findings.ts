@@ -59,11 +59,21 @@ export interface ListedHost {
   isInUse?: boolean;
 }
 
+/** A row of Placement's list of providers. */
+export interface ListedProvider {
+  uuid: string;
+  name: string;
+  /** Its UUID. */
+  parent?: string;
+}
+
 export interface Findings {
   // These do not say which host they are of.
   machine?: Machine;
   pciFunctions?: PciFunction[];
   provider?: Pick<Host, 'inventory' | 'traits'>;
+  /** The UUIDs of a provider's aggregates. */
+  memberOf?: string[];
   conf?: ComputeConf;
   domain?: Domain;
 
@@ -71,6 +81,7 @@ export interface Findings {
   /** It is no whole list: it shows objects one by one, or is a page that has a next. */
   isPart?: boolean;
   hosts?: ListedHost[];
+  providerList?: ListedProvider[];
   aggregates?: Aggregate[];
   flavors?: Identified<Flavor>[];
   groups?: (Identified<ServerGroup> & { members: string[] })[];

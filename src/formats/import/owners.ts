@@ -16,8 +16,8 @@ export function withOwners(
 ) {
   const find = hostFinder(listed);
   const stemOf = ({ file }: Reading) => shortName(basename(file)) || basename(file);
-  const needsOwner = ({ machine, provider, pciFunctions }: Reading) =>
-    Boolean(machine ?? provider ?? pciFunctions);
+  const needsOwner = ({ machine, provider, memberOf, pciFunctions }: Reading) =>
+    Boolean(machine ?? provider ?? memberOf ?? pciFunctions);
   const loose = readings.filter((reading) => needsOwner(reading) && reading.owner === undefined);
   const unmatched = loose.filter((reading) => !find(stemOf(reading)));
   // One host has only one file of a format, but a document for each of its devices.

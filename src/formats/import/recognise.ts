@@ -87,7 +87,7 @@ const HINTS: [looksLike: RegExp, hint: string][] = [
   [/^\s*$/, 'it is empty'],
   [
     /^\+-[-+]+\+\r?$/m,
-    'a table must be of hypervisors, services, flavors, aggregates, servers, groups, inventories or traits',
+    'a table must be of hypervisors, services, flavors, aggregates, servers, groups, providers, inventories or traits',
   ],
   [/^(hosts|aggregates|flavors):|"hosts"\s*:/m, 'it looks like a fleet already; `billet apply` takes it'],
   [JSON_START, 'JSON must be from lscpu -J, or from OpenStack with its ids'],

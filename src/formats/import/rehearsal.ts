@@ -11,12 +11,13 @@ import type { Warnings } from './warnings.js';
  * daemon's.
  */
 export function rehearse(fleet: Fleet, guests: Adoption[], warnings: Warnings): Adoption[] {
-  const { hosts = [], aggregates = [] } = fleet;
+  const { hosts = [], aggregates = [], providers = [] } = fleet;
   const members = aggregates.flatMap((aggregate) => aggregate.hosts ?? []);
-  const names = new Set(hosts.map(({ name }) => name));
+  const names = new Set([...hosts, ...providers].map(({ name }) => name));
   const services = new Set(hosts.map(({ service }) => service));
   const others = [...members.filter((name) => !services.has(name)), ...guests.map(({ host }) => host)];
-  const standIns = [...new Set(others)].filter((name) => !names.has(name)).map((name) => ({ name }));
+  const parents = providers.flatMap(({ parent }) => parent ?? []);
+  const standIns = [...new Set([...others, ...parents])].filter((name) => !names.has(name)).map((name) => ({ name }));
   const whole = { ...fleet, hosts: [...hosts, ...standIns] };
   const engine = new Engine();
   try {

@@ -4,9 +4,10 @@ import { UNSEEN } from '../../fleet/change-log.js';
 import { Flag } from '../../fleet/layout.js';
 import { MultiMap } from '../../fleet/multi-map.js';
 import type { FleetState } from '../../fleet/state.js';
+import { SHARING_TRAIT } from '../../model/provider.js';
 import { HostProvider } from '../../providers/host-provider.js';
 import { parseUuid, uuidFromName } from '../uuid.js';
-import { ResourceProvider, SHARING_TRAIT, type TraitSet } from './resource-provider.js';
+import { ResourceProvider, type TraitSet } from './resource-provider.js';
 
 const MOST_REMEMBERED = 4096;
 

@@ -6,13 +6,14 @@ import { conflict, quote, tooLarge } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
+import { SHARING_TRAIT } from '../../model/provider.js';
 import type { Claim } from '../../model/records.js';
 import { allocationsOf } from '../../model/views.js';
 import { parseUuid } from '../uuid.js';
 import { checkNotMoving } from './allocate.js';
 import type { Books } from './books.js';
 import { claimFor, consumersNear } from './consumers.js';
-import { SHARING_TRAIT, type ResourceProvider } from './resource-provider.js';
+import type { ResourceProvider } from './resource-provider.js';
 
 export type Inventories = Readonly<Record<string, Inventory>>;
 

@@ -1,8 +1,6 @@
 import type { ProviderNode } from '../../fleet/providers.js';
 import type { Amounts } from '../../model/provider.js';
 
-export const SHARING_TRAIT = 'MISC_SHARES_VIA_AGGREGATE';
-
 export interface TraitSet {
   readonly names: ReadonlySet<string>;
   /** The same as a sorted list. */

@@ -3,9 +3,9 @@
 import type { FleetState } from '../../fleet/state.js';
 import { conflict, invalid, notFound, quote, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
+import { SHARING_TRAIT } from '../../model/provider.js';
 import { STANDARD_CLASSES, STANDARD_TRAITS } from '../standard-names.js';
 import type { Books } from './books.js';
-import { SHARING_TRAIT } from './resource-provider.js';
 
 const CUSTOM = /^CUSTOM_[A-Z0-9_]{1,248}$/;
 

@@ -26,6 +26,10 @@ export class Entry {
     }
   }
 
+  get size(): number {
+    return this.fields.size;
+  }
+
   /** Whether any of the keys is there, even with no value. */
   has(...keys: string[]): boolean {
     return keys.some((key) => this.fields.has(key));

@@ -13,7 +13,7 @@ import { readAggregates } from './aggregates.js';
 import { Entry } from './entry.js';
 import { readFlavors } from './flavors.js';
 import { readHypervisors } from './hypervisors.js';
-import { readInventories, readTraits } from './placement.js';
+import { readInventories, readMemberships, readProviders, readTraits } from './placement.js';
 import { readServerGroups } from './server-groups.js';
 import { readServers } from './servers.js';
 import { readServices } from './services.js';
@@ -71,6 +71,18 @@ const KINDS: Kind[] = [
     columns: /^$/,
     read: readTraits,
   },
+  {
+    plural: 'resource_providers',
+    isLike: (entry) => entry.has('uuid') && entry.has('name') && entry.has('generation'),
+    columns: /^(uuid|generation|(root|parent)_provider_uuid)$/,
+    read: readProviders,
+  },
+  {
+    plural: 'provider_aggregates',
+    isLike: (entry) => entry.has('uuid') && entry.size === 1,
+    columns: /^uuid$/,
+    read: readMemberships,
+  },
 ];
 
 /** No sheet of hosts has these columns, so a listing that has one is known whatever was added to it. */
@@ -105,6 +117,10 @@ export function importOpenStack(
 
   const first: unknown = [json].flat()[0];
   if (!isObject(first)) return undefined;
+  // Placement's reply has the key of Nova's, and bare UUIDs under it.
+  const isBare = Object.keys(first).every((key) => key === 'aggregates' || key === 'resource_provider_generation');
+  if (isBare && Array.isArray(first.aggregates) && typeof first.aggregates[0] === 'string')
+    return importOpenStack(source, first.aggregates.map((uuid: unknown) => ({ uuid })), lineOf, warnings);
   const likeness = kindOf(entriesOf(first)[0]!);
   if (likeness)
     return { ...readAs(likeness, entriesOf(json), source, warnings), isPart: !Array.isArray(json) };

@@ -1,7 +1,8 @@
-// One resource provider's inventories or traits. Neither names its provider.
+// Placement's list of providers, and one provider's inventories, traits or aggregates, none of which names it.
 import type { Inventory } from '../../../model/host.js';
 import { compact } from '../../../model/primitives.js';
 import type { Findings } from '../findings.js';
+import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';
 
 export function readInventories(entries: Entry[]): Findings {
@@ -24,6 +25,20 @@ function inventoryOf(entry: Entry): Inventory {
     max_unit: entry.number('max_unit'),
     step_size: entry.number('step_size'),
   });
+}
+
+export function readProviders(entries: Entry[], warn: Warn): Findings {
+  if (!entries[0]!.has('parent_provider_uuid')) warn('it names no parents; list with microversion 1.14 or later');
+  const providerList = entries.map((entry) => ({
+    uuid: entry.text('uuid') ?? entry.missing('uuid'),
+    name: entry.text('name') ?? entry.missing('name'),
+    parent: entry.text('parent_provider_uuid'),
+  }));
+  return { providerList };
+}
+
+export function readMemberships(entries: Entry[]): Findings {
+  return { memberOf: entries.map((entry) => entry.text('uuid') ?? entry.missing('uuid')) };
 }
 
 export function readTraits(entries: Entry[]): Findings {
