@@ -11,7 +11,7 @@ import type { PlanRunner, Search } from '../planner/task.js';
 import { Scanner } from '../scheduler/feasibility/scanner.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
-import type { Work } from '../scheduler/work.js';
+import type { OpWork } from '../scheduler/work.js';
 import { Heartbeats, HoldDeadlines } from './deadlines.js';
 import { Tombstones } from './tombstones.js';
 
@@ -30,7 +30,7 @@ export interface Workers {
 }
 
 /** If it throws, what it has changed since its last pause is rolled back. */
-export type Task<T = unknown> = (core: Core) => Work<T>;
+export type Task<T = unknown> = (core: Core) => OpWork<T>;
 
 /** What the ops share: the scheduler of the live state, with its deadlines. */
 export class Core extends Scheduler {

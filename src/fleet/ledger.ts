@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import type { InlineImage } from '../model/fleet.js';
 import type { Claim, ClaimDetails, GuestSpec, HardwareAssignment } from '../model/records.js';
-import { own } from '../model/primitives.js';
 import type { Allocations } from '../model/provider.js';
 import { arrivalOf } from '../model/views.js';
 import { charge, GIVE_BACK, hasHardware, shareOfHost, TAKE, type Direction } from './charge.js';
@@ -97,20 +96,6 @@ export class Ledger {
       [...this.arrivalsOn(row)].map(({ instance }) => this.get(instance)!),
     );
     return [...rows.flatMap((row) => this.residentsOn(row)), ...arriving.filter(({ row }) => !all.has(row))];
-  }
-
-  /** The claims, first or second, that draw on a provider, or on a host that is not their own. It reads every claim. */
-  drawingOn(name: string): Claim[] {
-    if (this.providers.usageOf(name).size === 0) return [];
-    const { records } = this.claims;
-    const draws = (seat: HardwareAssignment | undefined) => own(seat?.providers, name) !== undefined;
-    const found = [...this.arrivals.values()].filter(({ seat }) => draws(seat));
-    const quoted = JSON.stringify(name);
-    this.claims.eachSlot((slot) => {
-      const mayDraw = records.texts.texts[records.word(slot, HARDWARE)]?.includes(quoted);
-      if (mayDraw && draws(records.read(slot, readHardware))) found.push(this.claimAt(slot));
-    });
-    return found;
   }
 
   imagesOn(row: number): (InlineImage | undefined)[] {

@@ -106,7 +106,7 @@ export function taskFor(
 
   const call: Call = { version, path, query, json };
   return function* (core) {
-    const work = endpoint.handle(yield* Books.open(core), call);
+    const work = endpoint.handle(yield* Books.open(core, method !== 'GET'), call);
     return 'next' in work ? yield* work : work;
   };
 }

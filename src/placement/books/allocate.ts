@@ -3,6 +3,7 @@ import { conflict, invalid, quote } from '../../model/errors.js';
 import { compact } from '../../model/primitives.js';
 import type { Amounts } from '../../model/provider.js';
 import type { Claim } from '../../model/records.js';
+import type { OpWork } from '../../scheduler/work.js';
 import { normalId } from '../uuid.js';
 import type { Books } from './books.js';
 import { claimFor, generationOf, holdingsOf, NOBODY, writesOf, type Holdings } from './consumers.js';
@@ -18,17 +19,17 @@ export interface ConsumerWrite {
   readonly consumer_type?: string;
 }
 
-export function allocate(books: Books, writes: Readonly<Record<string, ConsumerWrite>>): void {
+export function* allocate(books: Books, writes: Readonly<Record<string, ConsumerWrite>>): OpWork<void> {
   const { state, core } = books;
-  const changes = [...distinct(writes, 'consumer')].map(([id, write]) => {
-    const old = state.ledger.get(id);
-    checkConsumer(id, write, old);
-    return { id, write, old, holdings: readHoldings(books, write) };
-  });
-
+  const changes: { id: string; write: ConsumerWrite; old: Claim | undefined; holdings: Holdings }[] = [];
   const touched = new Set<ResourceProvider>();
   const demands: { provider: ResourceProvider; resource: string; usedBefore: number }[] = [];
-  for (const { id, old, holdings } of changes) {
+  for (const [id, write] of distinct(writes, 'consumer')) {
+    if (books.mustPause) yield* books.pause();
+    const old = state.ledger.get(id);
+    checkConsumer(id, write, old);
+    const holdings = readHoldings(books, write);
+    changes.push({ id, write, old, holdings });
     if (old === undefined && holdings.size > 0) core.tombstones.check([id], '');
     for (const provider of (old && holdings.size === 0 ? holdingsOf(books, old) : holdings).keys())
       touched.add(provider);
@@ -41,6 +42,7 @@ export function allocate(books: Books, writes: Readonly<Record<string, ConsumerW
   }
 
   for (const { id, write, old, holdings } of changes) {
+    if (books.mustPause) yield* books.pause();
     if (holdings.size > 0) core.transaction.put(claimFor(books, id, holdings, old, ownerOf(write, old)));
     else if (old) core.transaction.remove(state.ledger.claims.slotOf(id), 'released');
   }

@@ -1,11 +1,12 @@
-// One request's hold on the engine. A request may pause while it reads. It never pauses once it has begun to write, so
-// all that it writes is one revision, or is rolled back.
+// One request's hold on the engine. Others may run while a request that only reads pauses. One that writes keeps the
+// state to itself through its pauses, so all that it writes is one revision, or is rolled back.
 import type { Core } from '../../engine/core.js';
 import { hasBit } from '../../fleet/bitmap.js';
 import type { FleetState } from '../../fleet/state.js';
 import { compact } from '../../model/primitives.js';
 import type { ObjectRecord } from '../../model/records.js';
-import { SLICE_MS, type Work } from '../../scheduler/work.js';
+import { MIDWAY } from '../../model/steps.js';
+import { SLICE_MS, type OpWork } from '../../scheduler/work.js';
 import { Directory } from './directory.js';
 import type { ResourceProvider } from './resource-provider.js';
 
@@ -20,9 +21,12 @@ export class Books {
   readonly directory: Directory;
   private pauseAt = performance.now() + SLICE_MS;
 
-  static *open(core: Core): Work<Books> {
+  private keepsState = false;
+
+  static *open(core: Core, isWrite: boolean): OpWork<Books> {
     const books = new Books(core);
     if (!books.directory.catchUp(() => books.mustPause)) yield* books.pause();
+    books.keepsState = isWrite;
     return books;
   }
 
@@ -36,16 +40,16 @@ export class Books {
     return performance.now() > this.pauseAt;
   }
 
-  /** Gives others a turn. The directory is current again when it returns. */
-  *pause(): Work<void> {
+  /** Gives up the thread. The directory is current again when it returns. */
+  *pause(): OpWork<void> {
     do {
-      yield;
+      yield this.keepsState ? MIDWAY : undefined;
       this.pauseAt = performance.now() + SLICE_MS;
     } while (!this.directory.catchUp(() => this.mustPause));
   }
 
   /** Visits the slot of each claim that there is now, however they change during its pauses. */
-  *eachClaim(visit: (slot: number) => void): Work<void> {
+  *eachClaim(visit: (slot: number) => void): OpWork<void> {
     const { claims } = this.state.ledger;
     const pinned = claims.pin();
     try {

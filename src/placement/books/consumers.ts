@@ -6,7 +6,7 @@ import { compact, own } from '../../model/primitives.js';
 import { remainder, sumOf, type Allocations, type Amounts } from '../../model/provider.js';
 import { Claim, type ClaimDetails, type GuestSpec } from '../../model/records.js';
 import { allocationsOf, arrivalOf, resourcesOf } from '../../model/views.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from './books.js';
 import type { ResourceProvider } from './resource-provider.js';
 
@@ -43,7 +43,7 @@ export function holdingsOf({ directory }: Books, claim: Claim): Holdings {
 }
 
 /** The guests of a provider's own host, if they account for all that is drawn on it. They nearly always do. */
-export function consumersNear({ state, directory }: Books, provider: ResourceProvider): Claim[] | undefined {
+function consumersNear({ state, directory }: Books, provider: ResourceProvider): Claim[] | undefined {
   const { row } = directory.rootOf(provider).listing;
   const shareOf = (claim: Claim) => own(heldBy(claim), provider.name);
   const near = (row === undefined ? [] : state.ledger.guestsOn([row])).filter(shareOf);
@@ -57,7 +57,7 @@ export function* eachConsumerOf(
   books: Books,
   provider: ResourceProvider,
   visit: (claim: Claim, amounts: Amounts) => void,
-): Work<void> {
+): OpWork<void> {
   const { ledger } = books.state;
   const { name, listing } = provider;
   const offer = (claim: Claim) => {

@@ -1,6 +1,6 @@
 // Placement's writes to a provider, as edits of the fleet. Its place decides what it is stored as: a root is a host,
 // unless it has the sharing trait. Names are billet's keys, so a new name or place is a new object.
-import { commitEdits, putOf } from '../../engine/edits/commit.js';
+import { commitEditsInSteps, putOf } from '../../engine/edits/commit.js';
 import type { Edit } from '../../engine/edits/edit.js';
 import { conflict, quote, tooLarge } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
@@ -9,10 +9,11 @@ import { LIMITS } from '../../model/limits.js';
 import { SHARING_TRAIT } from '../../model/provider.js';
 import type { Claim } from '../../model/records.js';
 import { allocationsOf } from '../../model/views.js';
+import type { OpWork } from '../../scheduler/work.js';
 import { parseUuid } from '../uuid.js';
 import { checkNotMoving } from './allocate.js';
 import type { Books } from './books.js';
-import { claimFor, consumersNear } from './consumers.js';
+import { claimFor, eachConsumerOf } from './consumers.js';
 import type { ResourceProvider } from './resource-provider.js';
 
 export type Inventories = Readonly<Record<string, Inventory>>;
@@ -35,28 +36,28 @@ export function inventoriesOf({ state }: Books, provider: ResourceProvider): Inv
   return state.record(storedKind(provider), provider.name)!.value!.inventory ?? {};
 }
 
-export function createProvider(
+export function* createProvider(
   books: Books,
   name: string,
   uuid: string,
   parent: string | undefined,
-): ResourceProvider {
-  save(books, undefined, { name, uuid, parent, inventory: {}, traits: [], aggregates: [] });
+): OpWork<ResourceProvider> {
+  yield* save(books, undefined, { name, uuid, parent, inventory: {}, traits: [], aggregates: [] });
   books.put('provider_generations', name, { generation: 0 });
   return books.directory.named(name)!;
 }
 
-export function deleteProvider(books: Books, provider: ResourceProvider): void {
-  save(books, provider, undefined);
+export function* deleteProvider(books: Books, provider: ResourceProvider): OpWork<void> {
+  yield* save(books, provider, undefined);
 }
 
 /** `step` is added to its generation. */
-export function updateProvider(
+export function* updateProvider(
   books: Books,
   old: ResourceProvider,
   changes: Partial<Omit<Description, 'uuid'>>,
   step: 0 | 1,
-): ResourceProvider {
+): OpWork<ResourceProvider> {
   const { directory, state } = books;
   const { name, uuid, parent, listing } = old;
   const [inventory, traits] = [inventoriesOf(books, old), [...listing.traits.names]];
@@ -70,12 +71,15 @@ export function updateProvider(
   for (const child of next.name === name ? [] : state.providers.children.get(name))
     generations.set(child, books.generationOf(directory.named(child)!));
   const isMoved = next.name !== name || next.parent !== parent || kindFor(next) !== storedKind(old);
-  const guests = isMoved ? guestsBelow(books, old) : [];
+  const guests = isMoved ? yield* guestsBelow(books, old) : [];
 
   for (const { instance } of guests)
     books.core.transaction.remove(state.ledger.claims.slotOf(instance), 'released');
-  save(books, old, next);
-  for (const claim of guests) putBack(books, claim, (each) => (each === name ? next.name : each));
+  yield* save(books, old, next);
+  for (const claim of guests) {
+    if (books.mustPause) yield* books.pause();
+    putBack(books, claim, (each) => (each === name ? next.name : each));
+  }
   for (const [key, generation] of generations) books.put('provider_generations', key, { generation });
   return directory.named(next.name)!;
 }
@@ -90,19 +94,16 @@ export function checkUnused(
 }
 
 /** Those whose host may change with this provider's name or place. */
-function guestsBelow(books: Books, top: ResourceProvider): Claim[] {
-  const { ledger } = books.state;
-  const drawing = books.directory
-    .treeOf(top)
-    .flatMap((each) => consumersNear(books, each) ?? ledger.drawingOn(each.name));
-  const residents = top.listing.row === undefined ? [] : ledger.guestsOn([top.listing.row]);
-  const ids = new Set([...drawing, ...residents].map(({ instance }) => instance));
+function* guestsBelow(books: Books, top: ResourceProvider): OpWork<Claim[]> {
+  const guests = new Map<string, Claim>();
   const most = LIMITS.instances_per_request;
-  if (ids.size > most)
-    throw tooLarge('', `${quote(top.name)} has over ${most} consumers, so it must stay as it is`);
-  const guests = [...ids].map((id) => ledger.get(id)!);
-  guests.forEach(checkNotMoving);
-  return guests;
+  const note = (claim: Claim) => {
+    checkNotMoving(claim);
+    if (guests.set(claim.instance, claim).size > most) throw tooLarge('', `${quote(top.name)} has over ${most} consumers, so it must stay as it is`);
+  };
+  if (top.listing.row !== undefined) books.state.ledger.guestsOn([top.listing.row]).forEach(note);
+  for (const each of books.directory.treeOf(top)) yield* eachConsumerOf(books, each, note);
+  return [...guests.values()];
 }
 
 function putBack(books: Books, old: Claim, renamed: (name: string) => string): void {
@@ -114,7 +115,7 @@ function putBack(books: Books, old: Claim, renamed: (name: string) => string): v
   books.state.ledger.suspect(books.state.ledger.rowOf(old.instance)!);
 }
 
-function save(books: Books, old: ResourceProvider | undefined, next: Description | undefined): void {
+function* save(books: Books, old: ResourceProvider | undefined, next: Description | undefined): OpWork<void> {
   const { state } = books;
   const edits: Edit[] = [];
   const isKept = old && next && old.name === next.name && storedKind(old) === kindFor(next);
@@ -132,7 +133,7 @@ function save(books: Books, old: ResourceProvider | undefined, next: Description
     );
     edits.push(putOf('datasets', { ...dataset, cached_on }, ''));
   }
-  commitEdits(books.core, edits);
+  yield* commitEditsInSteps(books.core, edits);
   books.directory.catchUp();
 }
 

@@ -40,7 +40,7 @@ export class CandidateList {
   summarise({ search, chosen, tree }: TreeSearch): void {
     chosen.forEach((provider, at) => {
       if (search.demands[at]!.classes.length === 0 || this.summaries.has(provider.uuid)) return;
-      const members = tree.includes(provider) ? tree : this.books.directory.treeOf(provider);
+      const members = provider === tree[0] || !provider.listing.isSharing ? tree : this.books.directory.treeOf(provider);
       for (const each of this.request.version < 29 ? [provider] : members)
         this.summaries.set(each.uuid, this.summaryOf(each, members));
     });
@@ -62,7 +62,7 @@ export class CandidateList {
     let json = `"${uuid}":{"resources":{${resources}}`;
     if (version >= 17) json += `,"traits":${traits.json}`;
     if (version < 29) return `${json}}`;
-    const parent = tree.find(({ name }) => name === provider.parent);
+    const parent = this.books.directory.parentOf(provider);
     return `${json},"parent_provider_uuid":${parent ? `"${parent.uuid}"` : null},"root_provider_uuid":"${tree[0]!.uuid}"}`;
   }
 }

@@ -2,7 +2,7 @@
 // bounds the search, and no host's permutations crowd out another host.
 //
 // The fleet may change at any pause. A candidate is only ever advice, which its claim checks again.
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { CLASSES, TRAITS } from '../books/vocabulary.js';
 import { namesIn } from '../query.js';
@@ -18,7 +18,7 @@ const MOST_STEPS_PER_CANDIDATE = 100_000;
 const MOST_UNUSUAL_STEPS = 20_000_000;
 
 /** The body of the answer. */
-export function* findCandidates(books: Books, request: CandidateRequest): Work<string> {
+export function* findCandidates(books: Books, request: CandidateRequest): OpWork<string> {
   const { groups, rootTraits, limit } = request;
   CLASSES.check(
     books,
@@ -30,7 +30,7 @@ export function* findCandidates(books: Books, request: CandidateRequest): Work<s
   let unusualSteps = 0;
 
   /** Takes a tree's next candidate, and says whether it had one. */
-  function* take(each: TreeSearch): Work<boolean> {
+  function* take(each: TreeSearch): OpWork<boolean> {
     const { search } = each;
     const mostSteps = search.steps + MOST_STEPS_PER_CANDIDATE;
     while (search.steps < mostSteps && unusualSteps < MOST_UNUSUAL_STEPS) {

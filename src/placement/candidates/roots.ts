@@ -2,7 +2,7 @@
 import TinyQueue from 'tinyqueue';
 import { sumOf } from '../../model/provider.js';
 import { normalised } from '../../scheduler/ranking/ranking.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
 import { meets } from '../query.js';
@@ -14,7 +14,7 @@ const HOSTS_PER_LOOK_AT_CLOCK = 128;
  * The roots that may serve a request: hosts, best first by the policy's weighers, and then sharing providers. Weighers
  * are normalised over the hosts that pass the quick tests here, so that no tree need be searched before its turn.
  */
-export function* rankedRoots(books: Books, request: CandidateRequest): Work<Iterable<ResourceProvider>> {
+export function* rankedRoots(books: Books, request: CandidateRequest): OpWork<Iterable<ResourceProvider>> {
   const { directory, state, core } = books;
   const { groups, rootTraits } = request;
   const asked = Object.entries(sumOf(groups.map(({ resources }) => resources)));

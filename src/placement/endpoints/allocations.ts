@@ -3,7 +3,7 @@ import { invalid, notFound } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { Name, PositiveAmount, Strict, SYMBOL } from '../../model/primitives.js';
 import type { Amounts } from '../../model/provider.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import { allocate, distinct, type ConsumerWrite } from '../books/allocate.js';
 import type { Books } from '../books/books.js';
 import { eachConsumerOf, generationOf, holdingsOf, projectOf, typeOf, userOf } from '../books/consumers.js';
@@ -22,7 +22,7 @@ type ListedWrite = Omit<ConsumerWrite, 'allocations'> & {
   allocations: { resource_provider: { uuid: string }; resources: Amounts }[];
 };
 
-/** All of a request is written in one step, so its size is bounded. */
+/** Other calls wait while a request is written, so its size is bounded. */
 const MOST_PROVIDERS = 1000;
 
 const mapOf = (pattern: string, value: TSchema, minProperties: number, maxProperties: number) =>
@@ -74,21 +74,21 @@ export const ALLOCATION_ENDPOINTS: Endpoint[] = [
   { route: 'POST /reshaper', since: 30, handle: reshape },
 ];
 
-function* candidates(books: Books, { query, version }: Call): Work<Answer> {
+function* candidates(books: Books, { query, version }: Call): OpWork<Answer> {
   return { body: yield* findCandidates(books, readCandidateRequest(query, version)) };
 }
 
-function write(books: Books, writes: Writes): Answer {
-  allocate(books, writes);
+function* write(books: Books, writes: Writes): OpWork<Answer> {
+  yield* allocate(books, writes);
   return {};
 }
 
-function replace(books: Books, call: Call): Answer {
+function* replace(books: Books, call: Call): OpWork<Answer> {
   const id = uuidIn('a consumer', call.path[0]!);
-  if (call.version >= 12) return write(books, { [id]: readOne(call) });
+  if (call.version >= 12) return yield* write(books, { [id]: readOne(call) });
   const body = readListed(call);
   const allocations = Object.fromEntries(body.allocations.map((each) => [each.resource_provider.uuid, each]));
-  return write(books, { [id]: { ...body, allocations } });
+  return yield* write(books, { [id]: { ...body, allocations } });
 }
 
 /** billet's own API takes any text as an id. */
@@ -119,7 +119,7 @@ function release(books: Books, call: Call): Answer {
   return {};
 }
 
-function* ofProvider(books: Books, call: Call): Work<Answer> {
+function* ofProvider(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const generation = books.generationOf(provider);
   const entries: string[] = [];
@@ -134,7 +134,7 @@ function* ofProvider(books: Books, call: Call): Work<Answer> {
 }
 
 /** The new inventories are added to the old, the consumers move, and only then do the old ones go. */
-function reshape(books: Books, call: Call): Answer {
+function* reshape(books: Books, call: Call): OpWork<Answer> {
   const { directory } = books;
   const body = readReshape(call);
   const shapes = [...distinct(body.inventories, 'provider')].map(([uuid, given]) => {
@@ -146,10 +146,10 @@ function reshape(books: Books, call: Call): Answer {
   });
   for (const { provider, inventory } of shapes) {
     if (Object.keys(inventory).length === 0) continue;
-    updateProvider(books, provider, { inventory: { ...inventoriesOf(books, provider), ...inventory } }, 1);
+    yield* updateProvider(books, provider, { inventory: { ...inventoriesOf(books, provider), ...inventory } }, 1);
   }
-  allocate(books, body.allocations);
+  yield* allocate(books, body.allocations);
   for (const { provider, inventory } of shapes)
-    updateProvider(books, directory.named(provider.name)!, { inventory }, 1);
+    yield* updateProvider(books, directory.named(provider.name)!, { inventory }, 1);
   return {};
 }

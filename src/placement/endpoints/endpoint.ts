@@ -3,7 +3,7 @@ import { Type, type TProperties, type TSchema } from '@sinclair/typebox';
 import { conflict, notFound } from '../../model/errors.js';
 import { Strict } from '../../model/primitives.js';
 import { exactValidator } from '../../model/validate.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
 import { normalId, UUID_PATTERN } from '../uuid.js';
@@ -43,7 +43,7 @@ export interface Endpoint {
   /** A reader of the project that the query names may call it. */
   readonly isOfProject?: true;
   /** An error that it throws undoes what it has written. */
-  handle(books: Books, call: Call): Answer | Work<Answer>;
+  handle(books: Books, call: Call): Answer | OpWork<Answer>;
 }
 
 export const Uuid = Type.String({ pattern: UUID_PATTERN });

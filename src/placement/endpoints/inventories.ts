@@ -2,6 +2,7 @@ import { Type } from '@sinclair/typebox';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { Inventory } from '../../model/host.js';
 import { MapOf, optional, own, Strict, SYMBOL } from '../../model/primitives.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { checkUnused, inventoriesOf, updateProvider, type Inventories } from '../books/provider-edits.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
@@ -95,59 +96,59 @@ function showOne(books: Books, provider: ResourceProvider, name: string): Answer
   return withGeneration(books, provider, viewOf(books, provider, name, inventory));
 }
 
-function putOne(
+function* putOne(
   books: Books,
   provider: ResourceProvider,
   name: string,
   given: Inventory,
   call: Call,
-): Answer {
+): OpWork<Answer> {
   const inventory = {
     ...inventoriesOf(books, provider),
     ...inventoriesToStore(books, { [name]: given }, call),
   };
-  return showOne(books, updateProvider(books, provider, { inventory }, 1), name);
+  return showOne(books, yield* updateProvider(books, provider, { inventory }, 1), name);
 }
 
-function add(books: Books, call: Call): Answer {
+function* add(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const { resource_class: name, ...given } = readNew(call);
   inventoriesToStore(books, { [name]: given }, call);
   if (provider.listing.classes.includes(name))
     throw conflict('concurrent_update', `the provider ${provider.uuid} already has an inventory of ${name}`);
   const location = `/resource_providers/${provider.uuid}/inventories/${name}`;
-  return { ...putOne(books, provider, name, given, call), status: 201, location };
+  return { ...(yield* putOne(books, provider, name, given, call)), status: 201, location };
 }
 
-function replaceOne(books: Books, call: Call): Answer {
+function* replaceOne(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const body = readOne(call);
   checkGeneration(books, provider, body);
   const name = CLASSES.find(books, call.path[1]!);
   if (!provider.listing.classes.includes(name))
     throw invalid('', `the provider ${provider.uuid} has no inventory of ${quote(name)} to change`);
-  return putOne(books, provider, name, body, call);
+  return yield* putOne(books, provider, name, body, call);
 }
 
-function replaceAll(books: Books, call: Call): Answer {
+function* replaceAll(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const body = readAll(call);
   checkGeneration(books, provider, body);
   const inventory = inventoriesToStore(books, body.inventories, call);
-  return showAll(books, updateProvider(books, provider, { inventory }, 1));
+  return showAll(books, yield* updateProvider(books, provider, { inventory }, 1));
 }
 
-function removeOne(books: Books, call: Call): Answer {
+function* removeOne(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const name = call.path[1]!;
   if (!provider.listing.classes.includes(name)) throw notFound('', 'inventory of', name);
   checkUnused(provider, [name], 'concurrent_update');
   const others = Object.entries(inventoriesOf(books, provider)).filter(([each]) => each !== name);
-  updateProvider(books, provider, { inventory: Object.fromEntries(others) }, 1);
+  yield* updateProvider(books, provider, { inventory: Object.fromEntries(others) }, 1);
   return {};
 }
 
-function removeAll(books: Books, call: Call): Answer {
-  updateProvider(books, providerOf(books, call), { inventory: {} }, 1);
+function* removeAll(books: Books, call: Call): OpWork<Answer> {
+  yield* updateProvider(books, providerOf(books, call), { inventory: {} }, 1);
   return {};
 }

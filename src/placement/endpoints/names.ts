@@ -1,6 +1,7 @@
 // Resource classes and traits, and a provider's traits.
 import { conflict, invalid, quote } from '../../model/errors.js';
 import { Name, Names, own, Strict } from '../../model/primitives.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { updateProvider } from '../books/provider-edits.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
@@ -113,22 +114,22 @@ function traitsOf(books: Books, provider: ResourceProvider): Answer {
   return withGeneration(books, provider, { traits: [...provider.listing.traits.names] });
 }
 
-function replaceTraits(books: Books, call: Call): Answer {
+function* replaceTraits(books: Books, call: Call): OpWork<Answer> {
   const body = readTraits(call);
   const provider = providerOf(books, call);
   checkGeneration(books, provider, body);
   TRAITS.check(books, body.traits);
-  return traitsOf(books, setTraits(books, provider, body.traits));
+  return traitsOf(books, yield* setTraits(books, provider, body.traits));
 }
 
-function removeTraits(books: Books, call: Call): Answer {
-  setTraits(books, providerOf(books, call), []);
+function* removeTraits(books: Books, call: Call): OpWork<Answer> {
+  yield* setTraits(books, providerOf(books, call), []);
   return {};
 }
 
-function setTraits(books: Books, provider: ResourceProvider, traits: string[]): ResourceProvider {
+function* setTraits(books: Books, provider: ResourceProvider, traits: string[]): OpWork<ResourceProvider> {
   const isSame =
     new Set(traits).size === provider.listing.traits.names.size &&
     traits.every((each) => provider.hasTrait(each));
-  return isSame ? provider : updateProvider(books, provider, { traits }, 1);
+  return isSame ? provider : yield* updateProvider(books, provider, { traits }, 1);
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Type } from '@sinclair/typebox';
 import { conflict, invalid, quote } from '../../model/errors.js';
 import { MAP_KEY, optional, own, Strict } from '../../model/primitives.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { createProvider, deleteProvider, updateProvider } from '../books/provider-edits.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
@@ -69,7 +69,7 @@ function viewOf(books: Books, provider: ResourceProvider, { version }: Call): ob
   return { ...view, parent_provider_uuid, root_provider_uuid: books.directory.rootOf(provider).uuid };
 }
 
-function* list(books: Books, call: Call): Work<Answer> {
+function* list(books: Books, call: Call): OpWork<Answer> {
   const { directory } = books;
   const query = new Query(call.query, call.version, (key) => own(FILTERS, key));
   const [name, uuid, inTree] = [query.last('name'), query.uuid('uuid'), query.uuid('in_tree')];
@@ -102,7 +102,7 @@ function* list(books: Books, call: Call): Work<Answer> {
   return { body: `{"resource_providers":[${views.join()}]}` };
 }
 
-function create(books: Books, call: Call): Answer {
+function* create(books: Books, call: Call): OpWork<Answer> {
   const body = readNew(call);
   const uuid = normalId(body.uuid ?? randomUUID());
   const parent = parentIn(books, body);
@@ -111,12 +111,12 @@ function create(books: Books, call: Call): Answer {
   // Nova looks for these four words, to tell a taken name from a provider that it has made before.
   if (books.directory.named(body.name))
     throw conflict('duplicate_name', `Conflicting resource provider name: ${quote(body.name)} is taken`);
-  const provider = createProvider(books, body.name, uuid, parent?.name);
+  const provider = yield* createProvider(books, body.name, uuid, parent?.name);
   const location = `/resource_providers/${uuid}`;
   return call.version < 20 ? { status: 201, location } : { body: viewOf(books, provider, call), location };
 }
 
-function update(books: Books, call: Call): Answer {
+function* update(books: Books, call: Call): OpWork<Answer> {
   const { directory } = books;
   const provider = providerOf(books, call);
   const body = readUpdate(call);
@@ -129,7 +129,7 @@ function update(books: Books, call: Call): Answer {
   if ((directory.named(body.name) ?? provider) !== provider)
     throw conflict('duplicate_name', `another provider is called ${quote(body.name)}`);
   return {
-    body: viewOf(books, updateProvider(books, provider, { name: body.name, parent: parent?.name }, 0), call),
+    body: viewOf(books, yield* updateProvider(books, provider, { name: body.name, parent: parent?.name }, 0), call),
   };
 }
 
@@ -142,14 +142,14 @@ function parentIn(
   return parent;
 }
 
-function remove(books: Books, call: Call): Answer {
+function* remove(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const { name, uuid, listing } = provider;
   if (books.state.providers.children.get(name).length > 0)
     throw conflict('resource_provider.cannot_delete_parent', `the provider ${uuid} still has children`);
   if (listing.classes.some((resource) => provider.used(resource) > 0))
     throw conflict('resource_provider.inuse', `the provider ${uuid} still has consumers`);
-  deleteProvider(books, provider);
+  yield* deleteProvider(books, provider);
   return {};
 }
 
@@ -158,7 +158,7 @@ function aggregatesOf(books: Books, provider: ResourceProvider, { version }: Cal
   return { body: { aggregates: provider.listing.aggregateUuids, resource_provider_generation } };
 }
 
-function setAggregates(books: Books, call: Call): Answer {
+function* setAggregates(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const body = readAggregates(call);
   const isPlain = Array.isArray(body);
@@ -166,5 +166,5 @@ function setAggregates(books: Books, call: Call): Answer {
   const known = [...books.state.catalog.aggregates.keys(), ...provider.listing.aggregates];
   const names = new Map(known.map((each) => [books.directory.uuidOfAggregate(each), each]));
   const wanted = (isPlain ? body : body.aggregates).map(normalId).map((uuid) => names.get(uuid) ?? uuid);
-  return aggregatesOf(books, updateProvider(books, provider, { aggregates: wanted }, isPlain ? 0 : 1), call);
+  return aggregatesOf(books, yield* updateProvider(books, provider, { aggregates: wanted }, isPlain ? 0 : 1), call);
 }

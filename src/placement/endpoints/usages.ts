@@ -2,7 +2,7 @@ import { PROJECT } from '../../fleet/claims/claim-record.js';
 import { invalid } from '../../model/errors.js';
 import { own, SYMBOL } from '../../model/primitives.js';
 import { sumOf, type Amounts } from '../../model/provider.js';
-import type { Work } from '../../scheduler/work.js';
+import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { heldBy, NOBODY, typeOf, UNKNOWN_TYPE, userOf } from '../books/consumers.js';
 import { Query } from '../query.js';
@@ -22,7 +22,7 @@ function ofProvider(books: Books, call: Call): Answer {
   return withGeneration(books, provider, { usages });
 }
 
-function* ofProject(books: Books, { query: text, version }: Call): Work<Answer> {
+function* ofProject(books: Books, { query: text, version }: Call): OpWork<Answer> {
   const query = new Query(text, version, (key) => own(FILTERS, key));
   const [project, user, type] = Object.keys(FILTERS).map((key) => query.last(key));
   if (project === undefined) throw invalid('', 'the query needs a project_id');
