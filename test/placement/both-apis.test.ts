@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { DEFAULT_POLICY } from '../../src/engine/index.js';
 import { allocationsIn, attempt, hostsIn } from '../properties/calls.js';
-import { cloudOf, SHARING, uuid } from './support.js';
+import { Api, cloudOf, performOn, SHARING, uuid, writeOf } from './support.js';
 
 const [GUEST, GROUP] = [uuid(1), uuid(2)];
 const totals = { VCPU: 8, MEMORY_MB: 8192 };
@@ -151,4 +151,20 @@ test('a tombstone keeps a consumer out', async () => {
   const { engine, api, a } = await withGuest();
   engine.call('release', { instances: [GUEST], tombstone_ms: 60_000 });
   assert.match((await api.claim(GUEST, { [a.uuid]: { VCPU: 1 } })).error.detail, /tombstone/);
+});
+
+test('a large write pauses, and is seen whole or not at all', async (t) => {
+  const { engine, api: steady } = cloudOf();
+  const host = await steady.add('large', { totals: { VCPU: 300 } });
+  let clock = 0;
+  t.mock.method(performance, 'now', () => (clock += 0.1));
+  for (const [count, status, held] of [[301, 409, 0], [300, 204, 300]]) {
+    const seen = [];
+    const look = () => seen.push(engine.call('allocations', {}).allocations.length);
+    let pauses = 0;
+    const api = new Api(performOn(engine, () => ++pauses === 12 && look()));
+    const writes = Array.from({ length: count }, (_, at) => [uuid(at), writeOf({ [host]: { VCPU: 1 } })]);
+    assert.equal((await api.send('POST /allocations', Object.fromEntries(writes))).status, status);
+    assert.deepEqual(seen, [held]);
+  }
 });

@@ -129,6 +129,17 @@ test('a query with no limit is capped, and pauses as it goes', async () => {
   assert.ok(pauses > 0);
 });
 
+test('an answer of candidates ends at 64 MiB', async () => {
+  const traits = Array.from({ length: 4000 }, (_, at) => `CUSTOM_${at}_`.padEnd(250, 'X'));
+  const hosts = Array.from({ length: 70 }, (_, at) => ({ name: `h${at}`, inventory: sizes({ VCPU: 1 }), traits }));
+  const perform = performOn(cloudOf({ hosts }).engine);
+  let body;
+  // The text is measured, and not parsed.
+  const api = new Api(async (task) => (({ body } = (await perform(task)).result), { result: {} }));
+  await api.must('GET /allocation_candidates?resources=VCPU:1');
+  assert.equal(Math.floor(body.length / 2 ** 20), 64);
+});
+
 test('hosts may come and go at every pause of a search', async (t) => {
   const { engine, api: steady } = cloudOf(withDevices(Array(40).fill(1024), 3));
   await steady.must('GET /traits');

@@ -6,6 +6,9 @@ import type { CandidateRequest } from './request.js';
 import type { TreeSearch } from './tree-search.js';
 
 export class CandidateList {
+  /** Of the text so far. */
+  length = 0;
+  private readonly candidates: string[] = [];
   private readonly summaries = new Map<string, string>();
   /** A candidate of sharing providers alone is found from each tree that reaches them. */
   private readonly ofPools = new Set<string>();
@@ -18,8 +21,27 @@ export class CandidateList {
     this.classesAsked = new Set(Object.keys(sumOf(request.groups.map(({ resources }) => resources))));
   }
 
-  /** The solution just found, in JSON; undefined if it has been seen. */
-  describe({ search, chosen }: TreeSearch): string | undefined {
+  get count(): number {
+    return this.candidates.length;
+  }
+
+  /** Adds the solution just found, and says whether it was new. */
+  add(found: TreeSearch): boolean {
+    const candidate = this.describe(found);
+    if (candidate === undefined) return false;
+    this.candidates.push(candidate);
+    this.length += candidate.length;
+    this.summarise(found);
+    return true;
+  }
+
+  body(): string {
+    const summaries = [...this.summaries.values()].join();
+    return `{"allocation_requests":[${this.candidates.join()}],"provider_summaries":{${summaries}}}`;
+  }
+
+  /** In JSON; undefined if it has been seen. */
+  private describe({ search, chosen }: TreeSearch): string | undefined {
     const { version } = this.request;
     const allocations: string[] = [];
     for (const [node, amounts] of search.allocations()) {
@@ -37,18 +59,16 @@ export class CandidateList {
   }
 
   /** Notes the providers that the solution just found draws on, and from 1.29 the rest of their trees. */
-  summarise({ search, chosen, tree }: TreeSearch): void {
+  private summarise({ search, chosen, tree }: TreeSearch): void {
     chosen.forEach((provider, at) => {
       if (search.demands[at]!.classes.length === 0 || this.summaries.has(provider.uuid)) return;
       const members = provider === tree[0] || !provider.listing.isSharing ? tree : this.books.directory.treeOf(provider);
-      for (const each of this.request.version < 29 ? [provider] : members)
-        this.summaries.set(each.uuid, this.summaryOf(each, members));
+      for (const each of this.request.version < 29 ? [provider] : members) {
+        const summary = this.summaryOf(each, members);
+        this.summaries.set(each.uuid, summary);
+        this.length += summary.length;
+      }
     });
-  }
-
-  bodyWith(candidates: readonly string[]): string {
-    const summaries = [...this.summaries.values()].join();
-    return `{"allocation_requests":[${candidates.join()}],"provider_summaries":{${summaries}}}`;
   }
 
   private summaryOf(provider: ResourceProvider, tree: readonly ResourceProvider[]): string {

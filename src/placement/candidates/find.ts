@@ -16,6 +16,8 @@ const STEPS_PER_LOOK_AT_CLOCK = 2000;
 const MOST_STEPS_PER_CANDIDATE = 100_000;
 /** What trees take beyond their first look at the clock is added up. At this sum, the answer is what has been found. */
 const MOST_UNUSUAL_STEPS = 20_000_000;
+/** At this many characters, too. */
+const LONGEST_ANSWER = 2 ** 26;
 
 /** The body of the answer. */
 export function* findCandidates(books: Books, request: CandidateRequest): OpWork<string> {
@@ -26,23 +28,19 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
   );
   TRAITS.check(books, [rootTraits, ...groups].flatMap(namesIn));
   const list = new CandidateList(books, request);
-  const candidates: string[] = [];
   let unusualSteps = 0;
+  const wantsMore = () => list.count < limit && list.length < LONGEST_ANSWER && unusualSteps < MOST_UNUSUAL_STEPS;
 
   /** Takes a tree's next candidate, and says whether it had one. */
   function* take(each: TreeSearch): OpWork<boolean> {
     const { search } = each;
     const mostSteps = search.steps + MOST_STEPS_PER_CANDIDATE;
-    while (search.steps < mostSteps && unusualSteps < MOST_UNUSUAL_STEPS) {
+    while (search.steps < mostSteps && wantsMore()) {
       if (books.mustPause) yield* books.pause();
       const outcome = search.next(search.steps + STEPS_PER_LOOK_AT_CLOCK);
       if (outcome === 'exhausted') break;
       if (outcome === 'paused') unusualSteps += STEPS_PER_LOOK_AT_CLOCK;
-      const candidate = outcome === 'found' && each.isUsable && list.describe(each);
-      if (!candidate) continue;
-      candidates.push(candidate);
-      list.summarise(each);
-      return true;
+      else if (each.isUsable && list.add(each)) return true;
     }
     return false;
   }
@@ -50,7 +48,8 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
   let round: TreeSearch[] = [];
   let spare: TreeSearch | undefined;
   for (const root of yield* rankedRoots(books, request)) {
-    if (candidates.length === limit || unusualSteps >= MOST_UNUSUAL_STEPS) break;
+    if (!wantsMore()) break;
+    if (books.mustPause) yield* books.pause();
     if (books.directory.named(root.name)?.uuid !== root.uuid) continue;
     const each: TreeSearch = spare ?? new TreeSearch(books, request);
     each.start(root);
@@ -60,7 +59,7 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
   while (round.length > 0) {
     const last = round;
     round = [];
-    for (const each of last) if (candidates.length < limit && (yield* take(each))) round.push(each);
+    for (const each of last) if (wantsMore() && (yield* take(each))) round.push(each);
   }
-  return list.bodyWith(candidates);
+  return list.body();
 }

@@ -12,7 +12,7 @@ import { findCandidates } from '../candidates/find.js';
 import { readCandidateRequest } from '../candidates/request.js';
 import { uuidIn } from '../query.js';
 import { normalId, UUID_PATTERN } from '../uuid.js';
-import { bodyReader, checkGeneration, Generation, providerOf, Uuid } from './endpoint.js';
+import { bodyReader, checkGeneration, Entries, Generation, providerOf, Uuid } from './endpoint.js';
 import type { Answer, Call, Endpoint } from './endpoint.js';
 import { AllInventories, inventoriesToStore } from './inventories.js';
 
@@ -122,13 +122,13 @@ function release(books: Books, call: Call): Answer {
 function* ofProvider(books: Books, call: Call): OpWork<Answer> {
   const provider = providerOf(books, call);
   const generation = books.generationOf(provider);
-  const entries: string[] = [];
+  const entries = new Entries();
   yield* eachConsumerOf(books, provider, (claim, amounts) => {
     const held = {
       resources: amounts,
       consumer_generation: call.version < 28 ? undefined : generationOf(claim),
     };
-    entries.push(`${JSON.stringify(claim.instance)}:${JSON.stringify(held)}`);
+    entries.add(`${JSON.stringify(claim.instance)}:${JSON.stringify(held)}`);
   });
   return { body: `{"allocations":{${entries.join()}},"resource_provider_generation":${generation}}` };
 }

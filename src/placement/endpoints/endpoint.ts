@@ -1,6 +1,6 @@
 // What an endpoint is given and gives back, and the parts that their bodies are made of.
 import { Type, type TProperties, type TSchema } from '@sinclair/typebox';
-import { conflict, notFound } from '../../model/errors.js';
+import { conflict, notFound, tooLarge } from '../../model/errors.js';
 import { Strict } from '../../model/primitives.js';
 import { exactValidator } from '../../model/validate.js';
 import type { OpWork } from '../../scheduler/work.js';
@@ -88,4 +88,23 @@ export function providerOf({ directory }: Books, { path: [uuid] }: Call): Resour
   const provider = directory.withUuid(normalId(uuid!));
   if (provider === undefined) throw notFound('', 'resource provider', uuid!);
   return provider;
+}
+
+/** A string cannot be much longer than twice this. */
+const LONGEST_LIST = 2 ** 28;
+
+/** The entries of a long answer, each already in JSON. Placement's API has no pages. */
+export class Entries {
+  private readonly texts: string[] = [];
+  private length = 0;
+
+  add(text: string): void {
+    this.texts.push(text);
+    if ((this.length += text.length) > LONGEST_LIST)
+      throw tooLarge('', `the answer would be over ${LONGEST_LIST / 2 ** 20} MiB; billet's own API has it in pages`);
+  }
+
+  join(): string {
+    return this.texts.join();
+  }
 }

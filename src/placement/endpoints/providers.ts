@@ -9,7 +9,7 @@ import type { ResourceProvider } from '../books/resource-provider.js';
 import { CLASSES, TRAITS } from '../books/vocabulary.js';
 import { meets, namesIn, Query } from '../query.js';
 import { normalId } from '../uuid.js';
-import { bodyReader, checkGeneration, PREFIX, providerOf, Replacing, Uuid } from './endpoint.js';
+import { bodyReader, checkGeneration, Entries, PREFIX, providerOf, Replacing, Uuid } from './endpoint.js';
 import type { Answer, Call, Endpoint, Replacement } from './endpoint.js';
 
 const FILTERS = { name: 0, uuid: 0, member_of: 3, resources: 4, in_tree: 14, required: 18 };
@@ -88,7 +88,7 @@ function* list(books: Books, call: Call): OpWork<Answer> {
   else if (uuid) scope = [directory.withUuid(uuid)];
   else scope = name ? [directory.named(name)] : directory.all();
 
-  const views: string[] = [];
+  const views = new Entries();
   for (const listed of scope) {
     if (books.mustPause) yield* books.pause();
     // It may have been edited during a pause, and its generation must go with the rest.
@@ -97,7 +97,7 @@ function* list(books: Books, call: Call): OpWork<Answer> {
       continue;
     if (!meets(traits, (names) => names.some((trait) => each.hasTrait(trait)))) continue;
     if (meets(memberOf, (uuids) => each.isInAny(uuids)))
-      views.push(JSON.stringify(viewOf(books, each, call)));
+      views.add(JSON.stringify(viewOf(books, each, call)));
   }
   return { body: `{"resource_providers":[${views.join()}]}` };
 }
