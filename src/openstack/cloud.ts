@@ -14,6 +14,14 @@ const NEWEST_COMPUTE = 100;
 const PLACEMENT_VERSION = '1.28';
 const LONGEST_CAUSE = 300;
 
+/** One call in Placement's microversion 1.`version`. It gives the body of a success. */
+export type PlacementCall = (
+  method: string,
+  path: string,
+  version: number,
+  body?: object,
+) => Promise<unknown>;
+
 /** An answer other than success. */
 export class Refusal extends BilletError {
   constructor(
@@ -113,6 +121,16 @@ export class Cloud {
   async act(server: string, action: object, most?: number): Promise<void> {
     const path = `/servers/${encodeURIComponent(server)}/action`;
     await this.#call('POST', 'compute', path, await this.#versionHeader('compute', most), action);
+  }
+
+  /** The Placement at `url`, or else the catalog's. Only a read is tried again. */
+  placementAt(url: string | undefined): PlacementCall {
+    const settings = { ...this.#settings, placement_endpoint_override: url };
+    const cloud = url === undefined ? this : new Cloud(this.name, settings, this.http);
+    return async (method, path, version, body) => {
+      const header = { 'openstack-api-version': `placement 1.${version}` };
+      return (await cloud.#call(method, 'placement', path, header, body)).body;
+    };
   }
 
   close(): void {

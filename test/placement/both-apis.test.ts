@@ -158,7 +158,10 @@ test('a large write pauses, and is seen whole or not at all', async (t) => {
   const host = await steady.add('large', { totals: { VCPU: 300 } });
   let clock = 0;
   t.mock.method(performance, 'now', () => (clock += 0.1));
-  for (const [count, status, held] of [[301, 409, 0], [300, 204, 300]]) {
+  for (const [count, status, held] of [
+    [301, 409, 0],
+    [300, 204, 300],
+  ]) {
     const seen = [];
     const look = () => seen.push(engine.call('allocations', {}).allocations.length);
     let pauses = 0;

@@ -131,7 +131,11 @@ test('a query with no limit is capped, and pauses as it goes', async () => {
 
 test('an answer of candidates ends at 64 MiB', async () => {
   const traits = Array.from({ length: 4000 }, (_, at) => `CUSTOM_${at}_`.padEnd(250, 'X'));
-  const hosts = Array.from({ length: 70 }, (_, at) => ({ name: `h${at}`, inventory: sizes({ VCPU: 1 }), traits }));
+  const hosts = Array.from({ length: 70 }, (_, at) => ({
+    name: `h${at}`,
+    inventory: sizes({ VCPU: 1 }),
+    traits,
+  }));
   const perform = performOn(cloudOf({ hosts }).engine);
   let body;
   // The text is measured, and not parsed.

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { ImportOptions } from '../../formats/import/findings.js';
 import {
   addClientCommand,
@@ -16,6 +16,9 @@ interface Flags extends ClientFlags, ImportOptions {
   osCloud?: string;
   guests?: string;
   apply?: boolean;
+  copyPlacement?: string;
+  fromPlacement?: string;
+  force?: boolean;
 }
 
 export function registerImport(program: Command): void {
@@ -27,6 +30,7 @@ export function registerImport(program: Command): void {
       'billet import hosts/* flavors.json servers.json --guests guests.json > fleet.yaml',
       'billet import --os-cloud prod hosts/* --guests guests.json > fleet.yaml',
       'billet import hosts.csv --apply',
+      'billet import --os-cloud prod --copy-placement https://billet.example.com:7443/placement',
     ],
   })
     .argument(
@@ -36,11 +40,33 @@ export function registerImport(program: Command): void {
     .option('--local', 'describe the machine that this runs on')
     .addOption(cloudOption('read a live OpenStack cloud, to which the files add'))
     .option('--guests <file>', 'write the running guests to this file, as `adopt` takes them', nonEmpty)
-    .option('--apply', 'send the fleet to a daemon and adopt the guests, instead of printing it');
+    .option('--apply', 'send the fleet to a daemon and adopt the guests, instead of printing it')
+    .addOption(
+      new Option(
+        '--copy-placement <url>',
+        "instead, copy the cloud's Placement into the Placement API at this address",
+      )
+        .argParser(httpUrl)
+        .conflicts(['local', 'guests', 'apply']),
+    )
+    .option('--from-placement <url>', "copy from this Placement, and not the catalog's", httpUrl)
+    .option('--force', 'copy into a Placement that has providers, and delete what the source lacks');
   addMachineFlags(command).action(reporting(runImport));
 }
 
+function httpUrl(text: string): string {
+  if (/^https?:/i.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError('Give an http or https URL.');
+}
+
 async function runImport(files: string[], flags: Flags, command: Command): Promise<void> {
+  if (flags.copyPlacement !== undefined) {
+    if (!flags.osCloud || files.length > 0)
+      command.error('error: --copy-placement needs --os-cloud, and takes no files');
+    return (await import('./import/copy-placement.js')).runCopy(flags.osCloud, flags.copyPlacement, flags);
+  }
+  if (flags.fromPlacement !== undefined || flags.force)
+    command.error('error: --from-placement and --force go with --copy-placement');
   if (files.length === 0 && !flags.local && !flags.osCloud)
     command.error('error: give the files to import, or --local');
   if (!flags.apply && command.getOptionValueSource('url') === 'cli')

@@ -75,7 +75,10 @@ export function assemble(read: Reading[], options: ImportOptions, warnings: Warn
   }
   const lists = {
     hosts,
-    aggregates: [...aggregatesOf(found, hosts, hasAllHosts, warnings), ...placementAggregates(readings, hosts)],
+    aggregates: [
+      ...aggregatesOf(found, hosts, hasAllHosts, warnings),
+      ...placementAggregates(readings, hosts),
+    ],
     flavors: [...flavors.values()],
     server_groups: [...groups.values()],
     providers: onHosts(providers, hosts, options, warnings),

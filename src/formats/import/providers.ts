@@ -21,7 +21,8 @@ export function splitProviders(readings: Reading[], name: string | undefined, wa
     return known.get(key)?.name ?? key;
   };
   const byOwner = groupBy(readings, ownerOf);
-  const shares = (owner: string) => byOwner.get(owner)!.some(({ provider }) => provider?.traits?.includes(SHARING_TRAIT));
+  const shares = (owner: string) =>
+    byOwner.get(owner)!.some(({ provider }) => provider?.traits?.includes(SHARING_TRAIT));
   const children = listed.flatMap((each) => (each.parent ? each.name : []));
   const pools = [...byOwner.keys()].flatMap((owner) => (owner !== undefined && shares(owner) ? owner : []));
   const names = new Set<string | undefined>([...children, ...pools]);
@@ -30,19 +31,32 @@ export function splitProviders(readings: Reading[], name: string | undefined, wa
     const files = byOwner.get(each) ?? [];
     for (const [first, second] of groupBy(files, ({ format }) => format).values())
       if (second) throw invalid(second.file, `${first!.file} has the ${second.format} of ${quote(each)} too`);
-    const { inventory, traits }: Reading['provider'] & object = Object.assign({}, ...files.map(({ provider }) => provider));
+    const { inventory, traits }: Reading['provider'] & object = Object.assign(
+      {},
+      ...files.map(({ provider }) => provider),
+    );
     const aggregates = files.find(({ memberOf }) => memberOf)?.memberOf;
     const { uuid, parent } = known.get(each) ?? {};
     const warn = (message: string) => warnings.add(`provider ${each}`, message);
     if (files.length === 0) warn('no file describes it, so it has nothing to give');
-    if (parent) return compact({ name: each, uuid, parent: known.get(parent)?.name ?? parent, member_of: aggregates, inventory, traits });
+    if (parent)
+      return compact({
+        name: each,
+        uuid,
+        parent: known.get(parent)?.name ?? parent,
+        member_of: aggregates,
+        inventory,
+        traits,
+      });
     if (!aggregates) warn('no file has its aggregates, so it serves no host');
     const others = traits!.filter((trait) => trait !== SHARING_TRAIT);
     return compact({ name: each, uuid, shared_with: aggregates ?? [], inventory, traits: others });
   });
   const rest = readings
     .filter((reading) => !names.has(ownerOf(reading)))
-    .map((reading) => (known.has(reading.owner ?? '') ? { ...reading, owner: known.get(reading.owner!)!.name } : reading));
+    .map((reading) =>
+      known.has(reading.owner ?? '') ? { ...reading, owner: known.get(reading.owner!)!.name } : reading,
+    );
   return { providers, rest };
 }
 
@@ -54,10 +68,17 @@ function stemOf(file: string, known: ReadonlyMap<string, ListedProvider>): strin
 }
 
 /** With each host under the name that it has in the fleet. A fleet that stands alone cannot refer to a daemon's hosts. */
-export function onHosts(found: Provider[], hosts: Host[], { standsAlone }: ImportOptions, warnings: Warnings): Provider[] {
+export function onHosts(
+  found: Provider[],
+  hosts: Host[],
+  { standsAlone }: ImportOptions,
+  warnings: Warnings,
+): Provider[] {
   const [find, names] = [hostFinder(hosts), new Set(found.map(({ name }) => name))];
   const providers = found.map((each) =>
-    each.parent === undefined || names.has(each.parent) ? each : { ...each, parent: find(each.parent) ?? each.parent },
+    each.parent === undefined || names.has(each.parent)
+      ? each
+      : { ...each, parent: find(each.parent) ?? each.parent },
   );
   if (!standsAlone) return providers;
   const byParent = groupBy(providers, ({ parent }) => parent);
@@ -72,7 +93,12 @@ export function onHosts(found: Provider[], hosts: Host[], { standsAlone }: Impor
 /** Placement knows an aggregate only by its UUID, so that is its name. */
 export function placementAggregates(owned: Reading[], hosts: readonly Host[]): Aggregate[] {
   const names = new Set(hosts.map(({ name }) => name));
-  const members = owned.flatMap(({ owner, memberOf = [] }) => memberOf.map((uuid) => ({ uuid, host: owner! })));
-  const byUuid = groupBy(members.filter(({ host }) => names.has(host)), ({ uuid }) => uuid);
+  const members = owned.flatMap(({ owner, memberOf = [] }) =>
+    memberOf.map((uuid) => ({ uuid, host: owner! })),
+  );
+  const byUuid = groupBy(
+    members.filter(({ host }) => names.has(host)),
+    ({ uuid }) => uuid,
+  );
   return Array.from(byUuid, ([name, same]) => ({ name, hosts: same.map(({ host }) => host) }));
 }

@@ -17,7 +17,9 @@ export function rehearse(fleet: Fleet, guests: Adoption[], warnings: Warnings): 
   const services = new Set(hosts.map(({ service }) => service));
   const others = [...members.filter((name) => !services.has(name)), ...guests.map(({ host }) => host)];
   const parents = providers.flatMap(({ parent }) => parent ?? []);
-  const standIns = [...new Set([...others, ...parents])].filter((name) => !names.has(name)).map((name) => ({ name }));
+  const standIns = [...new Set([...others, ...parents])]
+    .filter((name) => !names.has(name))
+    .map((name) => ({ name }));
   const whole = { ...fleet, hosts: [...hosts, ...standIns] };
   const engine = new Engine();
   try {

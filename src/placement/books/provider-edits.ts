@@ -99,7 +99,8 @@ function* guestsBelow(books: Books, top: ResourceProvider): OpWork<Claim[]> {
   const most = LIMITS.instances_per_request;
   const note = (claim: Claim) => {
     checkNotMoving(claim);
-    if (guests.set(claim.instance, claim).size > most) throw tooLarge('', `${quote(top.name)} has over ${most} consumers, so it must stay as it is`);
+    if (guests.set(claim.instance, claim).size > most)
+      throw tooLarge('', `${quote(top.name)} has over ${most} consumers, so it must stay as it is`);
   };
   if (top.listing.row !== undefined) books.state.ledger.guestsOn([top.listing.row]).forEach(note);
   for (const each of books.directory.treeOf(top)) yield* eachConsumerOf(books, each, note);

@@ -62,7 +62,8 @@ export class CandidateList {
   private summarise({ search, chosen, tree }: TreeSearch): void {
     chosen.forEach((provider, at) => {
       if (search.demands[at]!.classes.length === 0 || this.summaries.has(provider.uuid)) return;
-      const members = provider === tree[0] || !provider.listing.isSharing ? tree : this.books.directory.treeOf(provider);
+      const members =
+        provider === tree[0] || !provider.listing.isSharing ? tree : this.books.directory.treeOf(provider);
       for (const each of this.request.version < 29 ? [provider] : members) {
         const summary = this.summaryOf(each, members);
         this.summaries.set(each.uuid, summary);

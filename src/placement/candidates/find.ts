@@ -29,7 +29,8 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
   TRAITS.check(books, [rootTraits, ...groups].flatMap(namesIn));
   const list = new CandidateList(books, request);
   let unusualSteps = 0;
-  const wantsMore = () => list.count < limit && list.length < LONGEST_ANSWER && unusualSteps < MOST_UNUSUAL_STEPS;
+  const wantsMore = () =>
+    list.count < limit && list.length < LONGEST_ANSWER && unusualSteps < MOST_UNUSUAL_STEPS;
 
   /** Takes a tree's next candidate, and says whether it had one. */
   function* take(each: TreeSearch): OpWork<boolean> {

@@ -146,7 +146,12 @@ function* reshape(books: Books, call: Call): OpWork<Answer> {
   });
   for (const { provider, inventory } of shapes) {
     if (Object.keys(inventory).length === 0) continue;
-    yield* updateProvider(books, provider, { inventory: { ...inventoriesOf(books, provider), ...inventory } }, 1);
+    yield* updateProvider(
+      books,
+      provider,
+      { inventory: { ...inventoriesOf(books, provider), ...inventory } },
+      1,
+    );
   }
   yield* allocate(books, body.allocations);
   for (const { provider, inventory } of shapes)

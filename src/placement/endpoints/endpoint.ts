@@ -101,7 +101,10 @@ export class Entries {
   add(text: string): void {
     this.texts.push(text);
     if ((this.length += text.length) > LONGEST_LIST)
-      throw tooLarge('', `the answer would be over ${LONGEST_LIST / 2 ** 20} MiB; billet's own API has it in pages`);
+      throw tooLarge(
+        '',
+        `the answer would be over ${LONGEST_LIST / 2 ** 20} MiB; billet's own API has it in pages`,
+      );
   }
 
   join(): string {

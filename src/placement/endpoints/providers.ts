@@ -96,8 +96,7 @@ function* list(books: Books, call: Call): OpWork<Answer> {
     if (!each || (name && each.name !== name) || (uuid && each.uuid !== uuid) || !each.hasRoomFor(amounts))
       continue;
     if (!meets(traits, (names) => names.some((trait) => each.hasTrait(trait)))) continue;
-    if (meets(memberOf, (uuids) => each.isInAny(uuids)))
-      views.add(JSON.stringify(viewOf(books, each, call)));
+    if (meets(memberOf, (uuids) => each.isInAny(uuids))) views.add(JSON.stringify(viewOf(books, each, call)));
   }
   return { body: `{"resource_providers":[${views.join()}]}` };
 }
@@ -129,7 +128,11 @@ function* update(books: Books, call: Call): OpWork<Answer> {
   if ((directory.named(body.name) ?? provider) !== provider)
     throw conflict('duplicate_name', `another provider is called ${quote(body.name)}`);
   return {
-    body: viewOf(books, yield* updateProvider(books, provider, { name: body.name, parent: parent?.name }, 0), call),
+    body: viewOf(
+      books,
+      yield* updateProvider(books, provider, { name: body.name, parent: parent?.name }, 0),
+      call,
+    ),
   };
 }
 
@@ -166,5 +169,9 @@ function* setAggregates(books: Books, call: Call): OpWork<Answer> {
   const known = [...books.state.catalog.aggregates.keys(), ...provider.listing.aggregates];
   const names = new Map(known.map((each) => [books.directory.uuidOfAggregate(each), each]));
   const wanted = (isPlain ? body : body.aggregates).map(normalId).map((uuid) => names.get(uuid) ?? uuid);
-  return aggregatesOf(books, yield* updateProvider(books, provider, { aggregates: wanted }, isPlain ? 0 : 1), call);
+  return aggregatesOf(
+    books,
+    yield* updateProvider(books, provider, { aggregates: wanted }, isPlain ? 0 : 1),
+    call,
+  );
 }

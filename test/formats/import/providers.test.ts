@@ -9,7 +9,8 @@ const rows = [
   { uuid: GPU, name: 'cn1.example_gpu', generation: 1, parent_provider_uuid: CN1 },
   { uuid: CEPH, name: 'ceph', generation: 9, parent_provider_uuid: null },
 ];
-const inventories = (totals) => Object.entries(totals).map(([resource_class, total]) => ({ resource_class, total }));
+const inventories = (totals) =>
+  Object.entries(totals).map(([resource_class, total]) => ({ resource_class, total }));
 const ofHost = inventories({ VCPU: 8, MEMORY_MB: 4096 });
 
 const LISTINGS = {
@@ -23,10 +24,15 @@ const LISTINGS = {
 };
 
 const titles = (list) => Object.keys(list[0]);
-const csv = (list) => [titles(list), ...list.map(Object.values)].map((cells) => cells.map((cell) => `"${cell ?? ''}"`).join()).join('\r\n');
+const csv = (list) =>
+  [titles(list), ...list.map(Object.values)]
+    .map((cells) => cells.map((cell) => `"${cell ?? ''}"`).join())
+    .join('\r\n');
 function table(list) {
   const line = (cells) => `| ${cells.map((cell) => `${cell ?? 'None'}`.padEnd(40)).join(' | ')} |`;
-  const rule = `+${titles(list).map(() => '-'.repeat(42)).join('+')}+`;
+  const rule = `+${titles(list)
+    .map(() => '-'.repeat(42))
+    .join('+')}+`;
   return [rule, line(titles(list)), rule, ...list.map((row) => line(Object.values(row))), rule].join('\n');
 }
 const each = (change) => Object.fromEntries(Object.entries(LISTINGS).map(change));
@@ -46,7 +52,10 @@ const forms = {
 for (const [name, files] of Object.entries(forms)) {
   test(`children and pools are read from ${name}`, async () => {
     const result = await imported(files, { standsAlone: true });
-    assert.deepEqual(result.fleet.hosts.map(({ name }) => name), ['cn1.example']);
+    assert.deepEqual(
+      result.fleet.hosts.map(({ name }) => name),
+      ['cn1.example'],
+    );
     const flavor = { vcpus: 1, ram: 1, disk: 30, extra_specs: { 'resources:VGPU': '1' } };
     const [{ placements }] = loaded(result).call('schedule', { requests: [{ instances: ['vm'], flavor }] });
     assert.deepEqual(placements[0].allocations, {
@@ -57,7 +66,8 @@ for (const [name, files] of Object.entries(forms)) {
   });
 }
 
-const without = (pattern) => Object.fromEntries(Object.entries(LISTINGS).filter(([path]) => !pattern.test(path)));
+const without = (pattern) =>
+  Object.fromEntries(Object.entries(LISTINGS).filter(([path]) => !pattern.test(path)));
 
 const gaps = [
   ["a pool's aggregates", /^ceph.aggregates/, /ceph.*serves no host/],
@@ -66,7 +76,8 @@ const gaps = [
 ];
 
 for (const [name, pattern, warning] of gaps) {
-  test(`an import without ${name} says so`, async () => assertWarns(await imported(without(pattern), { standsAlone: true }), warning));
+  test(`an import without ${name} says so`, async () =>
+    assertWarns(await imported(without(pattern), { standsAlone: true }), warning));
 }
 
 test('two inventories of one pool are refused', () =>

@@ -118,9 +118,16 @@ export function importOpenStack(
   const first: unknown = [json].flat()[0];
   if (!isObject(first)) return undefined;
   // Placement's reply has the key of Nova's, and bare UUIDs under it.
-  const isBare = Object.keys(first).every((key) => key === 'aggregates' || key === 'resource_provider_generation');
+  const isBare = Object.keys(first).every(
+    (key) => key === 'aggregates' || key === 'resource_provider_generation',
+  );
   if (isBare && Array.isArray(first.aggregates) && typeof first.aggregates[0] === 'string')
-    return importOpenStack(source, first.aggregates.map((uuid: unknown) => ({ uuid })), lineOf, warnings);
+    return importOpenStack(
+      source,
+      first.aggregates.map((uuid: unknown) => ({ uuid })),
+      lineOf,
+      warnings,
+    );
   const likeness = kindOf(entriesOf(first)[0]!);
   if (likeness)
     return { ...readAs(likeness, entriesOf(json), source, warnings), isPart: !Array.isArray(json) };

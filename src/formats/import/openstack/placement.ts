@@ -28,7 +28,8 @@ function inventoryOf(entry: Entry): Inventory {
 }
 
 export function readProviders(entries: Entry[], warn: Warn): Findings {
-  if (!entries[0]!.has('parent_provider_uuid')) warn('it names no parents; list with microversion 1.14 or later');
+  if (!entries[0]!.has('parent_provider_uuid'))
+    warn('it names no parents; list with microversion 1.14 or later');
   const providerList = entries.map((entry) => ({
     uuid: entry.text('uuid') ?? entry.missing('uuid'),
     name: entry.text('name') ?? entry.missing('name'),
