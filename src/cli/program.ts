@@ -29,6 +29,7 @@ import { registerRelease } from './commands/release.js';
 import { registerRemove } from './commands/remove.js';
 import { registerReplay } from './commands/replay.js';
 import { registerRetry } from './commands/retry.js';
+import { registerRunPlan } from './commands/run-plan.js';
 import { registerSchedule } from './commands/schedule.js';
 import { registerSchema } from './commands/schema.js';
 import { secretHider } from './support/secrets.js';
@@ -62,6 +63,7 @@ const GROUPS = {
     registerRetry,
     registerMove,
     registerStartPlan,
+    registerRunPlan,
     registerAdopt,
     registerXml,
   ],

@@ -17,6 +17,7 @@ export interface Hypervisor {
 }
 
 export interface ComputeService {
+  id: string;
   host: string;
   status: string;
   state: string;

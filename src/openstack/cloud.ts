@@ -117,10 +117,9 @@ export class Cloud {
     return pages.flat();
   }
 
-  /** Asks Nova to act on a server. It is sent once, since it may have taken effect even if no answer comes. */
-  async act(server: string, action: object, most?: number): Promise<void> {
-    const path = `/servers/${encodeURIComponent(server)}/action`;
-    await this.#call('POST', 'compute', path, await this.#versionHeader('compute', most), action);
+  /** A request to Nova that is sent only once, since it may have taken effect even if no answer comes. */
+  async change(method: 'POST' | 'PUT', path: string, body: object, most?: number): Promise<void> {
+    await this.#call(method, 'compute', path, await this.#versionHeader('compute', most), body);
   }
 
   /** The Placement at `url`, or else the catalog's. Only a read is tried again. */

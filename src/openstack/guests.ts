@@ -15,6 +15,7 @@ import type { Server } from './servers.js';
 export interface Migration {
   uuid: string;
   migration_type: string;
+  status: string;
 }
 
 export interface Sources {

@@ -95,11 +95,15 @@ export function cloudFailure(message: string): BilletError {
 }
 
 /** Works through `items`, several at a time. After a failure it starts no more, and throws once the rest have ended. */
-export async function eachAtOnce<T>(items: Iterable<T>, work: (item: T) => Promise<void>): Promise<void> {
+export async function eachAtOnce<T>(
+  items: Iterable<T>,
+  work: (item: T) => Promise<void>,
+  most = MOST_IN_FLIGHT,
+): Promise<void> {
   const shared = (function* () {
     yield* items;
   })();
-  const lanes = Array.from({ length: MOST_IN_FLIGHT }, async () => {
+  const lanes = Array.from({ length: most }, async () => {
     for (const item of shared) await work(item);
   });
   await Promise.allSettled(lanes);

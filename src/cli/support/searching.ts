@@ -61,7 +61,8 @@ export async function withSearch(
       warn(['a fleet file has no guests, so every host is empty; give --guests']);
     bar.start(100, 0);
     // The bar is only a courtesy, so a failure to follow is no failure of the command.
-    if (process.stderr.isTTY && !flags.fleet) follow(flags, tag, show, ended.signal).catch(() => {});
+    if (process.stderr.isTTY && !flags.fleet && !flags.osCloud)
+      follow(flags, tag, show, ended.signal).catch(() => {});
     const result = await call({ tag, time_limit_ms: flags.timeLimit }).finally(
       () => (ended.abort(), bar.stop()),
     );

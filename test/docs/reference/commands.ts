@@ -19,7 +19,7 @@ const flagsOf = (command, flags) =>
 const SETS = Object.entries({
   json: flagsOf('explain', '--json'),
   connection: flagsOf('explain', '--url --token-file --ca'),
-  read: flagsOf('explain', '--stale --fleet --guests --config'),
+  read: flagsOf('explain', '--stale --fleet --guests --os-cloud --config'),
   selector: flagsOf('list', '--selector'),
   request: flagsOf('explain', '--flavor --vcpus --ram --disk --spec --image --zone --group --project --file'),
   machine: flagsOf(
