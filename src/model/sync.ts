@@ -22,6 +22,7 @@ export const GuestState = Strict({
   ...Adoption.properties,
   ...choice,
   ...optional({
+    availability_zone: Type.Union([Name, Type.Literal(false)]),
     expires_at: Type.Number(),
     move: Type.Union([
       Type.Literal(false),

@@ -47,7 +47,8 @@ export function claimAfter(
     move = open;
   }
 
-  const { constraints } = resolveConstraints(given, core.policy);
+  const zone = (given.availability_zone ?? old?.zone) || undefined;
+  const { constraints } = resolveConstraints({ ...given, availability_zone: zone }, core.policy);
   const expiresAt = given.expires_at;
   const hasEnded = open ? !move : old?.details?.expiresAt !== undefined && expiresAt === undefined;
   const ending = open && hasStayed ? ('reverted' as const) : ('confirmed' as const);
@@ -63,7 +64,7 @@ export function claimAfter(
     hasRun: expiresAt === undefined ? (true as const) : undefined,
   });
   const revision = old?.revision ?? core.transaction.nextRevision;
-  const [project, zone] = [given.project ?? old?.project, given.availability_zone ?? old?.zone];
+  const project = given.project ?? old?.project;
   const claim = new Claim(given.instance, host, revision, weight, spec, project, zone, group, seat, details);
   claim.row = core.hosts.rows.get(host)!;
   return claim;

@@ -86,7 +86,8 @@ export class Scheduling {
   }
 
   #staying({ instance, host, flavor }: Allocation) {
-    return { instance, ...this.guest, host, flavor };
+    // The mirror binds a guest to its present zone unless it knows better.
+    return { instance, availability_zone: false as const, ...this.guest, host, flavor };
   }
 
   /** To the books, an evacuation is a migration. */

@@ -35,10 +35,10 @@ export async function importCloud(
     return [kind, [...objects.values()]] as const;
   });
   const domains = new Map(imported.guests.map((guest) => [guest.instance, guest]));
-  const guests = cloud.guests.map(({ move, ...guest }): Adoption => {
+  const guests = cloud.guests.map(({ move, availability_zone: zone, ...guest }): Adoption => {
     const domain = domains.get(guest.instance);
     const hardware = domain?.host === guest.host && pick(domain, ['devices', 'emulator_cpus', 'idle_cpus']);
-    return compact({ ...guest, ...hardware });
+    return compact({ ...guest, availability_zone: zone || undefined, ...hardware });
   });
   const moving = cloud.guests.filter(({ move }) => move).map(({ instance }) => instance);
   const doubts =
