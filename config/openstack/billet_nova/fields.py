@@ -31,8 +31,10 @@ def plain(value: Any) -> Any:
         return {key: plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [plain(each) for each in value]
-    if not hasattr(value, "obj_name"):
+    if value is None or isinstance(value, str | int | float):
         return value
+    if not hasattr(value, "obj_name"):
+        return str(value)  # Such as an IP address.
     if "objects" in value.fields:
         return plain(value.objects)
     names = value.fields if value.obj_name() == WHOLE else FIELDS[value.obj_name()].split()

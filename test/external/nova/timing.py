@@ -30,7 +30,7 @@ from billet_nova.manager import SchedulerManager  # noqa: E402
 
 CONF.set_override("service_down_time", 86400)  # A row sends no heartbeats.
 CONF.set_override("track_instance_changes", False, "filter_scheduler")  # `main` fills that cache.
-for option, value in {"mode": "decide", "url": [job["billet"]], "timeout": 30, "token": None}.items():
+for option, value in {"mode": "decide", "url": [job["billet"]], "timeout": 30, "token_file": None}.items():
     CONF.set_override(option, value, "billet")
 admin = context.get_admin_context()
 
