@@ -127,7 +127,9 @@ test('decide: a move brings the hints of a guest that the mirror found', async (
 
 test('decide: a guest that never asked for its zone may leave it', async (t) => {
   const nova = await novaFor(t);
-  await nova.call('apply', { fleet: { aggregates: [{ name: 'z', availability_zone: 'z', hosts: ['b', 'c'] }] } });
+  await nova.call('apply', {
+    fleet: { aggregates: [{ name: 'z', availability_zone: 'z', hosts: ['b', 'c'] }] },
+  });
   const guest = { instance: 'x', host: 'c', flavor: { vcpus: 1, ram: 1024 }, availability_zone: 'z' };
   await nova.call('sync', { allocations: [guest] });
   assert.deepEqual((await nova.select({ ...moving, availability_zone: 'z' })).providers, ['uuid-b']);
