@@ -1,16 +1,7 @@
 import { Option, type Command } from 'commander';
 import { addCommand, cloudOption, jsonOption, reporting } from '../support/command.js';
 import { duration, wholeNumber } from '../support/flag-values.js';
-
-export interface RunPlanFlags {
-  osCloud: string;
-  yes?: boolean;
-  batch?: number;
-  maxFailures: number;
-  atOnce: number;
-  timeout: number;
-  json?: boolean;
-}
+import type { RunPlanFlags } from './run-plan/flags.js';
 
 const HOUR_MS = 3_600_000;
 

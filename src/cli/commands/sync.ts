@@ -1,16 +1,8 @@
 import { Option, type Command } from 'commander';
-import type { ImportOptions } from '../../formats/import/findings.js';
-import { addClientCommand, cloudOption, reporting, type ClientFlags } from '../support/command.js';
+import { addClientCommand, cloudOption, reporting } from '../support/command.js';
 import { duration, nonEmpty } from '../support/flag-values.js';
 import { addMachineFlags } from './import/machine-flags.js';
-
-export interface SyncFlags extends ClientFlags, ImportOptions {
-  osCloud?: string;
-  every?: number;
-  host?: string;
-  dryRun?: boolean;
-  force?: boolean;
-}
+import type { SyncFlags } from './sync/flags.js';
 
 export function registerSync(program: Command): void {
   const command = addClientCommand(program, 'sync', {

@@ -7,7 +7,7 @@ import { withCloud } from '../../support/cloud.js';
 import { interruptible } from '../../support/interrupt.js';
 import { EXIT, print, printable, show } from '../../support/terminal.js';
 import { describeEnd, describeIntent, describeMove } from '../../views/plan-run.js';
-import type { RunPlanFlags } from '../run-plan.js';
+import type { RunPlanFlags } from './flags.js';
 
 export async function runPlan(file: string, flags: RunPlanFlags, command: Command): Promise<void> {
   const { osCloud, batch, json } = flags;

@@ -9,7 +9,7 @@ import { withClient } from '../../support/command.js';
 import { interruptible } from '../../support/interrupt.js';
 import { print, warn } from '../../support/terminal.js';
 import { describeDrift, describeFindings } from '../../views/drift.js';
-import type { SyncFlags } from '../sync.js';
+import type { SyncFlags } from './flags.js';
 import { audited, showOutcome, type Outcome } from './outcome.js';
 
 export function syncCloud(name: string, flags: SyncFlags): Promise<void> {

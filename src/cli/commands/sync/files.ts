@@ -4,7 +4,7 @@ import { withClient } from '../../support/command.js';
 import { syncAll } from '../../support/sync.js';
 import { warn } from '../../support/terminal.js';
 import { laidOverDaemon } from '../import/send.js';
-import type { SyncFlags } from '../sync.js';
+import type { SyncFlags } from './flags.js';
 import { audited, showOutcome } from './outcome.js';
 
 export async function syncFiles(files: string[], flags: SyncFlags): Promise<void> {
