@@ -1,6 +1,7 @@
 // What may be sent again when it is not known whether it took effect.
 import type { Arguments, Op } from '../model/ops.js';
 import { BilletError, type ErrorBody } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
 import type { Outcome } from '../model/results.js';
 import type { Channel } from './channel.js';
 import type { Answer, CallOptions } from './link.js';
@@ -82,9 +83,13 @@ async function releaseAgain(
   const releases = [...groups].map(([up_to_revision, instances]) =>
     channel.call<'release'>('release', { ...args, instances, up_to_revision }, options),
   );
-  const remains = channel.call<'allocations'>('allocations', { instances: args.instances, limit: 1 });
-  const [answers, { result }] = await Promise.all([Promise.all(releases), remains]);
-  if (result.allocations.length > 0 || result.next !== undefined) {
+  const lookups: Promise<Answer<'allocations'>>[] = [];
+  for (let at = 0; at < args.instances.length; at += LIMITS.names_per_list) {
+    const instances = args.instances.slice(at, at + LIMITS.names_per_list);
+    lookups.push(channel.call<'allocations'>('allocations', { instances, limit: 1 }));
+  }
+  const [answers, remains] = await Promise.all([Promise.all(releases), Promise.all(lookups)]);
+  if (remains.some(({ result }) => result.allocations.length > 0 || result.next !== undefined)) {
     throw inDoubt('release', 'a claim', 'that claim was left alone, and the older ones are released');
   }
   const released = answers.reduce((sum, answer) => sum + answer.result.released, 0);

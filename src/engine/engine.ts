@@ -75,7 +75,10 @@ const wholePolicy = (policy: Partial<Policy>) => validPolicy({ ...DEFAULT_POLICY
 /** The scheduler itself: the daemon's ops, with no I/O and no native addon. */
 export class Engine {
   private readonly core: Core;
-  private readonly runner = new Runner(() => this.core.commit());
+  private readonly runner = new Runner(
+    () => this.core.commit(),
+    () => this.revision,
+  );
   private isFollowing: boolean;
 
   constructor(options: EngineOptions = {}) {
@@ -109,6 +112,11 @@ export class Engine {
 
   get revision(): number {
     return this.core.transaction.revision;
+  }
+
+  /** Whether an indivisible change is half made. Ops wait for it, `usePolicy` ends it at once, and `census` sees it. */
+  get isMidway(): boolean {
+    return this.runner.isMidway;
   }
 
   get stats(): EngineStats {

@@ -14,6 +14,8 @@ const SLICE_MS = 4;
 export interface Cause {
   readonly op: string;
   readonly by?: string;
+  /** The revision at the op's latest pause or its end. Others may have run by the time that its caller hears of that. */
+  revisionSeen?: number;
 }
 
 interface Run<T = unknown> {
@@ -29,7 +31,14 @@ export class Runner {
   cause: Cause | undefined;
   private midway: Run | undefined;
 
-  constructor(private readonly commit: () => void) {}
+  constructor(
+    private readonly commit: () => void,
+    private readonly revision: () => number,
+  ) {}
+
+  get isMidway(): boolean {
+    return this.midway !== undefined;
+  }
 
   /** Each pause of `work` ends a revision. */
   *inSlices<T>(work: OpWork<T>): Work<T> {
@@ -88,6 +97,7 @@ export class Runner {
       if (!run.hasCaller && !(error instanceof BilletError)) throw error;
       run.stop = { error };
     } finally {
+      if (run.cause) run.cause.revisionSeen = this.revision();
       this.cause = cause;
     }
   }

@@ -26,6 +26,8 @@ export class Hosts {
   readonly names: string[] = [];
   /** Names of the nodes that share a compute service. */
   readonly services = new MultiMap<string, string>();
+  /** Hosts' names by their UUID in lower case. */
+  readonly uuids = new MultiMap<string, string>();
   /** Services, and the hosts that `rows` does not find under their name in lower case. */
   private readonly byLowerCaseName = new MultiMap<string, number>();
   private ranked: number[] | undefined;
@@ -168,7 +170,8 @@ export class Hosts {
     this.changed.touch(row);
   }
 
-  private index(row: number, { name, service }: Documents['identity'], change: 'add' | 'delete'): void {
+  private index(row: number, { name, service, uuid }: Documents['identity'], change: 'add' | 'delete'): void {
+    if (uuid !== undefined) this.uuids[change](uuid.toLowerCase(), name);
     if (name !== name.toLowerCase()) this.byLowerCaseName[change](name.toLowerCase(), row);
     if (service === undefined) return;
     if (service.toLowerCase() !== name) this.byLowerCaseName[change](service.toLowerCase(), row);

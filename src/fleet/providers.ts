@@ -1,7 +1,7 @@
 // Child and sharing providers. Few hosts have any, so they are sparse tables beside the hosts' columns.
 import type { Inventory } from '../model/host.js';
 import { own } from '../model/primitives.js';
-import type { Amounts, Provider } from '../model/provider.js';
+import type { Allocations, Amounts, Provider } from '../model/provider.js';
 import { countIn } from './counts.js';
 import type { Hosts } from './hosts.js';
 import type { Membership } from './layout.js';
@@ -140,6 +140,10 @@ export class Providers {
   sharedWith(aggregates: readonly string[]): StoredProvider[] {
     const names = new Set(aggregates.flatMap((aggregate) => this.byAggregate.get(aggregate)));
     return [...names].sort().map((name) => this.byName.get(name)!);
+  }
+
+  sharedPartOf(allocations: Allocations = {}): [provider: string, amounts: Amounts][] {
+    return Object.entries(allocations).filter(([name]) => this.get(name)?.isSharing);
   }
 
   /** What a guest of this host may draw on beside it: its descendants, then what is shared with any of its tree. */

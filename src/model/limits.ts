@@ -42,6 +42,9 @@ export const LIMITS = {
   resource_classes: 1024,
   hosts_times_classes: 8_000_000,
   traits: 16_384,
+  /** What its own reports can bring one host to. */
+  reported_classes: 128,
+  reported_traits: 2048,
   provider_depth: 32,
   tombstones: 100_000,
   tombstone_ms: 24 * 3600 * 1000,

@@ -3,7 +3,7 @@ import { withProviders } from '../fleet/charge.js';
 import type { Hosts } from '../fleet/hosts.js';
 import type { ProviderNode, Providers } from '../fleet/providers.js';
 import { quote, tooLarge } from '../model/errors.js';
-import type { Allocations } from '../model/provider.js';
+import type { Allocations, Amounts } from '../model/provider.js';
 import type { HardwareAssignment } from '../model/records.js';
 import { HostProvider } from './host-provider.js';
 import { freeNow, ProviderSearch, type Demand, type FreeAmount, type ProviderRequest } from './search.js';
@@ -17,26 +17,46 @@ const MOST_NAMED = 3;
 
 const freeIfEmpty: FreeAmount = (provider, resource) => provider.limit(resource);
 
+/** The classes that a guest keeps are free nowhere else, and what it has is its own even in an overfilled pool. */
+function freeIfKeeping(kept: ReadonlyMap<string, Amounts>): FreeAmount {
+  const classes = new Set([...kept.values()].flatMap((amounts) => Object.keys(amounts)));
+  return (provider, resource) => {
+    if (!classes.has(resource)) return freeNow(provider, resource);
+    const amount = kept.get(provider.name)?.[resource];
+    return amount === undefined ? 0 : Math.max(amount, freeNow(provider, resource));
+  };
+}
+
 export class ProviderFit {
   private readonly search: ProviderSearch;
   private unusualSteps = 0;
 
   constructor(
-    request: ProviderRequest,
+    private readonly request: ProviderRequest,
     protected readonly hosts: Hosts,
     protected readonly providers: Providers,
+    /** A narrower view of what is free, which is tried first. */
+    private readonly preferred?: FreeAmount,
   ) {
     this.search = new ProviderSearch(request);
   }
 
-  /** To be called for each request, which gets its own budget of steps. */
-  renew(): this {
+  /**
+   * To be called for each request, which gets its own budget of steps. A guest that has a place and `holds` part of a
+   * pool stays on that pool if it can, since its disk lies there.
+   */
+  forRequest(holds: Allocations | undefined): ProviderFit {
     this.unusualSteps = 0;
-    return this;
+    const kept = holds && this.providers.sharedPartOf(holds);
+    if (!kept?.length) return this;
+    return new ProviderFit(this.request, this.hosts, this.providers, freeIfKeeping(new Map(kept)));
   }
 
   passes(row: number): boolean {
-    return this.find(this.inReachOf(row), freeNow);
+    const inReach = this.inReachOf(row);
+    return (
+      (this.preferred !== undefined && this.find(inReach, this.preferred)) || this.find(inReach, freeNow)
+    );
   }
 
   /** Adds what a guest would draw on others than the host, if it fits, to the hardware that it has there. */

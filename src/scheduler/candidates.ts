@@ -1,6 +1,7 @@
 import type { CycleCheck, CycleFilter } from '../filters/filter.js';
 import { avoidedHosts } from '../filters/named-hosts.js';
 import type { CycleState } from '../filters/request.js';
+import type { ProviderFit } from '../providers/provider-fit.js';
 import type { Preference } from '../weighers/weigher.js';
 import type { CompiledRequest } from './compile/compiled-request.js';
 import type { RequestCompiler } from './compile/compiler.js';
@@ -23,6 +24,7 @@ export class Candidates implements RankingRequest {
   readonly requestClass: RequestClass;
   readonly eligible: HostSet;
   readonly amounts: readonly number[];
+  readonly providerFit: ProviderFit | undefined;
   ruledOut: number[] | undefined;
   /** The filters that read other claims or hosts' names, and that this request calls for. */
   cycleSteps: readonly CycleStep[] = NONE;
@@ -48,7 +50,8 @@ export class Candidates implements RankingRequest {
       const check = filter.compile(cycle);
       if (check) steps.push({ filter, check });
     }
-    if (compiled.providerFit) steps.push({ filter: PROVIDERS, check: compiled.providerFit.renew() });
+    this.providerFit = compiled.providerFit?.forRequest(cycle.own[0]?.seat?.providers);
+    if (this.providerFit) steps.push({ filter: PROVIDERS, check: this.providerFit });
   }
 
   get hasOtherChecks(): boolean {

@@ -34,7 +34,8 @@ export function choose(scheduler: Scheduler, candidates: Candidates, alternates:
   stats.weighMs += scheduler.lap();
   if (row === NO_HOST) return undefined;
 
-  const { guest, providerFit } = candidates.compiled;
+  const { providerFit } = candidates;
+  const { guest } = candidates.compiled;
   const seat = guest.hardware && assignHardware(table, row, guest.hardware);
   return {
     row,

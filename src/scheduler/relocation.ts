@@ -1,5 +1,6 @@
 // Finding another place for a guest that has one: the part that moves, retries and plans share.
 import { isDeepStrictEqual } from 'node:util';
+import type { Guest } from '../filters/request.js';
 import { GIVE_BACK, hasHardware, shareOfHost, TAKE } from '../fleet/charge.js';
 import { NO_ROW } from '../fleet/claims/host-lists.js';
 import { BilletError, conflict, quote } from '../model/errors.js';
@@ -7,11 +8,10 @@ import { datasetKey } from '../model/fleet.js';
 import type { MoveKind } from '../model/placement.js';
 import { compact, own, pick } from '../model/primitives.js';
 import { remainder, type Allocations } from '../model/provider.js';
-import type { Claim, GuestSpec, HardwareAssignment, OpenMove } from '../model/records.js';
+import type { Claim, GuestSpec, OpenMove } from '../model/records.js';
 import { fieldsWhere, type Constraints, type Directions, type RequestSpec } from '../model/request.js';
 import { allocationsOf } from '../model/views.js';
 import { devicesNeeded } from '../numa/devices.js';
-import type { Hardware } from '../numa/fit.js';
 import type { Candidates } from './candidates.js';
 import { choose, type Choice } from './choose.js';
 import type { ResolvedConstraints } from './compile/constraints.js';
@@ -81,9 +81,7 @@ export function checkIsSettled({ instance, details }: Claim): void {
 
 /** What a guest has and need not be given twice: its part of sharing providers and, by policy, of its host. */
 function reusableBy({ state, policy }: Scheduler, { host, spec, seat }: Claim): Allocations | undefined {
-  const reusable = Object.entries(seat?.providers ?? {}).filter(
-    ([name]) => state.providers.get(name)?.isSharing,
-  );
+  const reusable = state.providers.sharedPartOf(seat?.providers);
   // A guest's old and new pins and pages are both held, so its amounts must be too.
   if (policy.resize_claims_larger_size && !hasHardware(seat)) reusable.push([host, shareOfHost(spec, seat)]);
   return reusable.length > 0 ? Object.fromEntries(reusable) : undefined;
@@ -155,11 +153,12 @@ export function arrived(claim: Claim): Claim {
 }
 
 /** A warning about what an adopted guest holds beyond its flavor, since a move claims by the flavor alone. */
-export function unaskedFor(held: HardwareAssignment | undefined, hardware: Hardware | undefined): string[] {
+export function unaskedFor({ seat: held, spec: { resources } }: Claim, { hardware, spec }: Guest): string[] {
   const asked = devicesNeeded(hardware?.devices);
   const extras = [
     ...(held && held.devices.length > asked ? ['devices'] : []),
     ...(held?.cells.some(({ pins }) => pins.length > 0) && !hardware?.topology?.pins ? ['pins'] : []),
+    ...Object.keys(resources).filter((name) => resources[name]! > 0 && !own(spec.resources, name)),
   ];
   return extras.map(
     (what) => `the guest holds ${what} that its flavor does not ask for; a move claims none for it`,

@@ -37,6 +37,7 @@ export class Metrics {
   readonly #classes = new BoundedLabels(MOST_RESOURCE_CLASSES, STANDARD_CLASSES);
   readonly #pools = new BoundedLabels(MOST_POOLS);
   readonly #zones = new BoundedLabels(MOST_ZONES);
+  #figures: Figures | undefined;
 
   constructor(
     private readonly service: Service,
@@ -58,7 +59,10 @@ export class Metrics {
 
   scrape(): Promise<string> {
     const { engine } = this.service;
-    this.#readings.take({ ...engine.census(), zones: engine.useByZone(this.#zones.of) });
+    // Half of a change may yet be rolled back, so the last scrape's figures stand in for it.
+    if (!engine.isMidway || !this.#figures)
+      this.#figures = { ...engine.census(), zones: engine.useByZone(this.#zones.of) };
+    this.#readings.take(this.#figures);
     return this.#registry.metrics();
   }
 

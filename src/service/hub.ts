@@ -90,7 +90,7 @@ export class Hub {
 
   /** Notes what must be so before a call that has just finished is answered. */
   stamp(call: PendingCall): void {
-    call.revision = this.engine.revision;
+    call.revision = call.revisionSeen ?? this.engine.revision;
     this.replica.refused.note(call, this.runtime);
     if (this.election && this.leads && !call.stale) call.fence = this.journal.fence();
     this.journal.hasten();

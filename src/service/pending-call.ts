@@ -35,6 +35,8 @@ export class PendingCall {
 
   result: unknown;
   error: ErrorBody | undefined;
+  /** Set by the engine, if the call runs there. */
+  revisionSeen: number | undefined;
   /** The revision that its outcome reflects, which must be durable before it is told. */
   revision = 0;
   /** The write that must be done before it is told, to show that this daemon still led. */

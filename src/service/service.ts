@@ -167,11 +167,17 @@ export class Service {
   }
 
   /** Takes effect between two steps of any call. It rejects, and changes nothing, if the policy is bad. */
-  usePolicy(policy: Policy): Promise<void> {
-    return this.hub.turns.once(() => {
+  async usePolicy(policy: Policy): Promise<void> {
+    let isUsed = false;
+    const step = () => {
+      // A change that is midway ends under the old policy, and still a slice at a time.
+      if (this.engine.isMidway) this.hub.replica.tick();
+      if (this.engine.isMidway) return;
       if (!isDeepStrictEqual(policy, this.engine.policy)) this.engine.usePolicy(policy);
       this.options.config = { ...this.options.config, policy };
-    });
+      isUsed = true;
+    };
+    while (!isUsed) await this.hub.turns.once(step);
   }
 
   /** Says where callers reach this daemon. On a shared store, it then leads if no other does. Call it once. */

@@ -114,3 +114,14 @@ test('many holds lapse as one revision, and a follower takes a large entry in sl
   for (const entry of entries) assert.ok(run(follower.startFollowing(entry)).slices > 1);
   assert.deepEqual(stateOf(follower), stateOf(engine));
 });
+
+test("a call's cause notes the revision that it saw, though another's step ended it", (t) => {
+  const { engine } = racing(t);
+  const cause = (engine.cause = { op: 'apply' });
+  const work = engine.start('apply', { fleet: { hosts: ids('new', 200).map((name) => hostOf(name)) } });
+  while (!engine.isMidway) work.next();
+  engine.cause = { op: 'release' };
+  engine.call('release', { instances: ['old0'] });
+  run(work);
+  assert.deepEqual([cause.revisionSeen, engine.revision], [3, 4]);
+});

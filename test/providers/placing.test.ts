@@ -217,3 +217,34 @@ test('a resize on the same host may need only the larger size', () => {
   cloud.call('confirm', { instances: ['vm'] });
   assert.deepEqual(used(), [4, 16_384]);
 });
+
+test('providers: a moving guest stays on its pool, even where another comes first or its own is overfilled', () => {
+  const cloud = pooled();
+  for (const id of ['vm', 'other']) cloud.boot(id, { flavor: withDisk(40), among: ['a1'] });
+  cloud.call('apply', { fleet: { providers: [pool('a-new', 'a', 1000), pool('ceph-a', 'a', 60)] } });
+  const { placement } = cloud.call('move', { instance: 'vm', kind: 'migrate' });
+  assert.deepEqual(Object.keys(placement.allocations), ['a2', 'ceph-a']);
+  assert.deepEqual([diskOf(cloud, 'ceph-a'), diskOf(cloud, 'a-new')], [80, 0]);
+});
+
+test('providers: what an adopted guest holds beyond its flavor outlasts a rebuild, and a move warns of it', () => {
+  const cloud = new Cloud({ hosts: [hostOf('h1'), hostOf('h2')], providers: [gpu('gpu0', 'h1')] });
+  const allocations = { h1: { VCPU: 1, MEMORY_MB: 1024 }, gpu0: { VGPU: 1 } };
+  const warning = /holds VGPU that its flavor does not ask for/;
+  assert.match(cloud.adopt('vm', 'h1', { allocations }).warnings.join(), warning);
+  cloud.call('move', { instance: 'vm', kind: 'rebuild', image: { name: 'new' } });
+  cloud.restart();
+  assert.deepEqual(cloud.allocation('vm').allocations, allocations);
+  assert.equal(cloud.used('h1'), 1);
+  assert.match(cloud.call('move', { instance: 'vm', kind: 'migrate' }).warnings.join(), warning);
+});
+
+test('providers: adopting a guest again with other allocations is a conflict', () => {
+  const cloud = new Cloud({ hosts: [hostOf('h1')], providers: [gpu('gpu0', 'h1'), gpu('gpu1', 'h1')] });
+  const on = (name) => ({ allocations: { h1: { VCPU: 1, MEMORY_MB: 1024 }, [name]: { VGPU: 1 } } });
+  const first = cloud.adopt('vm', 'h1', on('gpu0'));
+  cloud.unchangedBy(() => {
+    assert.deepEqual(cloud.adopt('vm', 'h1', on('gpu0')), first);
+    assert.equal(cloud.adopt('vm', 'h1', on('gpu1')).error.reason, 'different_request');
+  });
+});

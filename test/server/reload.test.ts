@@ -72,16 +72,37 @@ test('a new policy gives the answers of a daemon that started with it', async (t
       list: { kind: 'hosts' },
       plan: { availability_zone: 'east' },
     };
-    const all = Object.entries(calls).map(async ([op, args]) => [op, await service.call(op, args)]);
+    const all = Object.entries(calls).map(async ([op, args]) => [op, (await service.call(op, args)).result]);
     return Object.fromEntries(await Promise.all(all));
   };
   const before = await answers(reloaded);
   await reloaded.reload(next);
   const after = await answers(reloaded);
   assert.deepEqual(after, await answers(fresh));
-  assert.notEqual(after.capacity.result.fits, before.capacity.result.fits);
-  assert.deepEqual([after.capacity.result.fits, after.list.result.items[1].flags], [79 * 2, ['overfilled']]);
+  assert.notEqual(after.capacity.fits, before.capacity.fits);
+  assert.deepEqual([after.capacity.fits, after.list.items[1].flags], [79 * 2, ['overfilled']]);
   assert.equal(reloaded.service.policyDigest, fresh.service.policyDigest);
+});
+
+test('a new policy and a scrape wait for a change that is midway', async (t) => {
+  const { service, http } = await daemonFor(t);
+  const hostsScraped = async () =>
+    /^billet_hosts (\d+)/m.exec((await ask(`${http}/metrics`, { method: 'GET' })).body)[1];
+  const before = await hostsScraped();
+  const { engine } = service;
+  // Neither ticks nor turns may end it before the scrape.
+  const ticks = t.mock.method(engine, 'tickFor', () => {});
+  const hosts = Array.from({ length: 5000 }, (_, at) => ({ ...FLEET.hosts[0], name: `new${at}` }));
+  const work = engine.start('apply', { fleet: { hosts } });
+  while (engine.census().hosts.total === Number(before)) work.next();
+  assert.equal(await hostsScraped(), before);
+
+  ticks.mock.restore();
+  const wasMidway = [];
+  const usePolicy = engine.usePolicy.bind(engine);
+  engine.usePolicy = (policy) => (wasMidway.push(engine.isMidway), usePolicy(policy));
+  await service.usePolicy({ ...engine.policy, max_attempts: 9 });
+  assert.deepEqual([wasMidway, await hostsScraped()], [[false], String(5000 + Number(before))]);
 });
 
 test('a daemon that reads its store again keeps the policy that it reloaded', async (t) => {

@@ -10,7 +10,7 @@ import { compact } from '../../model/primitives.js';
 import { Claim, type HardwareAssignment } from '../../model/records.js';
 import type { Outcome } from '../../model/results.js';
 import { validator } from '../../model/validate.js';
-import { placementOf } from '../../model/views.js';
+import { allocationsOf, placementOf } from '../../model/views.js';
 import { devicesNeeded } from '../../numa/devices.js';
 import type { Core } from '../core.js';
 import type { Work } from '../../scheduler/work.js';
@@ -57,6 +57,16 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     const addsSeat = seat !== undefined && !hasHardware(earlier.seat) && !earlier.details?.move;
     if (seat && !addsSeat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat)))
       throw differs();
+    if (adoption.allocations) {
+      const stated = withAllocations(
+        core,
+        adoption,
+        guest,
+        row,
+        earlier.seat && { ...earlier.seat, providers: undefined },
+      );
+      if (!isDeepStrictEqual(allocationsOf({ host, ...stated }), allocationsOf(earlier))) throw differs();
+    }
     // It runs, so its hold must not lapse.
     const isHeld = earlier.details?.expiresAt !== undefined;
     if (addsSeat || !earlier.details?.hasRun) {
@@ -113,7 +123,7 @@ export function shareEmulatorCores(
 }
 
 function outcomeOf(core: Core, claim: Claim, guest: Guest): Outcome {
-  const warnings = gapsIn(claim.seat, guest);
+  const warnings = [...gapsIn(claim.seat, guest), ...unaskedFor(claim, guest)];
   const violations = core.state.ledger.violationsOn(claim.row);
   const zone = zoneOf(core, claim.row);
   if (violations) warnings.push(`the host is flagged: ${violations.ofHost.join(', ')}`);
@@ -146,5 +156,5 @@ function gapsIn(seat: HardwareAssignment | undefined, { hardware }: Guest): stri
   }
   if (devices.some(({ kinds }) => kinds.length === 0))
     gaps.push('the flavor names an unknown alias, so the guest cannot move');
-  return [...gaps, ...unaskedFor(seat, hardware)];
+  return gaps;
 }

@@ -1,7 +1,8 @@
 // What hosts report of themselves. A report changes only the fields that it has, and none of the operator's.
 import { checkStatedHost } from '../../fleet/host-form.js';
-import { BilletError, notFound } from '../../model/errors.js';
+import { BilletError, conflict, notFound, quote, tooLarge } from '../../model/errors.js';
 import { HostReport, type Host } from '../../model/host.js';
+import { LIMITS } from '../../model/limits.js';
 import type { Checked } from '../../model/ops.js';
 import { compact } from '../../model/primitives.js';
 import type { Acknowledgement } from '../../model/results.js';
@@ -20,7 +21,9 @@ export function heartbeat(core: Core, { hosts, register }: Checked<'heartbeat'>)
     const report = validReport(given);
     checkStatedHost(report);
     const host = hostOf(core, report, register);
-    commitEdits(core, [{ ...putOf('hosts', afterReport(host, report), ''), isReport: true }]);
+    const next = afterReport(host, report);
+    checkSparesOthers(core, host, next);
+    commitEdits(core, [{ ...putOf('hosts', next, ''), isReport: true }]);
     core.heartbeats.heard(host.name, core.elapsedMs());
     return {};
   });
@@ -47,6 +50,23 @@ function afterReport(host: Host, { name, inventory = {}, traits, ...rest }: Host
     inventory: next,
     traits: traits ? [...traits, ...custom] : host.traits,
   };
+}
+
+/** An agent must not take another host's identity, as a cloned image would, nor the fleet's room for names. */
+function checkSparesOthers({ hosts }: Core, before: Host, after: Host): void {
+  if (after.uuid !== undefined && after.uuid !== before.uuid) {
+    const isTaken = hosts.uuids.get(after.uuid.toLowerCase()).some((name) => name !== after.name);
+    if (isTaken) throw conflict('uuid_taken', `another host has the UUID ${quote(after.uuid)}`, 'uuid');
+  }
+  const classesOf = ({ inventory = {} }: Host) => Object.keys(inventory).length;
+  const traitsOf = ({ traits }: Host) => new Set(traits).size;
+  if (classesOf(after) > Math.max(LIMITS.reported_classes, classesOf(before)))
+    throw tooLarge(
+      'inventory',
+      `reports may give a host at most ${LIMITS.reported_classes} resource classes`,
+    );
+  if (traitsOf(after) > Math.max(LIMITS.reported_traits, traitsOf(before)))
+    throw tooLarge('traits', `reports may give a host at most ${LIMITS.reported_traits} traits`);
 }
 
 /** A whole fleet may fall silent together. The next ticks take the rest. */

@@ -57,7 +57,7 @@ export function* move(core: Core, args: Move, { scanner }: Workers): Work<Result
   const next = moving(core, claim, kind, spec, chooseOrRefuse(core, candidates, args.alternates));
   if (!isDry) core.transaction.put(next);
   const arrival = arrivalOf(next, next.details!.move!);
-  const dropped = unaskedFor(claim.seat, core.guest(guestAfter(claim)).hardware);
+  const dropped = unaskedFor(claim, core.guest(guestAfter(claim)));
   const warnings = [...(warningsFor([arrival], candidates)?.warnings ?? []), ...dropped];
   return { placement: placementOf(arrival), ...(warnings.length > 0 && { warnings }) };
 }
@@ -107,12 +107,14 @@ function keepsItsHardware(core: Core, claim: Claim, args: Move): boolean {
 /** The guest needs nothing more, so no move opens. */
 function rebuildInPlace(core: Core, claim: Claim, args: Move): Result<'move'> {
   const guest = core.compiler.guests.of(guestAfter(claim, args));
-  const spec = specAfter(claim, args, guest.spec);
+  // An adopted guest may hold other amounts than its flavor asks for.
+  const spec = { ...specAfter(claim, args, guest.spec), resources: claim.spec.resources };
   // The image that it already has is not judged again, so a resend passes whatever has changed since.
   if (!isDeepStrictEqual(spec.image, claim.spec.image)) checkImage(core, claim, guest);
   const next = claim.with({ spec, details: settled(claim, 'confirmed') });
   const isNew = !isDeepStrictEqual([next.spec, next.details], [claim.spec, claim.details]);
-  if (isNew && !args.dry_run) core.transaction.put(next);
+  const moveRevision = core.transaction.nextRevision;
+  if (isNew && !args.dry_run) core.transaction.put(next.with({ details: { ...next.details, moveRevision } }));
   return { placement: placementOf(next) };
 }
 

@@ -152,3 +152,21 @@ test("heartbeat: a service's name registers no second host", () => {
     [['h1.example', 8]],
   );
 });
+
+test("heartbeat: a report takes neither another host's UUID nor the fleet's room for names", () => {
+  const uuid = '7d0e7a52-6a1f-4d0b-9c55-0b1f6e1f3a11';
+  const cloud = new Cloud({ hosts: [hostOf('h1'), hostOf('h2', { uuid })] });
+  const names = (length) => Array.from({ length }, (_, at) => `CUSTOM_${at}`);
+  const reports = [
+    { uuid: uuid.toUpperCase() },
+    { inventory: Object.fromEntries(names(128).map((name) => [name, { total: 1 }])) },
+    { traits: names(2049) },
+  ];
+  const hosts = reports.map((report) => ({ name: 'h1', ...report }));
+  assert.deepEqual(
+    cloud.unchangedBy(() => cloud.call('heartbeat', { hosts })).map(({ error }) => error.code),
+    ['conflict', 'too_large', 'too_large'],
+  );
+  cloud.call('remove', { hosts: ['h2'] });
+  assert.equal(beat(cloud, { uuid }).uuid, uuid);
+});
