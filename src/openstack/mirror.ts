@@ -46,6 +46,8 @@ export class Mirror {
   readonly #providers: Providers;
   #images = new Map<string, Image | undefined>();
   #suspects = new Set<string>();
+  /** The ids of the orphans' stand-ins in the last reading, and of those that the daemon may still have. */
+  #standIns = { current: new Set<string>(), ended: new Set<string>() };
   #fullAtMs = -Infinity;
 
   constructor(
@@ -71,6 +73,7 @@ export class Mirror {
   /** Says that the daemon has the last reading, so the next need not repeat its deletions. */
   delivered(): void {
     this.#servers.deleted.clear();
+    this.#standIns.ended.clear();
   }
 
   async #pass(isFull: boolean) {
@@ -106,14 +109,23 @@ export class Mirror {
     const keyOf = ({ finding: { kind, instance, host } }: Discrepancy) => `${kind} ${instance} ${host}`;
     const confirmed = list.discrepancies.filter((each) => this.#suspects.has(keyOf(each)));
     this.#suspects = new Set(list.discrepancies.map(keyOf));
+    const standIns = confirmed.flatMap(({ standIn }) => standIn ?? []);
+    this.#noteStandIns(standIns);
     const reading = {
       fleet: { hosts, aggregates, flavors, images, server_groups: groupsOf(groups), providers },
-      guests: list.guests.concat(confirmed.flatMap(({ standIn }) => standIn ?? [])),
+      guests: list.guests.concat(standIns),
       unplaced: list.unplaced,
-      gone: list.hostless.concat([...this.#servers.deleted]),
+      gone: list.hostless.concat([...this.#servers.deleted, ...this.#standIns.ended]),
       findings: confirmed.map(({ finding }) => finding),
     };
     return { reading, hasNewSuspects: confirmed.length < list.discrepancies.length };
+  }
+
+  /** One that has ended is named as gone, or many at once would look like a reading of the wrong cloud. */
+  #noteStandIns(standIns: readonly GuestState[]): void {
+    const current = new Set(standIns.map(({ instance }) => instance));
+    const earlier = [...this.#standIns.current, ...this.#standIns.ended];
+    this.#standIns = { current, ended: new Set(earlier.filter((id) => !current.has(id))) };
   }
 
   /** Whether it has an allocation that may have been deleted since: any but that of a server at rest on its host. */

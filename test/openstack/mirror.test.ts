@@ -190,6 +190,15 @@ test('mirror: reports orphans until they are gone, and keeps their room taken', 
   await inStep(['orphan_allocation evacuated cn2.test']);
 });
 
+test('mirror: many orphans that go at once are no mass removal', async (t) => {
+  const { mock, sync, inStep } = await mirrorOf(t);
+  const orphans = Array.from({ length: 8 }, (_, number) => `orphan${number}`);
+  for (const id of orphans) mock.allocate(id, 'cn1', { VCPU: 1 });
+  assert.equal((await sync()).added.length, 8);
+  for (const id of orphans) mock.deallocate(id);
+  assert.equal((await inStep()).removed.length, 8);
+});
+
 test('mirror: a full reading finds an allocation that was deleted by hand', async (t) => {
   const { mock, books, sync, inStep } = await mirrorOf(t, { fullEveryMs: 0 });
   mock.boot('vm', 'cn1');
