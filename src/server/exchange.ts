@@ -18,16 +18,19 @@ export class Exchange implements BodyReader, Transfer {
   /** One buffer that doubles, since a peer may send its body a byte at a time. */
   #body = NO_BYTES;
   #bytes = 0;
+  #budget: TransferBudget;
 
   constructor(
     private readonly head: HttpHead,
     private readonly responder: Responder,
     private admission: Admitted | Refused,
-    private readonly budget: TransferBudget,
+    /** Asked for the body, and again for the response. */
+    private readonly budgetNow: () => TransferBudget,
   ) {
+    this.#budget = budgetNow();
     this.ended = new Promise((resolve) => (this.#resolve = resolve));
     head.gone.addEventListener('abort', this.#finish);
-    budget.hold(this, 0);
+    this.#budget.hold(this, 0);
     if ('answer' in admission && Number(head.headers['content-length']) > LIMITS.frame_bytes)
       this.#overflow();
     // A response that closes the connection waits, or a client that is still sending would see only a reset.
@@ -49,7 +52,7 @@ export class Exchange implements BodyReader, Transfer {
       this.#body = larger;
     }
     chunk.copy(this.#body, at);
-    this.budget.hold(this, this.#body.length);
+    this.#budget.hold(this, this.#body.length);
   }
 
   end(): void {
@@ -66,7 +69,7 @@ export class Exchange implements BodyReader, Transfer {
     }
     const message =
       cause === 'too_slow'
-        ? `the body did not arrive within ${this.budget.deadlineMs} ms`
+        ? `the body did not arrive within ${this.#budget.deadlineMs} ms`
         : 'too many bodies are arriving, and this was the oldest';
     const overloaded = errorResponse({ code: 'overloaded', reason: cause, message });
     void this.#answer('refusal' in this.admission ? this.admission.refusal : overloaded);
@@ -75,17 +78,18 @@ export class Exchange implements BodyReader, Transfer {
   #overflow(): void {
     this.admission = { refusal: TOO_LARGE };
     this.#body = NO_BYTES;
-    this.budget.hold(this, 0);
+    this.#budget.hold(this, 0);
   }
 
   async #answer(pending: HttpResponse | Promise<HttpResponse>): Promise<void> {
     this.#stage = 'answering';
     this.#body = NO_BYTES;
-    this.budget.release(this);
+    this.#budget.release(this);
     const response = await pending;
     if (this.head.gone.aborted) return;
     this.#stage = 'sending';
-    this.budget.hold(this, response.body.length);
+    this.#budget = this.budgetNow();
+    this.#budget.hold(this, response.body.length);
     // Making room may have cut this very connection.
     if (!this.head.gone.aborted) await this.responder.send(response);
     this.#finish();
@@ -94,7 +98,7 @@ export class Exchange implements BodyReader, Transfer {
   readonly #finish = (): void => {
     this.#stage = 'ended';
     this.#body = NO_BYTES;
-    this.budget.release(this);
+    this.#budget.release(this);
     this.head.gone.removeEventListener('abort', this.#finish);
     this.#resolve();
   };

@@ -1,7 +1,7 @@
 // Serves Placement's API beside billet's own.
 import type { Logger } from 'pino';
 import { invalid } from '../model/errors.js';
-import { answerPlacement } from '../placement/api.js';
+import { answerPlacement, type Perform } from '../placement/api.js';
 import { NO_AUTH, type Authenticator, type PlacementAuth } from '../placement/callers.js';
 import { PREFIX } from '../placement/endpoints/endpoint.js';
 import { Keystone } from '../placement/keystone.js';
@@ -9,7 +9,7 @@ import { errorResponse, HttpError } from '../placement/responses.js';
 import type { Service } from '../service/index.js';
 import { isLoopback, type Access, type AccessOptions } from './access.js';
 import { readJson } from './json.js';
-import type { Mount } from './router.js';
+import type { Admitted, Mount } from './router.js';
 import type { HttpHead, HttpResponse } from './transport.js';
 
 interface Surroundings extends Pick<AccessOptions, 'tokens'> {
@@ -25,8 +25,8 @@ export function placementMount(auth: PlacementAuth, around: Surroundings): (serv
   const { access, tls, log } = around;
   const authenticator = authenticatorFor(auth, around);
 
-  function answer(service: Service, head: HttpHead, body: Buffer): Promise<HttpResponse> {
-    const { method, query, headers, gone } = head;
+  function answer(head: HttpHead, body: Buffer, perform: Perform): Promise<HttpResponse> {
+    const { method, query, headers } = head;
     const scheme = tls || headers['x-forwarded-proto'] === 'https' ? 'https' : 'http';
     const origin = headers.host === undefined ? '' : `${scheme}://${headers.host}`;
     const path = head.path.slice(PREFIX.length);
@@ -39,9 +39,7 @@ export function placementMount(auth: PlacementAuth, around: Surroundings): (serv
       hasBody: body.length > 0,
       json: () => readJson(body),
     };
-    return answerPlacement(request, authenticator, (task, by) =>
-      service.perform(task, by, body.length, gone),
-    ).catch((err: unknown) => {
+    return answerPlacement(request, authenticator, perform).catch((err: unknown) => {
       log.error({ err, path: head.path }, 'a route failed');
       return errorResponse(
         new HttpError(500, "the request failed; the daemon's log has the cause"),
@@ -56,8 +54,16 @@ export function placementMount(auth: PlacementAuth, around: Surroundings): (serv
     admit(head) {
       // A page of another origin cannot send X-Auth-Token, but one that has rebound its name can, and here any will do.
       if (auth.mode === 'noauth2') access.checkHost(head.headers);
-      // Its token is checked only once the body is here.
-      return { isPublic: true, answer: (body) => answer(service, head, body) };
+      // Its token is checked only once the body is here. From then on, its reply need not give way to strangers.
+      const admitted: Admitted = {
+        isPublic: true,
+        answer: (body) =>
+          answer(head, body, (task, by) => {
+            admitted.isPublic = false;
+            return service.perform(task, by, body.length, head.gone);
+          }),
+      };
+      return admitted;
     },
   });
 }

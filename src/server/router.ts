@@ -34,6 +34,7 @@ export interface Refused {
 }
 
 export interface Admitted {
+  /** Whether its caller is a stranger. A mount that checks tokens late may learn otherwise as it answers. */
   isPublic: boolean;
   /** Never rejects. */
   answer(body: Buffer): Promise<HttpResponse>;

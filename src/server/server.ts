@@ -61,8 +61,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     },
     request(head, responder) {
       const admission = router.admit(head);
-      const isPublic = 'refusal' in admission || admission.isPublic;
-      const exchange = new Exchange(head, responder, admission, isPublic ? publicBudget : budget);
+      const budgetNow = () => ('refusal' in admission || admission.isPublic ? publicBudget : budget);
+      const exchange = new Exchange(head, responder, admission, budgetNow);
       exchanges.add(exchange);
       void exchange.ended.then(() => exchanges.delete(exchange));
       return exchange.isAnswering ? undefined : exchange;

@@ -29,8 +29,8 @@ async function stalledBody(t, url, bytes, headers = {}) {
 }
 
 /** A GET whose response is left unread. Gives a function that reads it, and says how many bytes came. */
-async function unreadReply(url) {
-  const [response] = await once(get(url, { agent: false }), 'response');
+async function unreadReply(url, headers = {}) {
+  const [response] = await once(get(url, { agent: false, headers }), 'response');
   const closed = new Promise((resolve) => response.on('error', () => {}).once('close', resolve));
   return async () => {
     let bytes = 0;
@@ -163,6 +163,16 @@ for (const transport of TRANSPORTS) {
       assert.equal(verdict(await strangers[0].answer), '429 out_of_room');
       known.outgoing.end();
       assert.equal(verdict(await known.answer), '200');
+    });
+
+    test("a reply of Placement's API does not give way to requests with no token", async (t) => {
+      const limits = { public_http_bytes: MIB };
+      const { http, service } = await daemonFor(t, { transport, limits, placement: { mode: 'noauth2' } });
+      const body = JSON.stringify(LARGE);
+      t.mock.method(service, 'perform', async () => ({ result: { body } }));
+      const read = await unreadReply(`${http}/placement/resource_providers`, { 'x-auth-token': 'admin' });
+      assert.equal((await ask(`${http}/healthz`, { method: 'GET' })).status, 200);
+      assert.equal(await read(), body.length);
     });
 
     test('past `http_bytes` the oldest unread reply is cut', async (t) => {
