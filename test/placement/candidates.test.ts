@@ -87,6 +87,25 @@ test('a candidate has its mappings, and its whole tree is summarised', async () 
   });
 });
 
+test('a summary follows claims and the policy', async () => {
+  const { engine, api } = cloudOf({ hosts: [{ name: 'a', inventory: { VCPU: { total: 8 } } }] });
+  const summary = async () =>
+    Object.entries((await api.must('GET /allocation_candidates?resources=VCPU:1')).provider_summaries)[0];
+  const [host, before] = await summary();
+  await api.claim(uuid(1), { [host]: { VCPU: 3 } });
+  const [, claimed] = await summary();
+  engine.usePolicy({ enabled_filters: ['CoreFilter'], cpu_allocation_ratio: 2 });
+  const [, doubled] = await summary();
+  assert.deepEqual(
+    [before, claimed, doubled].map(({ resources }) => resources.VCPU),
+    [
+      { capacity: 8, used: 0 },
+      { capacity: 8, used: 3 },
+      { capacity: 16, used: 3 },
+    ],
+  );
+});
+
 /** Hosts with so much memory, and so many like devices each. */
 const withDevices = (memories, count) => ({
   hosts: memories.map((MEMORY_MB, at) => ({ name: `h${at}`, inventory: sizes({ VCPU: 8, MEMORY_MB }) })),
