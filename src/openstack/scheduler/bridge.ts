@@ -92,7 +92,7 @@ export class NovaBridge {
 /** Brings the holds into line with what Nova did, which may have been to take an alternate or to decide alone. */
 async function settle(books: Books, report: Report): Promise<void> {
   const scheduling = await Scheduling.open(books, report);
-  const elsewhere = report.placed.filter((each) => !scheduling.has(each));
+  const elsewhere = scheduling.elsewhere(report.placed);
   if (report.placed.length === 0) await scheduling.abandon();
   try {
     if (elsewhere.length > 0) await scheduling.follow(elsewhere);

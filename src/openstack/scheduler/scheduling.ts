@@ -61,10 +61,10 @@ export class Scheduling {
     return outcome!.placements;
   }
 
-  /** Whether the books already have this guest where Nova has put it. */
-  has({ instance, node }: Placed): boolean {
-    const claim = this.claims.find((each) => each.instance === instance);
-    return (claim?.move?.placement.host ?? claim?.host) === node;
+  /** Those that the books do not yet have where Nova has put them. */
+  elsewhere(placed: readonly Placed[]): Placed[] {
+    const hosts = new Map(this.claims.map(({ instance, host, move }) => [instance, move?.placement.host ?? host]));
+    return placed.filter(({ instance, node }) => hosts.get(instance) !== node);
   }
 
   /** Holds the hosts that Nova chose, whatever billet thinks of them. */

@@ -51,9 +51,11 @@ async function unseenMembers(books: Books, spec: NovaSpec): Promise<Omit<Refusal
   const arriving = members.flatMap(
     ({ state, host, move }) => move?.placement.host ?? (state === 'held' ? host : []),
   );
-  const isFull = (name: string) =>
-    members.filter(({ host, move }) => host === name || move?.placement.host === name).length >=
-    (rules?.max_server_per_host ?? 1);
+  const counts = new Map<string, number>();
+  for (const { host, move } of members)
+    for (const name of new Set([host, move?.placement.host ?? host]))
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+  const isFull = (name: string) => counts.get(name)! >= (rules?.max_server_per_host ?? 1);
   const hosts = await books.hosts(policy === 'affinity' ? arriving : arriving.filter(isFull));
   const services = [...hosts.values()].map(({ name, service }) => service ?? name);
   return policy === 'affinity'
