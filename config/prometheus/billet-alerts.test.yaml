@@ -261,3 +261,18 @@ tests:
             exp_annotations:
               summary: 'billet was last synced 15m 0s ago.'
               description: Its books are drifting. The log of billet sync says why its readings fail.
+
+  - name: Nova turns down billet's hosts for a while, in a cloud that is often full
+    interval: 1m
+    input_series:
+      - { series: 'billet_nova_fallbacks_total{job="billet",instance="a",reason="rejected"}', values: 0x20 0+2x20 }
+      - { series: 'billet_nova_fallbacks_total{job="billet",instance="a",reason="no_valid_host"}', values: 0+5x41 }
+    alert_rule_test:
+      - { alertname: BilletNovaFallingBack, eval_time: 23m }
+      - alertname: BilletNovaFallingBack
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: billet, reason: rejected }
+            exp_annotations:
+              summary: 'Nova keeps scheduling without billet: rejected.'
+              description: The console and the log of Nova's scheduler say why.

@@ -130,3 +130,11 @@ groups:
         annotations:
           summary: 'Findings of the kind {{ $labels.kind }} in {{ $labels.job }}: {{ $value }}.'
           description: Run billet findings to list them.
+
+      # Boots go on without billet, so nothing else shows it.
+      - alert: BilletNovaFallingBack
+        expr: sum by (job, reason) (increase(billet_nova_fallbacks_total{reason!="no_valid_host"}[15m])) > 10
+        labels: { severity: warning }
+        annotations:
+          summary: 'Nova keeps scheduling without {{ $labels.job }}: {{ $labels.reason }}.'
+          description: The console and the log of Nova's scheduler say why.
