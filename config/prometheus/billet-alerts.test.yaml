@@ -265,8 +265,14 @@ tests:
   - name: Nova turns down billet's hosts for a while, in a cloud that is often full
     interval: 1m
     input_series:
-      - { series: 'billet_nova_fallbacks_total{job="billet",instance="a",reason="rejected"}', values: 0x20 0+2x20 }
-      - { series: 'billet_nova_fallbacks_total{job="billet",instance="a",reason="no_valid_host"}', values: 0+5x41 }
+      - {
+          series: 'billet_nova_fallbacks_total{job="billet",instance="a",reason="rejected"}',
+          values: 0x20 0+2x20,
+        }
+      - {
+          series: 'billet_nova_fallbacks_total{job="billet",instance="a",reason="no_valid_host"}',
+          values: 0+5x41,
+        }
     alert_rule_test:
       - { alertname: BilletNovaFallingBack, eval_time: 23m }
       - alertname: BilletNovaFallingBack

@@ -79,9 +79,15 @@ const UNHONOURED: { places: Place[]; when(value: string): boolean; because: stri
 const nameAt = (place: Place) => place.slice(place.indexOf('.') + 1);
 
 /** billet_nova reads these, inside Nova's scheduler. */
-const NOVA_SIDE_PLACES = ['mode', 'url', 'token_file', 'cafile', 'timeout', 'hold_time', 'report_interval'].map(
-  (name): Place => `${BILLET_SECTION}.${name}`,
-);
+const NOVA_SIDE_PLACES = [
+  'mode',
+  'url',
+  'token_file',
+  'cafile',
+  'timeout',
+  'hold_time',
+  'report_interval',
+].map((name): Place => `${BILLET_SECTION}.${name}`);
 
 const KNOWN_PLACES = new Set([...OPTION_NAMES.flatMap(placesOf), ...COST_WEIGHT_PLACES, ...NOVA_SIDE_PLACES]);
 

@@ -1,5 +1,5 @@
 // billet as the scheduler of a real Nova, in the order of docs/guides/schedule-for-nova.md.
-// With BILLET_LONG=1 it compares 100 boots, and takes the real client's tour.
+// With BILLET_LONG=1 it compares 100 boots, and with BILLET_TOUR=1 it takes the real client's tour.
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
@@ -13,7 +13,6 @@ import { Operator } from './nova/operator.js';
 import { timeSchedulers } from './nova/timing.js';
 import { startCloud } from './openstack/cloud.js';
 
-const IS_LONG = Boolean(process.env.BILLET_LONG);
 const NOVA_CONF = `[DEFAULT]
 periodic_fuzzy_delay = 0
 [scheduler]
@@ -86,6 +85,15 @@ const modeBecomes = (mode) =>
       .includes(`to [${mode}]`),
   );
 
+async function pointNovaAt(urls) {
+  await operator.run(
+    `sed -i 's|^url = .*|url = ${urls}|' /etc/nova/nova.conf.d/billet.conf
+    systemctl restart nova-scheduler`,
+    { cloud },
+  );
+  await eventually('the new address', () => novaLog().includes(`to [${urls}]`));
+}
+
 const flavors = Object.fromEntries((await nova('GET', '/flavors')).flavors.map(({ name, id }) => [name, id]));
 const [image] = (await cloud.call('image', 'GET', '/v2/images')).images;
 const groupOf = async (policy) =>
@@ -146,7 +154,7 @@ test("shadow: Nova describes the hosts, and billet's choices have its top weight
   });
   const kinds = ['m1.small', 'p1.pinned', 'm1.large', 'm1.ssd', 'm1.medium', 'p1.huge', 'm1.xlarge'];
   const policies = ['anti-affinity', 'affinity', 'soft-anti-affinity', 'soft-affinity'];
-  const boots = IS_LONG ? 100 : 12;
+  const boots = process.env.BILLET_LONG ? 100 : 12;
   const placed = {};
   let group;
   // Some groups cannot be kept, and then billet must refuse too.
@@ -243,7 +251,7 @@ test('decide: a burst of boots breaks no group', async () => {
   assert.doesNotMatch(novaLog(), /policy was violated/);
 });
 
-if (IS_LONG) {
+if (process.env.BILLET_TOUR) {
   test("decide: the real client's tour passes", async (t) => {
     const before = await status();
     await cloud.check();
@@ -298,22 +306,25 @@ test('the console shows how both modes went', async (t) => {
   assert.match((await rows('Where Nova and billet differed'))[0].join(' '), /m1.ssd cn[135].cloud.test/);
 });
 
-test('decide: boots go on while billet hangs and once it is killed, and are counted when it is back', async () => {
-  daemon.child.kill('SIGSTOP');
-  assert.equal((await boot('m1.small')).status, 'ACTIVE');
+test('decide: boots go on once billet is killed, and are counted when it is back', async () => {
   await daemon.stop('SIGKILL');
   assert.equal((await boot('p1.pinned')).status, 'ACTIVE');
   // On a new port, since another test may have taken the old one.
   daemon = await spawnDaemon({ data: daemon.data, flags, lifeMs: 0 });
-  await operator.run(
-    `sed -i 's,^url = .*,url = ${daemon.url},' /etc/nova/nova.conf.d/billet.conf
-    systemctl restart nova-scheduler`,
-    { cloud },
-  );
-  await eventually('the new address', () => novaLog().includes(`to [${daemon.url}]`));
+  await pointNovaAt(daemon.url);
   await boot('m1.small');
   await eventually('a decision', async () => (await status()).decisions === 1);
-  assert.deepEqual(nonzero((await status()).fallbacks), { timeout: 1, unreachable: 1 });
+  assert.deepEqual(nonzero((await status()).fallbacks), { unreachable: 1 });
+});
+
+test('decide: a daemon that hangs delays one boot, and then the next of its group is asked', async (t) => {
+  const hung = await spawnDaemon({ lifeMs: 0 });
+  t.after(() => hung.stop('SIGKILL'));
+  hung.child.kill('SIGSTOP');
+  await pointNovaAt(`${hung.url},${daemon.url}`);
+  assert.deepEqual([(await boot('m1.small')).status, (await boot('m1.small')).status], ['ACTIVE', 'ACTIVE']);
+  await eventually('a decision', async () => (await status()).decisions === 2);
+  assert.deepEqual(nonzero((await status()).fallbacks), { unreachable: 1, timeout: 1 });
 });
 
 test('the way back leaves billet out', async () => {

@@ -63,7 +63,9 @@ export class Scheduling {
 
   /** Those that the books do not yet have where Nova has put them. */
   elsewhere(placed: readonly Placed[]): Placed[] {
-    const hosts = new Map(this.claims.map(({ instance, host, move }) => [instance, move?.placement.host ?? host]));
+    const hosts = new Map(
+      this.claims.map(({ instance, host, move }) => [instance, move?.placement.host ?? host]),
+    );
     return placed.filter(({ instance, node }) => hosts.get(instance) !== node);
   }
 
