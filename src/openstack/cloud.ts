@@ -196,7 +196,9 @@ function refusalOf(request: string, { status, body }: Reply): Refusal {
   const fault: unknown = isObject(body) ? [Object.values(body)[0]].flat()[0] : undefined;
   const said = isObject(fault) ? (fault.message ?? fault.detail) : undefined;
   const cause =
-    typeof said === 'string' ? `: ${said.replace(/\s+/g, ' ').trim().slice(0, LONGEST_CAUSE)}` : '';
+    typeof said === 'string'
+      ? `: ${said.replace(/\s+/g, ' ').trim().replace(/\.$/, '').slice(0, LONGEST_CAUSE)}`
+      : '';
   const advice = status === 403 ? '; billet needs the admin role' : '';
   return new Refusal(status, `${request} answered ${status}${cause}${advice}`);
 }

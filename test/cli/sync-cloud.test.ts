@@ -32,6 +32,17 @@ test('a question needs no daemon and no file, and files add to the cloud', async
   assertFails(await runInProcess(...ask, '--url', 'localhost:1'), 1, /give --os-cloud or --url, not both/);
 });
 
+test('the searches read the cloud too', async () => {
+  const ask = async (...args) => JSON.parse((await runInProcess(...args, '--json', ...CLOUD)).stdout);
+  const { stranded } = await ask('plan', 'cn2.test');
+  assert.deepEqual(
+    stranded.map(({ instance }) => instance),
+    ['pinned'],
+  );
+  assert.match(JSON.stringify(await ask('survive')), /"pinned"/);
+  assert.equal((await ask('purchase', 'small=13', '--like', 'cn1.test')).hosts, 1);
+});
+
 test("import lays a machine's files under the cloud's host", async () => {
   const guests = join(scratchFolder(), 'guests.json');
   const { stdout } = await runInProcess(

@@ -1,4 +1,4 @@
-// As much of Keystone, Nova, Placement and Glance as the mirror uses, on loopback. Its replies have the shapes, and about
+// As much of Keystone, Nova, Placement and Glance as billet uses, on loopback. Its replies have the shapes, and about
 // the sizes, of the real ones. test/external/openstack-mirror.test.ts holds the mirror to the real services.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -47,7 +47,7 @@ export class MockCloud {
   mostInFlight = 0;
   /** May answer a request in the cloud's place, with `[status, body]`. */
   intercept = (_request: string, _body?: object): unknown => undefined;
-  /** Is given each action on a server. */
+  /** Is given each action on a server, and may answer it. */
   onAction = (_id: string, _action: object): unknown => [202];
   #tokens = new Set();
   #signIns = 0;
@@ -147,6 +147,7 @@ export class MockCloud {
     if (pathname === '/v3/auth/tokens') return this.#signIn(body.auth.identity);
     if (!this.#tokens.has(headers['x-auth-token'])) return [401, { error: { message: 'no token' } }];
     const [, service, ...path] = pathname.split('/');
+    if (path[1] === 'os-services' && body) return [200, Object.assign(this.hosts.get(path[2]), body)];
     if (body) return this.onAction(path[2], body) ?? [202];
     const found = { placement: this.#placement, nova: this.#nova, glance: this.#glance }[service](
       path,
@@ -173,23 +174,30 @@ export class MockCloud {
 
   #glance = () => ({ images: this.images });
 
-  #placement = ([, uuid, part], query) => {
+  #placement = ([list, uuid, part], query) => {
+    if (list === 'allocations') {
+      const holders = [...this.providers.values()].filter(({ allocations }) => allocations[uuid]);
+      return { allocations: Object.fromEntries(holders.map((each) => [each.uuid, each.allocations[uuid]])) };
+    }
     if (uuid) return this.providers.has(uuid) && { [part]: this.providers.get(uuid)[part] };
     const all = [...this.providers.values()].filter(
-      ({ aggregates }) => !query.has('member_of') || aggregates.includes(query.get('member_of')),
+      (provider) =>
+        (!query.has('member_of') || provider.aggregates.includes(query.get('member_of'))) &&
+        (!query.has('uuid') ||
+          (provider.uuid === query.get('uuid') && hasRoom(provider, query.get('resources')))),
     );
     return {
       resource_providers: all.map(({ inventories, traits, aggregates, allocations, ...listed }) => listed),
     };
   };
 
-  #nova = ([, list, id, part], query) => {
+  #nova = ([, list, id, part, request], query) => {
     const offset = Number(query.get('offset'));
     switch (list) {
       case '':
         return { version: { version: this.version } };
       case 'os-services':
-        return { services: Array.from(this.hosts, ([host, service]) => ({ host, ...service })) };
+        return { services: Array.from(this.hosts, ([host, service]) => ({ id: host, host, ...service })) };
       case 'os-aggregates':
         return { aggregates: this.aggregates };
       case 'os-server-groups':
@@ -212,10 +220,14 @@ export class MockCloud {
           hypervisorOf,
         );
     }
-    if (id === 'detail')
+    if (id === 'detail' || id === undefined)
       return this.#page('servers', this.servers.values(), query, this.#serverOf, selectorOf(query));
     const server = this.servers.get(id);
     if (!server || server.status === 'DELETED') return undefined;
+    if (part === 'os-instance-actions')
+      return request
+        ? { instanceAction: { events: [{ details: server.fault }] } }
+        : { instanceActions: [{ request_id: 'last' }] };
     return part === 'topology'
       ? { nodes: server.nodes ?? [], pagesize_kb: null }
       : { server: this.#serverOf(server) };
@@ -252,10 +264,19 @@ export class MockCloud {
   });
 }
 
+function hasRoom({ inventories, allocations }, wanted) {
+  return wanted.split(',').every((pair) => {
+    const [name, amount] = pair.split(':');
+    const used = Object.values(allocations).reduce((sum, { resources }) => sum + (resources[name] ?? 0), 0);
+    return used + Number(amount) <= inventories[name]?.total;
+  });
+}
+
 function selectorOf(query) {
   const sinceMs = Date.parse(query.get('changes-since'));
   const only = query.get('status');
-  return ({ status, updatedMs }) =>
+  return ({ status, host, updatedMs }) =>
+    (query.get('host') ?? host) === host &&
     (only ?? status) === status &&
     (Number.isNaN(sinceMs) ? !status.endsWith('DELETED') : updatedMs >= sinceMs);
 }

@@ -45,7 +45,14 @@ export function addFleetFlags(command: Command): Command {
   return command;
 }
 
-export async function withReader<T>(flags: ReadFlags, use: (caller: Caller) => Promise<T>): Promise<T> {
-  if ((flags.fleet ?? flags.osCloud) === undefined) return withClient(flags, use);
-  return (await import('./local-engine.js')).withLocalEngine(flags, use);
+export const asksDaemon = ({ fleet, osCloud }: FleetFlags): boolean => (fleet ?? osCloud) === undefined;
+
+/** `onProgress` is told of a search in this process. */
+export async function withReader<T>(
+  flags: ReadFlags,
+  use: (caller: Caller) => Promise<T>,
+  onProgress?: (share: number) => void,
+): Promise<T> {
+  if (asksDaemon(flags)) return withClient(flags, use);
+  return (await import('./local-engine.js')).withLocalEngine(flags, use, onProgress);
 }

@@ -6,7 +6,7 @@ import type { Scope } from '../../model/plans.js';
 import type { Caller } from './caller.js';
 import { withClient } from './command.js';
 import { duration, nonEmpty, pairs } from './flag-values.js';
-import type { ReadFlags } from './reading.js';
+import { asksDaemon, withReader, type ReadFlags } from './reading.js';
 import { EXIT, warn } from './terminal.js';
 
 export interface SearchFlags extends ReadFlags {
@@ -57,12 +57,11 @@ export async function withSearch(
   const show = (share: number) => bar.update(Math.floor(share * 100));
   const search: Parameters<typeof use>[1] = async (call) => {
     const [tag, ended] = [randomUUID(), new AbortController()];
-    if (flags.fleet && flags.guests === undefined)
+    if (flags.fleet && (flags.guests ?? flags.osCloud) === undefined)
       warn(['a fleet file has no guests, so every host is empty; give --guests']);
     bar.start(100, 0);
     // The bar is only a courtesy, so a failure to follow is no failure of the command.
-    if (process.stderr.isTTY && !flags.fleet && !flags.osCloud)
-      follow(flags, tag, show, ended.signal).catch(() => {});
+    if (process.stderr.isTTY && asksDaemon(flags)) follow(flags, tag, show, ended.signal).catch(() => {});
     const result = await call({ tag, time_limit_ms: flags.timeLimit }).finally(
       () => (ended.abort(), bar.stop()),
     );
@@ -72,9 +71,7 @@ export async function withSearch(
     }
     return result;
   };
-  if (!flags.fleet) return withClient(flags, (client) => use(client, search));
-  const { withLocalEngine } = await import('./local-engine.js');
-  return withLocalEngine(flags, (caller) => use(caller, search), show);
+  return withReader(flags, (caller) => use(caller, search), show);
 }
 
 /** On a second connection, since the calls of one are answered in order. */

@@ -31,6 +31,7 @@ const ACTIONS: Record<Way, (host: string) => object> = {
 const MIGRATIONS: Record<string, Way> = { ACTIVE: 'live', PAUSED: 'live', SHUTOFF: 'cold' };
 const CAN_BE_EVACUATED = ['ACTIVE', 'SHUTOFF', 'ERROR'];
 
+const isSound = ({ status, task }: Seen) => !task && status !== 'VERIFY_RESIZE' && status !== 'ERROR';
 const skipped = (why: string): Ending => ({ result: 'skipped', why });
 const describe = ({ node, status, task }: Seen) =>
   `it is on ${node ?? 'no host'}, ${status}${task ? `, and still ${task}` : ''}`;
@@ -40,7 +41,7 @@ export async function makeMove(server: MovingServer, move: MoveToStart, setting:
   if (!before) return skipped('there is no such server');
   if (before.task) return { result: 'failed', why: describe(before) };
   if (before.node !== move.from) {
-    const isPast = [move.to, ...setting.onward].includes(before.node!) && before.status !== 'ERROR';
+    const isPast = [move.to, ...setting.onward].includes(before.node!) && isSound(before);
     if (!isPast) return skipped(describe(before));
     await server.cleanedUp();
     return { result: 'done' };
@@ -58,7 +59,7 @@ export async function makeMove(server: MovingServer, move: MoveToStart, setting:
   if (!after) return skipped('it was deleted');
   const isSettled = !after.task && after.status !== 'VERIFY_RESIZE';
   if (isSettled) await server.cleanedUp();
-  if (isSettled && after.node === move.to && after.status !== 'ERROR') return { result: 'moved', way };
+  if (after.node === move.to && isSound(after)) return { result: 'moved', way };
   const cause = refusal ?? (isSettled ? await server.lastFault() : undefined);
   return { result: 'failed', way, why: describe(after) + (cause ? `: ${cause}` : '') };
 }
