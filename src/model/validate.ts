@@ -102,6 +102,7 @@ function expectation(schema: TSchema): string {
     case 'number':
       return `a number${range(schema)}`;
     case 'string':
+      if (schema.title) return schema.title;
       if (schema.pattern) return schema.pattern === SYMBOL ? SYMBOL_RULE : `text like /${schema.pattern}/`;
       return schema.maxLength ? `text of ${schema.minLength ?? 0} to ${schema.maxLength} characters` : 'text';
     case 'null':

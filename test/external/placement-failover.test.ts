@@ -14,7 +14,8 @@ const headers = {
 };
 const send = ({ http }, method, path, body = undefined) =>
   ask(`${http}/placement${path}`, { method, headers, body });
-const claim = (daemon, guest) => send(daemon, 'PUT', `/allocations/${guest}`, writeOf({ [HOST]: { VCPU: 1 } }));
+const claim = (daemon, guest) =>
+  send(daemon, 'PUT', `/allocations/${guest}`, writeOf({ [HOST]: { VCPU: 1 } }));
 const comesToLead = ({ http }) =>
   until(async () => (await ask(`${http}/leaderz`, { method: 'GET' })).status === 200);
 

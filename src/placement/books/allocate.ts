@@ -53,7 +53,7 @@ export function* allocate(books: Books, writes: Readonly<Record<string, Consumer
     if (used <= limit || used <= usedBefore) continue;
     throw conflict(
       'no_room',
-      `${provider.uuid} would have ${used} ${resource} in use, and its capacity is ${limit}`,
+      `${provider.label} would have ${used} ${resource} in use, and its capacity is ${limit}`,
     );
   }
   books.advance(touched);
@@ -105,7 +105,7 @@ function checkUnits(provider: ResourceProvider, resource: string, amount: number
   const cause = provider.listing.classes.includes(resource)
     ? `cannot give ${amount} ${resource} to one consumer: see its min_unit, max_unit and step_size`
     : `has no inventory of ${resource}`;
-  throw conflict('no_room', `${provider.uuid} ${cause}`);
+  throw conflict('no_room', `${provider.label} ${cause}`);
 }
 
 function ownerOf({ project_id, user_id = NOBODY, consumer_type }: ConsumerWrite, old: Claim | undefined) {

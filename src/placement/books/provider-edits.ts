@@ -90,7 +90,7 @@ export function checkUnused(
   reason = 'inventory.inuse',
 ): void {
   const used = classes.filter((resource) => provider.used(resource) > 0);
-  if (used.length > 0) throw conflict(reason, `consumers still hold ${used.join(', ')} of ${provider.uuid}`);
+  if (used.length > 0) throw conflict(reason, `consumers still hold ${used.join(', ')} of ${provider.label}`);
 }
 
 /** Those whose host may change with this provider's name or place. */

@@ -1,4 +1,5 @@
 import type { ProviderNode } from '../../fleet/providers.js';
+import { quote } from '../../model/errors.js';
 import type { Amounts } from '../../model/provider.js';
 
 export interface TraitSet {
@@ -39,6 +40,11 @@ export class ResourceProvider implements ProviderNode {
     this.parent = source.parent;
     this.model = source.model;
     this.uuid = listing.uuid;
+  }
+
+  /** For messages. */
+  get label(): string {
+    return `${quote(this.name)} (${this.uuid})`;
   }
 
   /** `summaryOf` all its classes. Few providers change between two queries, so it is kept. */

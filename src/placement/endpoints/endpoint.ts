@@ -46,7 +46,7 @@ export interface Endpoint {
   handle(books: Books, call: Call): Answer | OpWork<Answer>;
 }
 
-export const Uuid = Type.String({ pattern: UUID_PATTERN });
+export const Uuid = Type.String({ pattern: UUID_PATTERN, title: 'a UUID' });
 export const Generation = Type.Integer();
 
 /** Makes the reader of a body whose schema depends on the version. `from` gives fields only from some version on. */

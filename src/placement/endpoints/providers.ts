@@ -28,7 +28,11 @@ interface ProviderBody {
   parent_provider_uuid?: string | null;
 }
 
-const name = Type.String({ pattern: MAP_KEY, maxLength: 200 });
+const name = Type.String({
+  pattern: MAP_KEY,
+  maxLength: 200,
+  title: 'text of 1 to 200 characters, other than __proto__',
+});
 const parent = optional({ parent_provider_uuid: Type.Union([Uuid, Type.Null()]) });
 const readNew = bodyReader<ProviderBody>((from) =>
   Strict({ name, uuid: Type.Optional(Uuid), ...from(14, parent) }),
