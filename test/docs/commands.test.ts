@@ -3,16 +3,23 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
+import { MockCloud } from '../openstack/mock-cloud.js';
 import { blocksOf } from './page.js';
 import { inProject, Reader, RUN_ELSEWHERE } from './reader.js';
 
 const GUIDES = ['first-hour', 'drain-hosts', 'plan-changes', 'compare-policies'];
 const read = (path) => readFileSync(inProject(path), 'utf8');
 
+const cloud = await new MockCloud().listen();
+after(() => cloud.close());
+cloud.addHost('cn1');
+cloud.addHost('cn2');
+cloud.boot('vm', 'cn1');
+
 describe('the pages', { concurrency: true }, () => {
   for (const page of ['README.md', ...GUIDES.map((name) => `docs/guides/${name}.md`)]) {
     describe(page, { concurrency: false }, () => {
-      const reader = new Reader();
+      const reader = new Reader({ 'clouds.yaml': cloud.cloudsYaml.replace('mock:', 'prod:') });
       const blocks = blocksOf(read(page));
       after(() => reader.stopDaemon());
       test('has commands', () => assert.notEqual(blocks.length, 0));

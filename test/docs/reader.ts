@@ -37,7 +37,8 @@ export class Reader {
   #daemon;
   #address = NO_DAEMON;
 
-  constructor() {
+  /** `files` are put in its folder, by name. */
+  constructor(files = {}) {
     const bin = scratchFolder();
     const EXPORTS = join(bin, 'exports');
     writeFileSync(EXPORTS, '');
@@ -45,6 +46,7 @@ export class Reader {
       mode: 0o755,
     });
     cpSync(inProject('config'), join(this.#folder, 'config'), { recursive: true });
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(this.#folder, name), content);
     // Nothing else is passed on, so no token, store or cluster of the machine can be reached.
     this.#env = { PATH: bin + delimiter + process.env.PATH, HOME: this.#folder, TMPDIR: bin, EXPORTS };
   }
