@@ -47,33 +47,52 @@ export function run(options) {
     const limit = Math.ceil(Math.min(MOVES / options.perHost, options.hosts / 10));
     const some = (await client.list({ kind: 'hosts', limit })).items.map(({ name }) => name);
 
+    await probe(daemon); // The first loads Node's HTTP client.
     const rows = [];
     for (const [name, ask] of Object.entries(casesFor(options.hosts, some)))
-      if (options.wants(name)) rows.push({ case: name, ...(await beside(other, () => ask(client))) });
+      if (options.wants(name)) rows.push({ case: name, ...(await beside(daemon, other, () => ask(client))) });
     return {
       rows,
       notes: [
         `A plan may make ${MOVES} moves; drain and rolling are of hosts with about as many guests. make_room is for ${LARGE.ram / 1024} GiB.`,
-        `longest_wait_ms: of another client, which places and releases a guest every ${PROBE_INTERVAL_MS} ms.`,
+        `longest_wait_ms: of another client, which places and releases a guest every ${PROBE_INTERVAL_MS} ms. Every fourth needs a new scan.`,
+        'longest_probe_ms: of a request to /healthz, as often.',
       ],
     };
   });
 }
 
-async function beside(other, ask) {
+let serial = 0;
+
+async function place(client) {
+  const instances = ['probe'];
+  const tolerations = serial++ % 4 === 0 ? [{ key: `k${serial}`, operator: 'Exists' }] : undefined;
+  await client.schedule({ requests: [{ instances, flavor: { vcpus: 1, ram: 512 }, tolerations }] });
+  return () => client.release({ instances });
+}
+
+async function probe({ url }) {
+  await (await fetch(new URL('/healthz', url.replace('ws:', 'http:')))).text();
+}
+
+async function beside(daemon, other, ask) {
   const began = performance.now();
   let seconds;
   const asked = ask().finally(() => (seconds = (performance.now() - began) / 1000));
-  const probe = async () => {
+  const longestOf = async (attempt) => {
     let longest = 0;
-    for (const instances = ['probe']; seconds === undefined; await sleep(PROBE_INTERVAL_MS)) {
+    for (; seconds === undefined; await sleep(PROBE_INTERVAL_MS)) {
       const sent = performance.now();
-      await other.schedule({ requests: [{ instances, flavor: { vcpus: 1, ram: 512 } }] });
+      const undo = await attempt();
       longest = Math.max(longest, performance.now() - sent);
-      await other.release({ instances });
+      await undo?.();
     }
     return longest;
   };
-  const [outcome, longest_wait_ms] = await Promise.all([asked, probe()]);
-  return { seconds, longest_wait_ms, ...outcome };
+  const [outcome, longest_wait_ms, longest_probe_ms] = await Promise.all([
+    asked,
+    longestOf(() => place(other)),
+    longestOf(() => probe(daemon)),
+  ]);
+  return { seconds, longest_wait_ms, longest_probe_ms, ...outcome };
 }

@@ -2,16 +2,35 @@
 import { fork } from '../fleet/fork.js';
 import { BilletError } from '../model/errors.js';
 import type { Result } from '../model/ops.js';
+import { Cancelled, type Observer } from '../planner/pace.js';
+import { unwrap } from '../planner/parcel.js';
 import { SharedObserver } from '../planner/shared-observer.js';
 import { runSearch, type PlanOutcome, type PlanRunner, type Search } from '../planner/task.js';
 import type { Work } from '../scheduler/work.js';
 import type { Core } from './core.js';
 
-export function searchHere<S extends Search>(core: Core, search: S, limitMs?: number): Result<S['op']> {
+function searchHere<S extends Search>(core: Core, search: S, observer: Observer): Result<S['op']> {
   const begun = core.transaction.begin();
-  const result = runSearch(core, search, { progress: core.onProgress }, limitMs);
-  core.transaction.rollBack(begun);
-  return result as Result<S['op']>;
+  try {
+    return runSearch(core, search, observer) as Result<S['op']>;
+  } finally {
+    core.transaction.rollBack(begun);
+  }
+}
+
+/** Undefined if it takes longer than that. It is cancelled, since a search that is only late still makes up an answer. */
+export function searchBriefly<S extends Search>(
+  core: Core,
+  search: S,
+  ms: number,
+): Result<S['op']> | undefined {
+  const end = performance.now() + ms;
+  try {
+    return searchHere(core, search, { isCancelled: () => performance.now() > end });
+  } catch (error) {
+    if (error instanceof Cancelled) return undefined;
+    throw error;
+  }
 }
 
 /** `resolve` checks the call against the state. It runs again at the fork's revision. */
@@ -21,7 +40,7 @@ export function* search<S extends Search>(
   resolve: () => S,
 ): Work<Result<S['op']>> {
   let resolved = resolve();
-  if (runner === undefined) return searchHere(core, resolved);
+  if (runner === undefined) return searchHere(core, resolved, { progress: core.onProgress });
 
   while (core.search) yield core.search.ended;
   const observer = new SharedObserver();
@@ -49,7 +68,7 @@ export function* search<S extends Search>(
       )
       .finally(release);
     yield running;
-    if (outcome.result) return outcome.result as Result<S['op']>;
+    if (outcome.result) return (yield* unwrap(outcome.result)) as Result<S['op']>;
     const message = "the worker that ran the search failed; the daemon's log has the cause";
     throw new BilletError(outcome.error ?? { code: 'unavailable', reason: 'worker_failed', message });
   } finally {

@@ -36,6 +36,8 @@ export const LIMITS = {
   page_items: 10_000,
   /** Of the items of a page or the events of a push, as JSON. One that is larger comes alone. */
   page_bytes: 4 * MIB,
+  /** Of the lists in a daemon's answer to `plan`, `survive` or `purchase`, as JSON. */
+  search_bytes: 64 * MIB,
   cpus_per_host: 8192,
   numa_nodes: 128,
   devices_per_host: 4096,

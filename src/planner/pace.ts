@@ -19,14 +19,18 @@ export class Pace {
   constructor(
     limitMs: number,
     private readonly elapsedMs: () => number,
-    private readonly observer: Observer = {},
+    private readonly observer: Observer,
   ) {
     this.deadline = elapsedMs() + limitMs;
   }
 
-  /** Throws `Cancelled` if the search is no longer wanted. */
-  isLate(): boolean {
+  checkIsWanted(): void {
     if (this.observer.isCancelled?.()) throw new Cancelled();
+  }
+
+  /** It also checks that the search is wanted. */
+  isLate(): boolean {
+    this.checkIsWanted();
     return !this.isWaived && (this.wasLate ||= this.elapsedMs() > this.deadline);
   }
 

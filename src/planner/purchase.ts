@@ -1,5 +1,6 @@
 // How many more hosts of one model a demand needs. Each guess adds that many, and places the whole demand as `schedule`
 // would, with its kinds evenly mixed. Guesses double until more hosts stop helping, and are then halved.
+import { tooLarge } from '../model/errors.js';
 import type { Host } from '../model/host.js';
 import type { Purchase, PurchaseRequest } from '../model/plans.js';
 import { compact } from '../model/primitives.js';
@@ -27,34 +28,56 @@ interface Guess extends Pick<Purchase, 'hosts' | 'unplaced' | 'at_risk' | 'runs_
 const MOST_HOSTS = 16_384;
 const DEFAULT_PER_DOMAIN = 20;
 
-export function purchase(scheduler: Scheduler, args: PurchaseRequest, model: Model, pace: Pace): Purchase {
+export function purchase(
+  scheduler: Scheduler,
+  args: PurchaseRequest,
+  model: Model,
+  pace: Pace,
+  mostHosts = MOST_HOSTS,
+): Purchase {
   let guesses = 0;
-  const guess = (hosts: number, mostStranded = Infinity) => {
+  /** `spare` more hosts are added once the demand has been placed. */
+  const guess = (hosts: number, { mostStranded = Infinity, spare = 0 } = {}): Guess => {
     const begun = scheduler.transaction.begin();
-    addHosts(scheduler, args, model, hosts);
-    const result = evaluate(scheduler, args, hosts, mostStranded, pace);
+    addHosts(scheduler, args, model, 0, hosts);
+    const { unplaced, runs_out } = placeDemand(scheduler, args, pace);
+    if (spare > 0) addHosts(scheduler, args, model, hosts, spare);
+    const { at_risk, stranded } = tryFailures(scheduler, args, mostStranded, pace);
     scheduler.transaction.rollBack(begun);
     pace.progress(1 - 0.88 ** ++guesses);
-    return result;
+    return { hosts, unplaced, at_risk, runs_out, shortfall: [unplaced.reduce((a, b) => a + b, 0), stranded] };
   };
   const isBetter = ({ shortfall: a }: Guess, { shortfall: b }: Guess) => (a[0] - b[0] || a[1] - b[1]) < 0;
 
   const present = guess(0);
   let [low, best] = [0, present];
   // A rack's worth may be needed twice over before anything is gained.
-  const patience = 4 * (args.survive === undefined ? 1 : (args.per_domain ?? DEFAULT_PER_DOMAIN));
-  for (let hosts = 1; best.shortfall.some(Boolean) && hosts <= MOST_HOSTS; hosts *= 2) {
-    if (pace.wasLate || hosts > Math.max(patience, 4 * best.hosts)) break;
+  const perDomain = ['host', undefined].includes(args.survive) ? 1 : (args.per_domain ?? DEFAULT_PER_DOMAIN);
+  const patience = Math.min(mostHosts, 4 * perDomain);
+  // A demand that is spread fills new hosts first, so it may take many before one has room for a large guest.
+  let probed: { of: Guess; helps: boolean } | undefined;
+  const spareHostsHelp = () => {
+    if (probed?.of !== best)
+      probed = {
+        of: best,
+        helps: best.shortfall[1] > 0 && isBetter(guess(best.hosts, { spare: patience }), best),
+      };
+    return probed.helps;
+  };
+  for (let hosts = 1; best.shortfall.some(Boolean) && hosts <= mostHosts && !pace.wasLate; hosts *= 2) {
+    if (hosts > Math.max(patience, 4 * best.hosts) && !spareHostsHelp()) break;
     const next = guess(hosts);
     if (!pace.wasLate && isBetter(next, best)) [low, best] = [Math.floor(hosts / 2), next];
   }
   while (best.hosts - low > 1 && !pace.wasLate) {
-    const next = guess(Math.floor((low + best.hosts) / 2), best.shortfall[1]);
+    const next = guess(Math.floor((low + best.hosts) / 2), { mostStranded: best.shortfall[1] });
     if (pace.wasLate) break;
     if (isBetter(best, next)) low = next.hosts;
     else best = next;
   }
-  const { hosts, unplaced, at_risk } = best;
+  const { hosts, unplaced, at_risk, shortfall } = best;
+  if (hosts === mostHosts && shortfall.some(Boolean) && !pace.wasLate)
+    throw tooLarge('demand', `it needs more than ${mostHosts} hosts of this model; ask about a part of it`);
   return compact({
     hosts,
     runs_out: present.runs_out,
@@ -64,16 +87,22 @@ export function purchase(scheduler: Scheduler, args: PurchaseRequest, model: Mod
   });
 }
 
-function addHosts(scheduler: Scheduler, args: PurchaseRequest, model: Model, count: number): void {
+function addHosts(
+  scheduler: Scheduler,
+  args: PurchaseRequest,
+  model: Model,
+  first: number,
+  count: number,
+): void {
   const { hosts, state, transaction } = scheduler;
   const { survive = 'host', per_domain = DEFAULT_PER_DOMAIN } = args;
   const generation = transaction.nextRevision;
   const added = Array.from({ length: count }, (_, at): ObjectRecord<'hosts'> => {
-    let name = `new-${at + 1}`;
+    let name = `new-${first + at + 1}`;
     while (hosts.named(name).length > 0 || state.providers.get(name)) name += "'";
     const domain = ['host', 'zone'].includes(survive)
       ? {}
-      : { [survive]: `new-${Math.floor(at / per_domain) + 1}` };
+      : { [survive]: `new-${Math.floor((first + at) / per_domain) + 1}` };
     const value = { ...model.host, name, labels: { ...model.host.labels, ...domain } };
     return { kind: 'hosts', key: name, generation, value, rank: hosts.nextRank + at };
   });
@@ -94,14 +123,8 @@ function addHosts(scheduler: Scheduler, args: PurchaseRequest, model: Model, cou
   );
 }
 
-function evaluate(
-  scheduler: Scheduler,
-  args: PurchaseRequest,
-  hosts: number,
-  mostStranded: number,
-  pace: Pace,
-): Guess {
-  const { unplaced, runs_out } = placeDemand(scheduler, args, pace);
+/** It stops once more than `mostStranded` guests have been. */
+function tryFailures(scheduler: Scheduler, args: PurchaseRequest, mostStranded: number, pace: Pace) {
   const at_risk: string[] = [];
   let stranded = 0;
   const domains =
@@ -112,7 +135,7 @@ function evaluate(
     if (length > 0) at_risk.push(name);
     if ((stranded += length) > mostStranded) break;
   }
-  return { hosts, unplaced, at_risk, runs_out, shortfall: [unplaced.reduce((a, b) => a + b, 0), stranded] };
+  return { at_risk, stranded };
 }
 
 function placeDemand(scheduler: Scheduler, { demand }: PurchaseRequest, pace: Pace) {

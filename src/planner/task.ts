@@ -11,6 +11,7 @@ import {
 import type { Policy } from '../model/policy.js';
 import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
 import { Cancelled, Pace, type Observer } from './pace.js';
+import { wrap, type Parcel } from './parcel.js';
 import { makePlan } from './plan.js';
 import { purchase, type Model } from './purchase.js';
 import { SharedObserver } from './shared-observer.js';
@@ -34,7 +35,7 @@ export interface PlanTask {
 
 /** A search that was cancelled has neither. */
 export interface PlanOutcome {
-  readonly result?: SearchResult;
+  readonly result?: Parcel<SearchResult>;
   readonly error?: ErrorBody;
 }
 
@@ -44,12 +45,8 @@ export interface PlanRunner {
 }
 
 /** It leaves its changes for the caller to roll back. */
-export function runSearch(
-  scheduler: Scheduler,
-  search: Search,
-  observer?: Observer,
-  limitMs = search.args.time_limit_ms ?? DEFAULT_TIME_LIMIT_MS,
-): SearchResult {
+export function runSearch(scheduler: Scheduler, search: Search, observer: Observer): SearchResult {
+  const limitMs = search.args.time_limit_ms ?? DEFAULT_TIME_LIMIT_MS;
   const pace = new Pace(limitMs, () => performance.now(), observer);
   switch (search.op) {
     case 'plan':
@@ -69,7 +66,7 @@ export function performPlan(
   const state = openFork(image, hostDefaultsOf(policy));
   const scheduler = new Scheduler(state, image.revision, { ...plugins, ...clocks, policy, poolMinHosts });
   try {
-    return { result: runSearch(scheduler, search, new SharedObserver(shared)) };
+    return { result: wrap(runSearch(scheduler, search, new SharedObserver(shared))) };
   } catch (error) {
     return error instanceof Cancelled ? {} : failureOf(error, '');
   }

@@ -113,6 +113,7 @@ export class Trial {
   /** Where the scheduler would put the guest. It claims nothing. */
   choose(claim: Claim, where?: Where, party?: Party): Choice | undefined {
     const { scheduler, closed } = this;
+    this.pace.checkIsWanted();
     const candidates = this.candidates(claim, party);
     if (candidates === undefined) return undefined;
     const isOpen = (row: number) => row !== claim.row && !closed.has(row);
@@ -192,7 +193,7 @@ export class Trial {
     const tried = new Set(party.map(({ row }) => domainOf(row)));
     const isAllowed = (row: number) => (typeof where === 'number' ? row === where : (where?.(row) ?? true));
     const mayHoldAll = this.roomForAll(party, domainOf);
-    for (let tries = 0; tries < MOST_DOMAINS_TRIED; tries++) {
+    for (let tries = 0; tries < MOST_DOMAINS_TRIED && !this.pace.isLate(); tries++) {
       const isFresh = (row: number) => isAllowed(row) && !tried.has(domainOf(row)) && mayHoldAll(row);
       const first = this.choose(party[0]!, isFresh, party)?.row;
       if (first === undefined) return undefined;

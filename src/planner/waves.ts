@@ -67,7 +67,6 @@ export function rehearse(trial: Trial, waves: readonly Step[][], mostPerHost: nu
   };
   let waiting: Step[] = [];
   for (const wave of waves) {
-    trial.pace.isLate();
     waiting.push(...run(wave));
     if (waiting.length > 0) waiting = intoWaves(waiting, mostPerHost).flatMap(run);
   }

@@ -25,6 +25,7 @@ const isAddressSpaceLimited = () =>
 export class ForkPool implements ForkRunner {
   private readonly pool: Piscina;
   private isClosed = false;
+  private readonly tasks = new Set<AbortController>();
 
   constructor(
     workerData: WorkerSettings,
@@ -41,7 +42,11 @@ export class ForkPool implements ForkRunner {
       recordTiming: false,
       resourceLimits: { maxYoungGenerationSizeMb: 6, codeRangeSizeMb: 32 },
     });
-    this.pool.on('error', onError);
+    this.pool.on('error', (error: Error) => {
+      onError(error);
+      // piscina leaves a task queued for ever if the thread that was started for it fails to load.
+      for (const task of this.tasks) task.abort(error);
+    });
   }
 
   plan(task: PlanTask, transferable: ArrayBuffer[]): Promise<PlanOutcome> {
@@ -76,11 +81,16 @@ export class ForkPool implements ForkRunner {
   }
 
   private async run<T>(name: string, task: unknown, transferable: object[]): Promise<T> {
+    const abort = new AbortController();
+    const { signal } = abort;
+    this.tasks.add(abort);
     try {
-      return (await this.pool.run(task, { name, transferList: transferable as never })) as T;
+      return (await this.pool.run(task, { name, signal, transferList: transferable as never })) as T;
     } catch (error) {
-      if (!this.isClosed) this.onError(error as Error);
+      if (!this.isClosed && !signal.aborted) this.onError(error as Error);
       throw error;
+    } finally {
+      this.tasks.delete(abort);
     }
   }
 }

@@ -2,6 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Cloud, gist, pinnedHostOf } from '../engine/ops/support.js';
 import { finish } from '../scheduler/feasibility/runners.js';
+import { Pace } from '../../src/planner/pace.js';
+import { unwrap, wrap } from '../../src/planner/parcel.js';
+import { purchase } from '../../src/planner/purchase.js';
 import { performPlan } from '../../src/planner/task.js';
 import { flavorOf, hostOf, hurryClock, pinnedFlavorOf } from '../support/fixtures.js';
 
@@ -208,6 +211,7 @@ const REFUSALS = [
   ['plan', { goal: 'balance', keep: ['a', 'nobody'] }, 'not_found unknown_instance keep[1]'],
   ['plan', { aggregate: 'none' }, 'not_found unknown_aggregate aggregate'],
   ['survive', { each: 'rcak' }, 'not_found unknown_label each'],
+  ['purchase', { demand: [], model: 'h1', survive: 'host', per_domain: 2 }, 'invalid bad_value per_domain'],
   ['purchase', { demand: [], model: 'none' }, 'not_found unknown_host model'],
   [
     'purchase',
@@ -297,6 +301,22 @@ test("purchase: a host's copies have its child providers", () => {
   assert.deepEqual([hosts, unplaced], [3, [0]]);
 });
 
+test('purchase: goes on while the demand fills the new hosts that a large guest needs', () => {
+  const half = Array.from({ length: 100 }, (_, at) => [`h${at}`, [16, { [`g${at}`]: 6 }]]);
+  const cloud = cloudOf({ ...Object.fromEntries(half), full: [16, { large: 16 }] });
+  const ask = { model: 'h0', demand: [{ request: { flavor: gib(1) }, count: 100 }], survive: 'host' };
+  const { hosts, at_risk } = cloud.call('purchase', ask);
+  assert.deepEqual([hosts, at_risk], [101, []]);
+});
+
+test('purchase: a demand beyond the most hosts that it tries is refused, not called hopeless', () => {
+  const { core } = twoRacks().engine;
+  const model = { host: core.hosts.record(0).value, providers: [], aggregates: [] };
+  const ask = (mostHosts) => purchase(core, { demand }, model, new Pace(Infinity, () => 0, {}), mostHosts);
+  assert.equal(ask(4).hosts, 4);
+  assert.throws(() => ask(2), { code: 'too_large', message: /more than 2 hosts/ });
+});
+
 test('purchase: says what runs out first', () => {
   const { name, after } = twoRacks().call('purchase', { model: 'h1', demand }).runs_out;
   assert.deepEqual([name, after], ['resources:MEMORY_MB', 1]);
@@ -318,6 +338,25 @@ test('a search that runs out of time says so, and answers with what it has', (t)
   assert.equal(others[1].runs_out, undefined);
 });
 
+test('an answer comes from the worker in pieces, up to a size', async () => {
+  const answer = { goal: 'drain', moves: Array.from({ length: 600 }, (_, at) => ({ at })), stranded: [] };
+  assert.equal([...unwrap(wrap(answer))].length, 3);
+  assert.equal(JSON.stringify(await finish(unwrap(wrap(answer)))), JSON.stringify(answer));
+  assert.throws(() => wrap(answer, 6000), { code: 'too_large' });
+});
+
+test('a small drain that drags a large group along is left to a worker at once', async (t) => {
+  const members = (host) => Object.fromEntries([...'abcdefghij'].map((id) => [host + id, [1, together]]));
+  const full = Array.from({ length: 20 }, (_, at) => [`h${at}`, [10, members(`h${at}`), rack('r1')]]);
+  const planRunner = { plan: async (task) => performPlan(task, { plugins: [] }) };
+  const hosts = { ...Object.fromEntries(full), roomy: [200, {}, rack('r2')] };
+  const { engine } = cloudOf(hosts, affinity('rack'), { planRunner });
+  hurryClock(t);
+  const put = t.mock.method(engine.core.transaction, 'put');
+  const { moves } = await finish(engine.start('plan', { hosts: ['h0'] }));
+  assert.deepEqual([moves.length, put.mock.callCount()], [200, 0]);
+});
+
 test('a search shows its progress, and stops when its caller goes away', async () => {
   const tasks = [];
   const planRunner = { plan: (task) => new Promise((resolve) => tasks.push({ task, resolve })) };
@@ -325,7 +364,7 @@ test('a search shows its progress, and stops when its caller goes away', async (
   const perform = () => performPlan(tasks[0].task, { plugins: [] });
   const work = engine.start('survive', { each: 'host', tag: 'mine' });
   while (tasks.length === 0) work.next();
-  assert.equal(perform().result.domains.length, 3);
+  assert.equal((await finish(unwrap(perform().result))).domains.length, 3);
   assert.deepEqual(engine.call('progress', {}), { search: { op: 'survive', tag: 'mine', done: 1 } });
 
   work.return(undefined);

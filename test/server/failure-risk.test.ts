@@ -9,6 +9,7 @@ function counting(survive_each) {
   const service = {
     role: 'leader',
     durableRevision: 1,
+    policyDigest: 'a',
     call: async (_, { each }) => (
       world.calls++,
       each === 'host' ? { result: { domains } } : { error: { reason: 'unknown_label' } }
@@ -34,13 +35,15 @@ test('failure risk: counts at its interval, only after a change, and only on the
   await wake();
   assert.deepEqual(
     [world.calls, risk.counts.get('host')],
-    [1, { atRisk: 1, checkedAt: 65_000, revision: 1 }],
+    [1, { atRisk: 1, checkedAt: 65_000, state: '1 a' }],
   );
   service.durableRevision++;
   await wake();
+  service.policyDigest = 'b';
+  await wake();
   service.role = 'follower';
   await wake();
-  assert.deepEqual([world.calls, risk.counts.size], [2, 0]);
+  assert.deepEqual([world.calls, risk.counts.size], [3, 0]);
   risk.stop();
   assert.equal(world.timer, undefined);
 });

@@ -61,7 +61,8 @@ async function plan(hosts: string[], flags: Flags, command: Command): Promise<vo
   checkFlags(hosts, flags, command);
   const request = goal === 'make_room' ? await questionOf(flags, command) : undefined;
   const limits = { max_moves: flags.maxMoves, max_per_host: flags.maxPerHost, at_once: flags.atOnce };
-  const { describePlan } = await import('../views/plan.js');
+  const wanted = count ?? (request && (request.instances?.length ?? 1));
+  const { describePlan, shortfallOf } = await import('../views/plan.js');
   await withSearch(flags, async (caller, search) => {
     const args = { goal, ...(await scopeOf(caller, hosts, flags)), ...limits, keep, request, count };
     const result = await search((controls) => caller.call('plan', { ...args, ...controls }));
@@ -70,10 +71,9 @@ async function plan(hosts: string[], flags: Flags, command: Command): Promise<vo
       print(await migrateCommands(caller, result.moves, openstack));
       for (const { instance, error } of result.stranded) fail(error, `${instance} is stranded`);
     } else {
-      show(result, flags, describePlan);
+      show(result, flags, () => describePlan(result, wanted));
     }
-    const lacksRoom = request && result.measure.after < (count ?? request.instances?.length ?? 1);
-    if (result.stranded.length > 0 || lacksRoom) process.exitCode = EXIT.refused;
+    if (result.stranded.length > 0 || shortfallOf(result, wanted) > 0) process.exitCode = EXIT.refused;
     await warnOfNoProject(caller, result.stranded);
   });
 }

@@ -24,17 +24,20 @@ async function startPlan(
   const waves = [...new Set(plan.moves.map(({ wave = 1 }) => wave))].sort((a, b) => a - b);
   const due = flags.wave ?? waves[0] ?? 1;
   if (flags.wave && !waves.includes(due)) command.error(`error: the plan has no wave ${due}`);
-  const hosts = plan.batches.find((batch) => batch.waves.includes(due))?.hosts ?? plan.hosts;
+  const batch = plan.batches.find((each) => each.waves.includes(due));
+  const hosts = batch?.hosts ?? plan.hosts;
   const moves = plan.moves.filter(({ wave = 1 }) => wave === due);
   const kind = flags.evacuate ? 'evacuate' : 'migrate';
   const result = await withClient(flags, (client) => client.start_plan({ hosts, moves, kind }));
-  const later = new Set(plan.moves.flatMap(({ instance, wave = 1 }) => (wave > due ? [instance] : [])));
+  const isLater = (wave: number) => wave > due && (batch?.waves.includes(wave) ?? true);
+  const later = new Set(plan.moves.flatMap(({ instance, wave = 1 }) => (isLater(wave) ? [instance] : [])));
   const remaining = result.remaining.filter((instance) => !later.has(instance));
   show(result, flags, () =>
     describeStart(
       hosts,
       { ...result, remaining },
       waves.find((wave) => wave > due),
+      batch?.waves.at(-1) === due,
     ),
   );
   if (remaining.length > 0) process.exitCode = EXIT.refused;

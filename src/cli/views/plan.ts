@@ -12,6 +12,11 @@ const WHY = {
   keep_group: 'stays with',
 };
 
+const HINTS: Partial<Record<Plan['goal'], string>> = {
+  consolidate: 'More moves or a wider scope may help.',
+  make_room: '`billet explain` shows what keeps such a guest off each host.',
+};
+
 function verdictOf({ goal, hosts, moves, stranded, measure: { before, after }, batches = [] }: Plan): string {
   const effort = counted(moves.length, 'move');
   const lost = `${figure(stranded.length)} of ${counted(before, 'guest')} would be stranded`;
@@ -37,19 +42,32 @@ function verdictOf({ goal, hosts, moves, stranded, measure: { before, after }, b
   }
 }
 
-export function describePlan(plan: Plan): string[] {
-  const { goal, moves, stranded, moved_mb, batches = [] } = plan;
+/** How many of the hosts or guests that were asked for the plan does not give. */
+export function shortfallOf({ goal, hosts, measure }: Plan, wanted = 0): number {
+  return Math.max(0, wanted - (goal === 'make_room' ? measure.after : hosts.length));
+}
+
+/** `wanted` are the hosts to empty, or the guests to make room for. */
+export function describePlan(plan: Plan, wanted?: number): string[] {
+  const { goal, hosts, moves, stranded, moved_mb, batches = [] } = plan;
   const waves = moves.at(-1)?.wave ?? 0;
+  const short = shortfallOf(plan, wanted);
   const hasAsides = moves.some((move) => move.for !== undefined);
   const cost =
     waves > 0 && (goal !== 'drain' || waves > 1)
       ? [`It moves ${memory(moved_mb)} in ${counted(waves, 'wave')}.`]
       : [];
   return paragraphs(
-    [verdictOf(plan), ...cost],
+    [verdictOf(plan), ...cost, ...(short > 0 ? [`That is ${figure(short)} short. ${HINTS[goal]}`] : [])],
+    table(goal === 'consolidate' && hosts.length > 1 ? hosts : [], [
+      { title: 'EMPTIED', cell: (host) => host },
+    ]),
     table(batches, [
       { title: 'OUT TOGETHER', cell: ({ hosts }) => hosts.join(' ') },
-      { title: 'AFTER WAVES', cell: (batch) => [...new Set([batch.waves[0], batch.waves.at(-1)])].join('-') },
+      {
+        title: 'AFTER WAVES',
+        cell: (batch) => [...new Set([batch.waves[0], batch.waves.at(-1)])].join('-') || 'none',
+      },
     ]),
     table(moves, [
       { title: 'WAVE', cell: ({ wave }) => (waves > 1 ? figure(wave) : undefined), isFigure: true },
@@ -73,13 +91,18 @@ export function describeStart(
   hosts: readonly string[],
   { placements, remaining }: Result<'start_plan'>,
   nextWave: number | undefined,
+  endsTurn: boolean,
 ): string[] {
+  const next = [
+    ...(endsTurn ? [`work on ${describeIds(hosts)}, enable ${hosts.length > 1 ? 'them' : 'it'} again`] : []),
+    ...(nextWave === undefined ? [] : [`go on with --wave ${nextWave}`]),
+  ];
   return paragraphs(
     [
       `${hosts.length > 0 ? `Disabled ${describeIds(hosts)}, and opened` : 'Opened'} ${counted(placements.length, 'move')}.`,
     ],
     describePlacements(placements),
     table(remaining, [{ title: 'STILL THERE', cell: (instance) => instance }]),
-    nextWave === undefined ? [] : [`Once these are confirmed, go on with --wave ${nextWave}.`],
+    next.length > 0 ? [`Once these are confirmed, ${next.join(', and ')}.`] : [],
   );
 }

@@ -7,7 +7,7 @@ import { SLICE_MS, type Work } from '../../scheduler/work.js';
 import { claimOf } from '../claims.js';
 import type { Core, Workers } from '../core.js';
 import { hasTerms, rowsInScope } from '../host-choice.js';
-import { search, searchHere } from '../search.js';
+import { search, searchBriefly } from '../search.js';
 import { candidatesAbout } from './explain.js';
 
 /** A plan for more hosts and guests than this would not be done within a slice. */
@@ -34,8 +34,8 @@ export function* plan(core: Core, args: PlanRequest, { scanner, planRunner }: Wo
     yield* scanAhead(scanner, 'background', () =>
       scansFor(ledger.guestsOn(resolve().rows), (claim) => candidatesToLeave(core, claim)),
     );
-    const quick = searchHere(core, resolve(), 2 * SLICE_MS);
-    if (!quick.timed_out) return quick;
+    const quick = searchBriefly(core, resolve(), 2 * SLICE_MS);
+    if (quick) return quick;
   }
   return yield* search(core, planRunner, resolve);
 }

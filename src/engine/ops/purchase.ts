@@ -1,4 +1,4 @@
-import { conflict, notFound, quote, within } from '../../model/errors.js';
+import { conflict, invalid, notFound, quote, within } from '../../model/errors.js';
 import type { Purchase, PurchaseRequest } from '../../model/plans.js';
 import { compact } from '../../model/primitives.js';
 import type { Model } from '../../planner/purchase.js';
@@ -11,6 +11,8 @@ import { candidatesAbout } from './explain.js';
 import { checkDomain } from './survive.js';
 
 export function purchase(core: Core, args: PurchaseRequest, { planRunner }: Workers): Work<Purchase> {
+  if (args.per_domain !== undefined && [undefined, 'host', 'zone'].includes(args.survive))
+    throw invalid('per_domain', "per_domain goes only with a label's key to survive, such as rack");
   return search(core, planRunner, () => {
     args.demand.forEach(({ request }, at) => within(`demand[${at}]`, () => candidatesAbout(core, request)));
     if (args.survive !== undefined) checkDomain(core, args.survive, core.hosts.inOrder(), 'survive');

@@ -10,14 +10,14 @@ const TIME_LIMIT_MS = 3_600_000;
 
 export class FailureRisk {
   /** By what fails: the domains that would strand a guest, and when that was last known to hold. */
-  readonly counts = new Map<string, { atRisk: number; checkedAt: number; revision: number }>();
+  readonly counts = new Map<string, { atRisk: number; checkedAt: number; state: string }>();
   /** Why there is no count, as an error's `reason`. */
   readonly errors = new Map<string, string>();
   readonly #stopping = new AbortController();
   #cancelRest: (() => void) | undefined;
 
   constructor(
-    private readonly service: Pick<Service, 'call' | 'durableRevision' | 'role'>,
+    private readonly service: Pick<Service, 'call' | 'durableRevision' | 'policyDigest' | 'role'>,
     private readonly config: Pick<Config, 'survive_each' | 'survive_interval_s'>,
     private readonly runtime: Pick<Runtime, 'wallClock' | 'after'> = NODE_RUNTIME,
   ) {
@@ -40,12 +40,9 @@ export class FailureRisk {
   }
 
   async #count(each: string): Promise<void> {
-    const [known, revision, checkedAt] = [
-      this.counts.get(each),
-      this.service.durableRevision,
-      this.runtime.wallClock(),
-    ];
-    if (known?.revision === revision) return void (known.checkedAt = checkedAt);
+    const [known, checkedAt] = [this.counts.get(each), this.runtime.wallClock()];
+    const state = `${this.service.durableRevision} ${this.service.policyDigest}`;
+    if (known?.state === state) return void (known.checkedAt = checkedAt);
     const args = { each, time_limit_ms: TIME_LIMIT_MS };
     const reply = (await this.service.call('survive', args, 0, this.#stopping.signal)) as Reply<'survive'>;
     if ('error' in reply || reply.result.timed_out) {
@@ -54,7 +51,7 @@ export class FailureRisk {
       return;
     }
     const atRisk = reply.result.domains.filter(({ stranded }) => stranded.length > 0).length;
-    this.counts.set(each, { atRisk, checkedAt, revision });
+    this.counts.set(each, { atRisk, checkedAt, state });
     this.errors.delete(each);
   }
 }
