@@ -52,6 +52,20 @@ describe('with --fleet', () => {
     );
   });
 
+  test('plan names the hosts that it empties, and exits with 2 if they are too few', async () => {
+    const spread = guestsFile(...['a', 'b', 'c'].map((host) => ({ instance: host, host, flavor: 'two' })));
+    const { code, stdout } = await ask('plan --goal consolidate --count 3 --guests', spread);
+    assert.match(stdout, /That is 1 short\..*\n\nEMPTIED\nb\nc\n/);
+    assert.equal(code, 2);
+  });
+
+  test('survive and purchase say what is at risk, and what to buy against it', async () => {
+    const risk = await ask('survive --guests', guests);
+    assert.match(risk.stdout, /^1 of 3 hosts would strand guests by failing\.\n\n.*\na +1 +large\n$/);
+    const cure = await ask('purchase --like a --survive host --guests', guests);
+    assert.deepEqual([risk.code, cure.code, cure.stdout], [2, 0, 'Buy 1 host: any one host may fail.\n']);
+  });
+
   test('plan shows moves and the stranded, and exits with 2', async () => {
     const { code, stdout } = await ask('plan --selector rack=r1 --guests', guests);
     assert.equal(code, 2);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
+import { ForkPool } from '../../src/pool/fork-pool.js';
 import { load } from '../../src/store/index.js';
 import { eventually, FLEET, ids, placing, serve } from '../service/fixtures.js';
 
@@ -26,4 +27,13 @@ test('real threads write a snapshot, and make the plan that the main thread woul
     async () => (await load(store.copy())).position.manifest.began === service.engine.revision,
   );
   assert.equal((await load(store.copy())).saved.claims.size, 300);
+});
+
+test('a task whose thread fails to load is refused, not left waiting', async (t) => {
+  const errors = [];
+  const forks = new ForkPool({ plugins: [], pluginTimeoutMs: 1 }, (error) => errors.push(error.code));
+  t.after(() => forks.close());
+  forks.pool.options.filename = `${POWER_BUDGET}.missing`;
+  await assert.rejects(forks.plan({}, []));
+  assert.deepEqual(errors, ['ERR_MODULE_NOT_FOUND']);
 });
