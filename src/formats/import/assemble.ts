@@ -5,13 +5,14 @@ import type { Host } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
 import { compact } from '../../model/primitives.js';
 import type { Synced } from '../../model/sync.js';
+import type { Provider } from '../../model/provider.js';
 import type { Identified, ImportOptions, Listing, Reading } from './findings.js';
 import { guestsOf } from './guests.js';
 import { withNodeNames, withServices } from './host-names.js';
 import { hostOf } from './host.js';
 import { joinListings } from './listings.js';
 import { withOwners } from './owners.js';
-import { onHosts, placementAggregates, splitProviders } from './providers.js';
+import { diskPoolFinder, onHosts, placementAggregates, splitProviders } from './providers.js';
 import { rehearse } from './rehearsal.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
@@ -43,7 +44,7 @@ export function assemble(read: Reading[], options: ImportOptions, warnings: Warn
   ) {
     warnings.add('--name', 'it is not used, since each file or folder names its own hosts');
   }
-  const hosts = withServices(hostsOf(listed, readings, options, warnings), found);
+  const hosts = withServices(hostsOf(listed, readings, providers, options, warnings), found);
   const flavors = byName(
     found.flatMap((reading) => reading.flavors ?? []),
     'flavor',
@@ -109,7 +110,7 @@ function listIn({ isPart, hosts, aggregates, flavors, groups, servers }: Reading
   return isPart ? [] : (Object.keys(compact(lists)) as Synced[]);
 }
 
-function hostsOf(listed: Listing[], readings: Reading[], options: ImportOptions, warnings: Warnings): Host[] {
+function hostsOf(listed: Listing[], readings: Reading[], providers: Provider[], options: ImportOptions, warnings: Warnings): Host[] {
   const hosts = new Map(listed.map((host) => [host.name, host]));
   for (const { owner, machine, provider, pciFunctions } of readings) {
     if (!(machine ?? provider ?? pciFunctions) || hosts.has(owner!)) continue;
@@ -123,9 +124,10 @@ function hostsOf(listed: Listing[], readings: Reading[], options: ImportOptions,
   }
   const byOwner = groupBy(readings, ({ owner }) => owner);
   const common = byOwner.get(undefined)?.filter(({ conf }) => conf) ?? [];
+  const diskPoolOf = diskPoolFinder(providers);
   return Array.from(hosts.values(), (host) => {
     const own = [...common, ...(byOwner.get(host.name) ?? [])];
-    return hostOf(host, own, options, (message) => warnings.add(`host ${host.name}`, message));
+    return hostOf(host, own, diskPoolOf(own), options, (message) => warnings.add(`host ${host.name}`, message));
   });
 }
 

@@ -1,5 +1,6 @@
 // One host from all that is said of it. Placement's word counts first, then a listing's, then the machine's.
 import { unlessEmpty } from '../../fleet/host-form.js';
+import { quote } from '../../model/errors.js';
 import type { Host, Inventory } from '../../model/host.js';
 import { compact, own } from '../../model/primitives.js';
 import { HYPERTHREADING } from '../../numa/placement-specs.js';
@@ -19,8 +20,8 @@ type Inventories = Record<string, Inventory>;
 const NOVA_CPU_RATIO = 4;
 const NOVA_RESERVED_MEMORY_MB = 512;
 
-/** `listed` is the host as a list of hypervisors or a CSV has it, or else only its name. */
-export function hostOf(listed: Listing, readings: Reading[], options: ImportOptions, warn: Warn): Host {
+/** `listed` is the host as a list of hypervisors or a CSV has it, or else only its name. `pool` shares a disk with it. */
+export function hostOf(listed: Listing, readings: Reading[], pool: string | undefined, options: ImportOptions, warn: Warn): Host {
   const confs = readings.flatMap(({ conf }) => conf ?? []);
   const conf = confs.length > 0 ? confs.reduce((earlier, later) => ({ ...earlier, ...later })) : undefined;
   const provided = readings.findLast(({ provider }) => provider?.inventory)?.provider!.inventory;
@@ -33,7 +34,9 @@ export function hostOf(listed: Listing, readings: Reading[], options: ImportOpti
   const inventory = provided
     ? totalsOf({ name: listed.name, inventory: provided }, undefined, undefined, options, warn)
     : withReserves(totalsOf(listed, machine, roles, options, warn), conf, warn);
-  checkInventory(inventory, roles, warn);
+  checkInventory(inventory, roles, pool, warn);
+  if (pool !== undefined && inventory.DISK_GB && !provided?.DISK_GB)
+    warn(`its disk is counted beside the pool ${quote(pool)}; if they are one, add its \`inventory list\` and no --disk-gb`);
 
   for (const difference of differences(listed, provided, machine, conf)) warn(difference);
 
@@ -193,14 +196,14 @@ function withReserves(totals: Inventories, conf: ComputeConf | undefined, warn: 
   return inventory;
 }
 
-function checkInventory(inventory: Inventories, roles: CpuRoles | undefined, warn: Warn): void {
+function checkInventory(inventory: Inventories, roles: CpuRoles | undefined, pool: string | undefined, warn: Warn): void {
   const { VCPU, PCPU, MEMORY_MB, DISK_GB } = inventory;
   // A bare-metal node has one custom class, and no other.
   if (!roles && !VCPU && Object.keys(inventory).some((resource) => resource.startsWith('CUSTOM_'))) return;
   if (!VCPU && !PCPU)
     warn("no file gives the CPUs, so no guest fits; add Placement's inventory, or `lscpu -e`");
   if (!MEMORY_MB) warn('no file gives the memory, so no guest fits; add `numactl -H`, or give --memory-mb');
-  if (!DISK_GB) warn('no file gives the disk, so only guests without one fit; give --disk-gb');
+  if (!DISK_GB && pool === undefined) warn('no file gives the disk, so only guests without one fit; give --disk-gb');
   if (PCPU && !roles) warn('no file gives the layout that pinned guests need; add `virsh capabilities`');
   if (
     roles &&
