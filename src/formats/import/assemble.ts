@@ -110,7 +110,13 @@ function listIn({ isPart, hosts, aggregates, flavors, groups, servers }: Reading
   return isPart ? [] : (Object.keys(compact(lists)) as Synced[]);
 }
 
-function hostsOf(listed: Listing[], readings: Reading[], providers: Provider[], options: ImportOptions, warnings: Warnings): Host[] {
+function hostsOf(
+  listed: Listing[],
+  readings: Reading[],
+  providers: Provider[],
+  options: ImportOptions,
+  warnings: Warnings,
+): Host[] {
   const hosts = new Map(listed.map((host) => [host.name, host]));
   for (const { owner, machine, provider, pciFunctions } of readings) {
     if (!(machine ?? provider ?? pciFunctions) || hosts.has(owner!)) continue;
@@ -127,7 +133,9 @@ function hostsOf(listed: Listing[], readings: Reading[], providers: Provider[], 
   const diskPoolOf = diskPoolFinder(providers);
   return Array.from(hosts.values(), (host) => {
     const own = [...common, ...(byOwner.get(host.name) ?? [])];
-    return hostOf(host, own, diskPoolOf(own), options, (message) => warnings.add(`host ${host.name}`, message));
+    return hostOf(host, own, diskPoolOf(own), options, (message) =>
+      warnings.add(`host ${host.name}`, message),
+    );
   });
 }
 

@@ -21,7 +21,13 @@ const NOVA_CPU_RATIO = 4;
 const NOVA_RESERVED_MEMORY_MB = 512;
 
 /** `listed` is the host as a list of hypervisors or a CSV has it, or else only its name. `pool` shares a disk with it. */
-export function hostOf(listed: Listing, readings: Reading[], pool: string | undefined, options: ImportOptions, warn: Warn): Host {
+export function hostOf(
+  listed: Listing,
+  readings: Reading[],
+  pool: string | undefined,
+  options: ImportOptions,
+  warn: Warn,
+): Host {
   const confs = readings.flatMap(({ conf }) => conf ?? []);
   const conf = confs.length > 0 ? confs.reduce((earlier, later) => ({ ...earlier, ...later })) : undefined;
   const provided = readings.findLast(({ provider }) => provider?.inventory)?.provider!.inventory;
@@ -36,7 +42,9 @@ export function hostOf(listed: Listing, readings: Reading[], pool: string | unde
     : withReserves(totalsOf(listed, machine, roles, options, warn), conf, warn);
   checkInventory(inventory, roles, pool, warn);
   if (pool !== undefined && inventory.DISK_GB && !provided?.DISK_GB)
-    warn(`its disk is counted beside the pool ${quote(pool)}; if they are one, add its \`inventory list\` and no --disk-gb`);
+    warn(
+      `its disk is counted beside the pool ${quote(pool)}; if they are one, add its \`inventory list\` and no --disk-gb`,
+    );
 
   for (const difference of differences(listed, provided, machine, conf)) warn(difference);
 
@@ -196,14 +204,20 @@ function withReserves(totals: Inventories, conf: ComputeConf | undefined, warn: 
   return inventory;
 }
 
-function checkInventory(inventory: Inventories, roles: CpuRoles | undefined, pool: string | undefined, warn: Warn): void {
+function checkInventory(
+  inventory: Inventories,
+  roles: CpuRoles | undefined,
+  pool: string | undefined,
+  warn: Warn,
+): void {
   const { VCPU, PCPU, MEMORY_MB, DISK_GB } = inventory;
   // A bare-metal node has one custom class, and no other.
   if (!roles && !VCPU && Object.keys(inventory).some((resource) => resource.startsWith('CUSTOM_'))) return;
   if (!VCPU && !PCPU)
     warn("no file gives the CPUs, so no guest fits; add Placement's inventory, or `lscpu -e`");
   if (!MEMORY_MB) warn('no file gives the memory, so no guest fits; add `numactl -H`, or give --memory-mb');
-  if (!DISK_GB && pool === undefined) warn('no file gives the disk, so only guests without one fit; give --disk-gb');
+  if (!DISK_GB && pool === undefined)
+    warn('no file gives the disk, so only guests without one fit; give --disk-gb');
   if (PCPU && !roles) warn('no file gives the layout that pinned guests need; add `virsh capabilities`');
   if (
     roles &&

@@ -93,8 +93,11 @@ export function onHosts(
 /** Names a pool of disk in one of the aggregates that a host's files give. */
 export function diskPoolFinder(providers: readonly Provider[]): (own: Reading[]) => string | undefined {
   const pools = providers.filter(({ inventory }) => inventory?.DISK_GB);
-  const byAggregate = new Map(pools.flatMap(({ name, shared_with = [] }) => shared_with.map((uuid) => [uuid, name])));
-  return (own) => own.flatMap(({ memberOf = [] }) => memberOf.flatMap((uuid) => byAggregate.get(uuid) ?? []))[0];
+  const byAggregate = new Map(
+    pools.flatMap(({ name, shared_with = [] }) => shared_with.map((uuid) => [uuid, name])),
+  );
+  return (own) =>
+    own.flatMap(({ memberOf = [] }) => memberOf.flatMap((uuid) => byAggregate.get(uuid) ?? []))[0];
 }
 
 /** Placement knows an aggregate only by its UUID, so that is its name. */

@@ -83,7 +83,10 @@ for (const [name, pattern, warning] of gaps) {
 test('a host of a pool is not said to lack a disk, and one that is given its own too is warned of', async () => {
   assert.deepEqual((await imported(LISTINGS)).warnings, []);
   assertWarns(await imported(without(/^cn1.*aggregates/)), /cn1.example: no file gives the disk/);
-  assertWarns(await imported(LISTINGS, { diskGb: 100 }), /cn1.example: its disk is counted beside the pool "ceph"/);
+  assertWarns(
+    await imported(LISTINGS, { diskGb: 100 }),
+    /cn1.example: its disk is counted beside the pool "ceph"/,
+  );
 });
 
 test('two inventories of one pool are refused', () =>
