@@ -32,9 +32,11 @@ const LONGEST_MS = 120_000;
 const PRELUDE = `set -eo pipefail; exec 2>&1; curl() { command curl --fail --noproxy '*' "$@"; }; source "$EXPORTS"`;
 
 export class Reader {
-  #folder = scratchFolder();
+  /** The working folder, and the home. */
+  readonly folder = scratchFolder();
   #env;
   #daemon;
+  #mirror;
   #address = NO_DAEMON;
 
   /** `files` are put in its folder, by name. */
@@ -45,10 +47,10 @@ export class Reader {
     writeFileSync(join(bin, 'billet'), `#!/bin/sh\nexec ${shellJoin([process.execPath, BILLET])} "$@"\n`, {
       mode: 0o755,
     });
-    cpSync(inProject('config'), join(this.#folder, 'config'), { recursive: true });
-    for (const [name, content] of Object.entries(files)) writeFileSync(join(this.#folder, name), content);
+    cpSync(inProject('config'), join(this.folder, 'config'), { recursive: true });
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(this.folder, name), content);
     // Nothing else is passed on, so no token, store or cluster of the machine can be reached.
-    this.#env = { PATH: bin + delimiter + process.env.PATH, HOME: this.#folder, TMPDIR: bin, EXPORTS };
+    this.#env = { PATH: bin + delimiter + process.env.PATH, HOME: this.folder, TMPDIR: bin, EXPORTS };
   }
 
   async follow({ steps, shows }: Block) {
@@ -61,8 +63,14 @@ export class Reader {
     assert.equal(missing, undefined, `the page shows\n${missing}\nbut the output is\n${output}`);
   }
 
-  /** As Ctrl-C in the daemon's terminal. */
+  get address() {
+    return this.#address;
+  }
+
+  /** As Ctrl-C in the terminals of the mirror, if there is one, and of the daemon. */
   async stopDaemon() {
+    this.#mirror?.child.kill('SIGINT');
+    await this.#mirror?.closed;
     const daemon = this.#daemon;
     [this.#daemon, this.#address] = [undefined, NO_DAEMON];
     daemon?.child.kill('SIGINT');
@@ -84,6 +92,10 @@ export class Reader {
     const script = plain(line) + (isServe ? ' --listen 127.0.0.1:0' : '');
     if (isServe && exitCode === 0) return this.#serve(script);
     assert.ok(this.#daemon || !script.match(DEFAULT_ADDRESS), NO_DAEMON);
+    if (/^billet sync .*--every /.test(script)) {
+      this.#mirror = await this.#start(script, 'In step.');
+      return this.#mirror.output;
+    }
 
     const keep = commands[0].startsWith('export ') ? '\nexport -p > "$EXPORTS"' : '';
     const { child, closed } = this.#shell(script.replace(DEFAULT_ADDRESS, this.#address) + keep);
@@ -95,23 +107,28 @@ export class Reader {
   /** A page has one daemon at a time, so a second `serve` stops the first. */
   async #serve(script) {
     await this.stopDaemon();
-    const daemon = this.#shell(`exec env ${script}`);
+    this.#daemon = await this.#start(script, 'billet listening on ');
+    this.#address = new URL(this.#daemon.output.trim().split(' ').at(-1)).host;
+    return this.#daemon.output;
+  }
+
+  /** Leaves a command running, once it has printed a line that starts with `sign`. */
+  async #start(script, sign) {
+    const running = this.#shell(`exec env ${script}`);
     let output = '';
-    for await (const line of createInterface(daemon.child.stdout)) {
+    for await (const line of createInterface(running.child.stdout)) {
       output += `${line}\n`;
-      if (!line.startsWith('billet listening on ')) continue;
-      [this.#daemon, this.#address] = [daemon, new URL(line.split(' ').at(-1)).host];
-      break;
+      if (line.startsWith(sign)) break;
     }
-    daemon.child.stdout.resume();
-    assert.ok(this.#daemon, `${script}\ndid not start:\n${output}`);
-    return output;
+    running.child.stdout.resume();
+    assert.ok(output.includes(sign), `${script}\ndid not start:\n${output}`);
+    return { ...running, output };
   }
 
   #shell(script) {
     const address = `export BILLET_URL=${shellJoin([this.#address])}`;
     const child = spawn('bash', ['-c', `${PRELUDE}; ${address}\n${script}`], {
-      cwd: this.#folder,
+      cwd: this.folder,
       env: this.#env,
       stdio: ['ignore', 'pipe', 'inherit'],
       timeout: LONGEST_MS,
