@@ -20,7 +20,12 @@ export class Scheduling {
   readonly mover: Allocation | undefined;
 
   static async open(books: Books, request: NovaRequest): Promise<Scheduling> {
-    return new Scheduling(books, request, await books.claims({ instances: request.instances }));
+    const { instances } = request;
+    const read = async () => new Scheduling(books, request, await books.claims({ instances }));
+    const scheduling = await read();
+    if (!(await scheduling.#hasArrived())) return scheduling;
+    await books.call('confirm', { instances });
+    return read();
   }
 
   private constructor(
@@ -85,6 +90,18 @@ export class Scheduling {
   async abandon(): Promise<void> {
     const instances = this.claims.filter(({ state }) => state !== 'active').map(({ instance }) => instance);
     if (instances.length > 0) await this.books.call('revert', { instances });
+  }
+
+  /** Whether the guest's last move has ended ahead of the mirror. Nova tells by ruling out the host that it is on. */
+  async #hasArrived(): Promise<boolean> {
+    const { books, mover, directions } = this;
+    if (!mover?.move) return false;
+    const ends = [mover.host, mover.move.placement.host];
+    const hosts = await books.hosts(ends);
+    const [atSource, atDestination] = ends.map((name) =>
+      directions.ignore_hosts?.includes(hosts.get(name)?.service ?? name),
+    );
+    return Boolean(atDestination) && !atSource;
   }
 
   #staying({ instance, host, flavor }: Allocation) {

@@ -110,9 +110,33 @@ test('decide: asking again gives up the earlier answer', async (t) => {
   assert.deepEqual(await nova.books(), ['x held b']);
   await nova.call('confirm', { instances: ['x'] });
   await nova.select(moving);
-  await nova.select({ ...moving, ignore_hosts: ['a'] });
+  await nova.select({ ...moving, ignore_hosts: ['b', 'a'] });
   assert.deepEqual(await nova.books(), ['x moving b migrate c']);
 });
+
+// Nova rules out the guest's own host, and any that it has tried.
+const secondMoves = [
+  {
+    name: 'after one that the mirror has not seen end',
+    ignore_hosts: ['b'],
+    books: ['x moving b migrate a'],
+  },
+  {
+    name: "after Nova's check of the destination failed",
+    ignore_hosts: ['a', 'b'],
+    books: ['x moving a migrate c'],
+  },
+  { name: 'after one that failed', ignore_hosts: ['a'], books: ['x moving a migrate b'] },
+];
+for (const { name, ignore_hosts, books } of secondMoves) {
+  test(`decide: a move starts from the guest's real host ${name}`, async (t) => {
+    const nova = await novaFor(t);
+    await nova.run('a.test');
+    await nova.select({ ...moving, ignore_hosts: ['a'] });
+    await nova.select({ ...moving, ignore_hosts });
+    assert.deepEqual(await nova.books(), books);
+  });
+}
 
 test('decide: a move brings the hints of a guest that the mirror found', async (t) => {
   const nova = await novaFor(t);
