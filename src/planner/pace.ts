@@ -28,10 +28,10 @@ export class Pace {
     if (this.observer.isCancelled?.()) throw new Cancelled();
   }
 
-  /** It also checks that the search is wanted. */
-  isLate(): boolean {
+  /** It also checks that the search is wanted. `owedMs` is about what it will take to make an answer of its findings. */
+  isLate(owedMs = 0): boolean {
     this.checkIsWanted();
-    return !this.isWaived && (this.wasLate ||= this.elapsedMs() > this.deadline);
+    return !this.isWaived && (this.wasLate ||= this.elapsedMs() + owedMs > this.deadline);
   }
 
   /** Runs work that has to be finished for the answer to stand. */

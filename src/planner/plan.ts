@@ -69,7 +69,7 @@ class Planner {
     const before = this.guestsOn(rows).length;
     const pending = new Set(rows.toSorted((a, b) => state.ledger.countOn(a) - state.ledger.countOn(b)));
     const batches: Batch[] = [];
-    for (const queue = [...pending]; queue.length > 0;) {
+    for (const queue = [...pending]; queue.length > 0 && !this.pace.isLate();) {
       const prefers = pending.size < hosts.rows.size ? (row: number) => !pending.has(row) : undefined;
       const first = waves.length;
       // Fewer hosts go out together where the others cannot hold their guests.
@@ -81,11 +81,8 @@ class Planner {
       batches.push({ hosts: this.namesOf(batch), waves: waves.slice(first).map((_, at) => first + at + 1) });
       this.pace.progress(1 - queue.length / rows.length);
     }
-    return {
-      hosts: [],
-      measure: { name: 'guests_left', before, after: this.stranded.guests.length },
-      batches,
-    };
+    const after = this.stranded.guests.length + this.guestsOn([...pending]).length;
+    return { hosts: [], measure: { name: 'guests_left', before, after }, batches };
   }
 
   private balance(rows: readonly number[]): Outcome {

@@ -20,6 +20,8 @@ const TOLERANCE = 1.3;
 const LUCKY = 0.25;
 /** The effort of one change apart from the hosts that it looks at. */
 const EFFORT_PER_CHANGE = 100;
+/** About what it takes, in a large fleet, to make a move of the model real and rehearse it. */
+const MS_PER_MOVE = 0.3;
 
 export class Repack extends Levelled {
   /** The size of an average guest. */
@@ -39,6 +41,10 @@ export class Repack extends Levelled {
     );
     this.unit = sums.map((sum) => sum / sums.at(-1)! || 1);
     this.memoryCost = MEMORY_WEIGHT / (this.unit[dimensions.indexOf('MEMORY_MB')] ?? Infinity);
+  }
+
+  private isLate(): boolean {
+    return this.pace.isLate(this.packing.moves * MS_PER_MOVE);
   }
 
   raiseIfAffordable(host: number): boolean {
@@ -72,7 +78,7 @@ export class Repack extends Levelled {
       this.wanting().map((host) => entry(host)),
       (a, b) => a.cost - b.cost || a.near - b.near || a.host - b.host,
     );
-    for (let next; this.total < wanted && (next = queue.pop()) && !this.pace.isLate();) {
+    for (let next; this.total < wanted && (next = queue.pop()) && !this.isLate();) {
       const { host, cost: guessed } = next;
       if (guessed > this.maxMoves - packing.moves) return;
       const cost = this.tryRaise(host, guessed);
@@ -89,7 +95,7 @@ export class Repack extends Levelled {
     const end = this.effort + effort;
     let best = { gain: gain(), cost: cost(), saved: this.save() };
     for (let changes = 0; this.effort < end && !isDone(); changes++) {
-      if (changes % 64 === 0 && this.pace.isLate()) break;
+      if (changes % 64 === 0 && this.isLate()) break;
       if (changes % 1024 === 0) this.pace.progress(1 - (end - this.effort) / effort / 2);
       const [gainBefore, costBefore] = [gain(), cost()];
       this.journal.length = 0;

@@ -193,13 +193,14 @@ export class Trial {
     const tried = new Set(party.map(({ row }) => domainOf(row)));
     const isAllowed = (row: number) => (typeof where === 'number' ? row === where : (where?.(row) ?? true));
     const mayHoldAll = this.roomForAll(party, domainOf);
-    for (let tries = 0; tries < MOST_DOMAINS_TRIED && !this.pace.isLate(); tries++) {
+    for (let tries = 0; tries < MOST_DOMAINS_TRIED; tries++) {
       const isFresh = (row: number) => isAllowed(row) && !tried.has(domainOf(row)) && mayHoldAll(row);
       const first = this.choose(party[0]!, isFresh, party)?.row;
       if (first === undefined) return undefined;
       const isBeside = (row: number) => isAllowed(row) && domainOf(row) === domainOf(first);
       const rows = this.claimEach(party, (at) => (at === 0 ? first : isBeside));
       if (rows.length === party.length) return rows;
+      if (this.pace.isLate()) break;
       tried.add(domainOf(first));
     }
     return undefined;

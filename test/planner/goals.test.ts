@@ -338,6 +338,19 @@ test('a search that runs out of time says so, and answers with what it has', (t)
   assert.equal(others[1].runs_out, undefined);
 });
 
+test('a rolling plan that runs out of time takes out only the hosts that it reached', (t) => {
+  const cloud = cloudOf(
+    Object.fromEntries([...'abcdefgh'].map((name) => [name, [8, { [`on-${name}`]: 1 }]])),
+  );
+  hurryClock(t);
+  const { batches, stranded, measure, timed_out } = cloud.call('plan', {
+    goal: 'rolling',
+    time_limit_ms: 10,
+  });
+  assert.ok(timed_out && batches.length > 0 && batches.length < 8 && stranded.length <= 1);
+  assert.ok(measure.after >= 8 - batches.length);
+});
+
 test('an answer comes from the worker in pieces, up to a size', async () => {
   const answer = { goal: 'drain', moves: Array.from({ length: 600 }, (_, at) => ({ at })), stranded: [] };
   assert.equal([...unwrap(wrap(answer))].length, 3);
