@@ -46,9 +46,9 @@ export class MockCloud {
   log = [];
   mostInFlight = 0;
   /** May answer a request in the cloud's place, with `[status, body]`. */
-  intercept = (_request: string, _body?: object): unknown => undefined;
+  intercept: (request: string, body?: object) => unknown = () => undefined;
   /** Is given each action on a server, and may answer it. */
-  onAction = (_id: string, _action: object): unknown => [202];
+  onAction: (id: string, action: object) => unknown = () => [202];
   #tokens = new Set();
   #signIns = 0;
   #inFlight = 0;
