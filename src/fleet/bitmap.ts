@@ -11,11 +11,6 @@ export function hasBit(words: Bitmap, bit: number, firstWord = 0): boolean {
   return (words[firstWord + (bit >>> 5)]! & (1 << bit)) !== 0;
 }
 
-/** The same as 0 or 1. */
-export function bitAt(words: Bitmap, bit: number): number {
-  return (words[bit >>> 5]! >>> bit) & 1;
-}
-
 export function putBit(words: Bitmap, bit: number, on: boolean, firstWord = 0): void {
   const at = firstWord + (bit >>> 5);
   words[at] = on ? words[at]! | (1 << bit) : words[at]! & ~(1 << bit);
@@ -40,9 +35,4 @@ export function countBits(words: Bitmap): number {
   let count = 0;
   for (let at = 0; at < words.length; at++) for (let word = words[at]!; word !== 0; word &= word - 1) count++;
   return count;
-}
-
-export function overlap(a: Bitmap, b: Bitmap): boolean {
-  for (let at = 0; at < a.length; at++) if ((a[at]! & b[at]!) !== 0) return true;
-  return false;
 }

@@ -382,14 +382,6 @@ export type Checked<O extends Op> = Ops[O] extends { entries: infer Field extend
 
 export type CallId = number | bigint | string;
 
-/** A call as it travels. It fails, and changes nothing, if it has not started within `budget_ms`. */
-export type Call<O extends Op = Op> = {
-  id: CallId;
-  op: O;
-  budget_ms?: number;
-  stale?: boolean;
-} & Arguments<O>;
-
 /** A reply as HTTP carries it. Over WebSocket it also has the call's `id`. */
 export type Reply<O extends Op = Op> = { revision: number; result: Result<O> } | { error: ErrorBody };
 

@@ -28,7 +28,7 @@ export const PositiveAmount = Type.Integer({ minimum: 1, maximum: 2 ** 40 });
 export const Real = Type.Number({ minimum: -1e15, maximum: 1e15 });
 
 /** OpenStack's values are all text. A number or boolean stands for its own spelling. */
-export const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
+const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
 export const TextMap = MapOf(Scalar);
 export type Scalars = Readonly<Record<string, string | number | boolean>>;
 

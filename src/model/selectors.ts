@@ -41,7 +41,7 @@ export const PreferredTerm = Strict({
 });
 export type PreferredTerm = Static<typeof PreferredTerm>;
 
-export const NodeAffinity = Strict(
+const NodeAffinity = Strict(
   optional({
     requiredDuringSchedulingIgnoredDuringExecution: Strict({
       nodeSelectorTerms: Type.Array(SelectorTerm, { minItems: 1 }),
@@ -49,7 +49,6 @@ export const NodeAffinity = Strict(
     preferredDuringSchedulingIgnoredDuringExecution: Type.Array(PreferredTerm),
   }),
 );
-export type NodeAffinity = Static<typeof NodeAffinity>;
 
 export const Affinity = Strict(optional({ nodeAffinity: NodeAffinity }));
 export type Affinity = Static<typeof Affinity>;

@@ -15,7 +15,7 @@ import { NodeCores, type Pins } from './pinning.js';
 /** What a node lacks for a cell. */
 export type Lack = 'pages' | 'memory' | 'shared CPUs' | 'dedicated CPUs' | 'sibling threads' | 'whole cores';
 
-export const NO_POOL = -1;
+const NO_POOL = -1;
 
 /** One host's nodes as they are now, and what each can give one guest's cells. */
 export class HostNodes {

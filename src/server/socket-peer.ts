@@ -10,7 +10,7 @@ import type { Principal } from './principal.js';
 import { readFrame } from './frame.js';
 import type { Socket, SocketHandler } from './transport.js';
 
-export const LOW_WATER_BYTES = 1024 * 1024;
+const LOW_WATER_BYTES = 1024 * 1024;
 const MOST_UNREAD_PONGS = 10_000;
 const POLICY_VIOLATION = 1008;
 const TOKEN_REVOKED = 4401;

@@ -6,11 +6,11 @@ export { EventFinder, type Found, type EventPosition } from './history/events.js
 export { byPosition, Search } from './history/search.js';
 export { Journal } from './journal.js';
 export { openLmdbStore } from './lmdb-store.js';
-export { load, type Loaded, type Position } from './load.js';
+export { load, type Loaded } from './load.js';
 export { formatChanges } from './manifest.js';
 export { openStore, readStore } from './open.js';
 export { FORMAT_VERSION } from './record.js';
 export { Snapshots } from './snapshots.js';
 export { LEASE_MS, RENEW_MS, ROLL_CALL_MS, type Roll, StoreError, StoreOutage } from './store.js';
-export type { Change, Lease, Row, Table, Standing, Store, StoreReader } from './store.js';
+export type { Change, Lease, Table, Store } from './store.js';
 export { Tail } from './tail.js';

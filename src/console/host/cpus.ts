@@ -50,7 +50,7 @@ export function coresOf(node: NumaNode): Thread[][] {
 }
 
 /** A use that is a number is the vCPU pinned there. */
-export function cpusHeld({ numa = [], emulator_cpus, idle_cpus }: Placement): [number, Holder['use']][] {
+function cpusHeld({ numa = [], emulator_cpus, idle_cpus }: Placement): [number, Holder['use']][] {
   const as = (use: Holder['use'], cpus: number[]) => cpus.map((cpu): [number, Holder['use']] => [cpu, use]);
   return [
     ...numa.flatMap(({ pinning = [] }) => pinning.flatMap(([vcpu, cpu]) => as(vcpu, [cpu]))),

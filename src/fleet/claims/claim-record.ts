@@ -23,7 +23,7 @@ const EXTRA_SPECS = 15;
 const IMAGE = 16;
 export const HARDWARE = 17;
 const CONSTRAINTS = 18;
-export const DETAILS = 19;
+const DETAILS = 19;
 export const FIRST_TEXT = LONG_ID;
 export const END_OF_TEXTS = DETAILS + 1;
 
