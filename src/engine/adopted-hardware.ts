@@ -6,11 +6,10 @@ import { Flag } from '../fleet/layout.js';
 import type { Guest } from '../filters/request.js';
 import { formatCpuset, parseCpuset } from '../model/cpuset.js';
 import { invalid, within } from '../model/errors.js';
+import { MOST_THREADS_PER_CORE } from '../model/limits.js';
 import type { AdoptedCell, Adoption } from '../model/placement.js';
 import type { HardwareAssignment, AssignedCell } from '../model/records.js';
 
-/** Of one core. */
-const MOST_THREADS = 8;
 
 export function adoptedHardware(
   adoption: Pick<Adoption, 'numa' | 'devices' | 'emulator_cpus' | 'idle_cpus'>,
@@ -30,9 +29,9 @@ export function adoptedHardware(
   const isolates = guest.hardware?.topology?.threads === 'isolate' && hosts.has(row, Flag.IsolatesCores);
   const implied = isolates ? keptIdle(cells, emulatorCpus, hosts, row) : [];
   const idleCpus = idle_cpus === undefined ? implied : parseCpuset(idle_cpus, 'idle_cpus');
-  if (emulatorCpus.length > MOST_THREADS)
+  if (emulatorCpus.length > MOST_THREADS_PER_CORE)
     throw invalid('emulator_cpus', 'name only CPUs that the emulator has to itself');
-  if (idleCpus.length > (pinsOf(cells).length + emulatorCpus.length) * MOST_THREADS)
+  if (idleCpus.length > (pinsOf(cells).length + emulatorCpus.length) * MOST_THREADS_PER_CORE)
     throw invalid('idle_cpus', 'name only siblings of pinned CPUs');
   if (cells.length + devices.length + emulatorCpus.length + idleCpus.length === 0) return undefined;
   return { cells, emulatorCpus, idleCpus, devices: devices.map(({ address }) => address) };

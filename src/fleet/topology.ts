@@ -2,7 +2,7 @@
 // each node's counters, then one bitmap of the CPUs that are taken.
 import { formatCpuset, parseCpuset } from '../model/cpuset.js';
 import { invalid, tooLarge, within } from '../model/errors.js';
-import type { NumaNode } from '../model/host.js';
+import { LARGEST_BASE_PAGE_KB, SMALL_PAGE_KB, type NumaNode } from '../model/host.js';
 import { LIMITS } from '../model/limits.js';
 import { wordsFor } from './bitmap.js';
 
@@ -15,9 +15,6 @@ export const FIRST_POOL = 3;
 /** Enough for each of eight threads to spell its core's list in its own way. */
 const MOST_LISTED = 8 * LIMITS.cpus_per_host;
 
-const SMALL_PAGE_KB = 4;
-/** POWER and some ARM kernels have base pages of this size, and list them. */
-const LARGEST_BASE_PAGE_KB = 64;
 /** A node that does not state its memory is never short of it. */
 const UNSTATED_MEMORY_MB = 2 ** 40;
 

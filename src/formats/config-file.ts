@@ -76,23 +76,10 @@ function parseNovaConfs(sources: Source[]): Ini {
 }
 
 function configOf(options: Options, defaults: Policy, directory: string): Config {
-  const { policy: _, ...daemonDefaults } = DEFAULT_CONFIG;
-  const {
-    plugins,
-    plugin_timeout_ms,
-    pool_min_hosts,
-    snapshot_after_bytes,
-    history_days,
-    history_bytes,
-    capacity_flavors,
-    survive_each,
-    survive_interval_s,
-    ...policy
-  } = {
-    ...daemonDefaults,
-    ...defaults,
-    ...options,
-  };
+  const { policy: _, ...daemon } = DEFAULT_CONFIG;
+  const policy = { ...defaults };
+  for (const [name, value] of Object.entries(options))
+    Object.assign(Object.hasOwn(daemon, name) ? daemon : policy, { [name]: value });
   // Nova wrote "not set" as a ratio of 0.0 for several releases.
   for (const ratio of Object.keys(RATIO_FILTERS) as (keyof typeof RATIO_FILTERS)[]) {
     if (policy[ratio] === 0) delete policy[ratio];
@@ -103,14 +90,7 @@ function configOf(options: Options, defaults: Policy, directory: string): Config
       enabled_filters: policy.enabled_filters.map(bareName),
       weight_classes: policy.weight_classes.map(bareName),
     },
-    plugins: plugins.map((plugin) => resolve(directory, plugin)),
-    plugin_timeout_ms,
-    pool_min_hosts,
-    snapshot_after_bytes,
-    history_days,
-    history_bytes,
-    capacity_flavors,
-    survive_each,
-    survive_interval_s,
+    ...daemon,
+    plugins: daemon.plugins.map((plugin) => resolve(directory, plugin)),
   };
 }

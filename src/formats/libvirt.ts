@@ -3,6 +3,7 @@ import { cpuTopology, type CpuTopology } from '../model/cpu-topology.js';
 import { formatCpuset, parseCpuset } from '../model/cpuset.js';
 import { invalid, quote } from '../model/errors.js';
 import type { InlineFlavor, InlineImage } from '../model/fleet.js';
+import { LARGEST_BASE_PAGE_KB } from '../model/host.js';
 import type { Allocation, PlacedCell, Placement } from '../model/placement.js';
 import { textMap } from '../model/primitives.js';
 import { realtimeVcpus } from '../numa/cpu-policy.js';
@@ -27,8 +28,6 @@ const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const PCI_ADDRESS = /^(?:([\da-f]{4,8}):)?([\da-f]{2}):([01][\da-f])\.([0-7])$/i;
 /** libvirt bars slashes and line breaks, and XML cannot hold the rest. */
 const UNFIT_FOR_NAME = /[/\p{Cc}\p{Cs}\uFFFE\uFFFF]/u;
-/** Ordinary pages are 4 KiB on x86, and up to this on POWER and Arm. */
-const LARGEST_BASE_PAGE_KB = 64;
 /** An x86 interrupt has eight bits for its CPU, and all ones means every CPU. */
 const HIGHEST_PLAIN_APIC_ID = 254;
 /** Nova's default. */

@@ -55,6 +55,16 @@ export function datasetKey({ name, namespace = DEFAULT_NAMESPACE }: Dataset): st
   return `${namespace}/${name}`;
 }
 
+/** What an object is stored under, and called in calls. */
+export function keyOfObject(kind: Kind | 'zones', object: { name: string }): string {
+  return kind === 'datasets' ? datasetKey(object) : object.name;
+}
+
+/** The same from a name alone. A dataset may be named without its namespace, if that is the default one. */
+export function keyOfName(kind: Kind | 'zones', name: string): string {
+  return name.includes('/') ? name : keyOfObject(kind, { name });
+}
+
 export interface KindDescriptor {
   readonly schema: TObject;
   /** One of them, in messages and in the reason `unknown_NOUN`. */

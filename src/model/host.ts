@@ -26,6 +26,10 @@ export const Inventory = Strict({
 });
 export type Inventory = Static<typeof Inventory>;
 
+export const SMALL_PAGE_KB = 4;
+/** POWER and some ARM kernels have base pages of this size, and list them. Any larger page is a huge one. */
+export const LARGEST_BASE_PAGE_KB = 64;
+
 export const PagePool = Strict({ size_kb: PositiveAmount, total: Amount, reserved: Type.Optional(Amount) });
 export type PagePool = Static<typeof PagePool>;
 

@@ -56,3 +56,5 @@ export const LIMITS = {
 } as const;
 
 export const DEFAULT_PAGE_ITEMS = 1000;
+
+export const MOST_THREADS_PER_CORE = 8;

@@ -34,6 +34,7 @@ export type Scalars = Readonly<Record<string, string | number | boolean>>;
 
 /** The spelling of a resource class or trait. */
 export const SYMBOL = '^[A-Z0-9_]{1,255}$';
+export const IS_SYMBOL = new RegExp(SYMBOL);
 
 export function textMap(scalars: Scalars = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(scalars).map(([key, value]) => [key, String(value)]));

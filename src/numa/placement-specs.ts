@@ -1,12 +1,11 @@
 // The `resources:CLASS` and `trait:NAME` keys, with which a flavor or image speaks to Placement.
 import { invalid, quote } from '../model/errors.js';
-import { SYMBOL } from '../model/primitives.js';
+import { IS_SYMBOL } from '../model/primitives.js';
 import type { Amounts } from '../model/provider.js';
 import { contradiction, Setting, type Settings } from './settings.js';
 
 // A suffix names a group that one provider must serve.
 const KEY = /^(resources|trait)([\w-]{0,64}):(.*)$/s;
-const IS_SYMBOL = new RegExp(SYMBOL);
 
 export const HYPERTHREADING = 'HW_CPU_HYPERTHREADING';
 export const SOCKET_AFFINITY = 'COMPUTE_SOCKET_PCI_NUMA_AFFINITY';

@@ -1,7 +1,7 @@
 // A flavor's request groups, and how much of them the host's own columns can settle.
 import type { Providers } from '../fleet/providers.js';
 import { quote } from '../model/errors.js';
-import { SYMBOL } from '../model/primitives.js';
+import { IS_SYMBOL } from '../model/primitives.js';
 import { remainder, type Amounts } from '../model/provider.js';
 import type { PlacementSpecs } from '../numa/placement-specs.js';
 import type { Settings } from '../numa/settings.js';
@@ -10,7 +10,6 @@ import type { ProviderRequest, RequestGroup } from './search.js';
 // Nova's flavors cannot say these two, which only its ports and Placement's other clients ask for.
 const ANY_TRAIT = /^billet:any_trait([\w-]{0,64})$/;
 const SAME_SUBTREE = 'billet:same_subtree';
-const IS_SYMBOL = new RegExp(SYMBOL);
 
 /** `A,B;C,D` is two lists. */
 const listsIn = (text: string) => text.split(';').map((list) => list.split(',').map((word) => word.trim()));
@@ -26,14 +25,10 @@ export function readGroups(settings: Settings, placement: PlacementSpecs, traits
   for (const key in settings.specs) {
     const [suffix, setting] = [ANY_TRAIT.exec(key)?.[1], settings.ofFlavor(key)];
     if (suffix === undefined || !setting) continue;
-    anyOf.set(suffix, listsIn(setting.text));
-    if (
-      !anyOf
-        .get(suffix)!
-        .flat()
-        .every((trait) => IS_SYMBOL.test(trait))
-    )
+    const lists = listsIn(setting.text);
+    if (!lists.flat().every((trait) => IS_SYMBOL.test(trait)))
       throw setting.invalid('must be lists of traits, as in A,B;C,D');
+    anyOf.set(suffix, lists);
   }
   const suffixes = [...new Set(['', ...placement.groups.keys(), ...anyOf.keys()])].sort();
   const groups = suffixes.map((suffix): RequestGroup => {

@@ -13,3 +13,11 @@ export type OpWork<T> = Generator<Promise<void> | undefined | typeof MIDWAY, T, 
 export const SLICE_MS = 1;
 /** The same for an op that only asks, and that placements should hardly notice. */
 export const QUESTION_SLICE_MS = 0.2;
+
+/** `await`, for an op: `yield*` it. The promises that an op yields itself must never reject. */
+export function* awaiting<T>(promise: Promise<T>): Work<T> {
+  let outcome!: PromiseSettledResult<T>;
+  yield Promise.allSettled([promise]).then(([settled]) => void (outcome = settled));
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
+}

@@ -3,10 +3,10 @@ import { BilletError, invalid, quote } from '../model/errors.js';
 import { DAY_MS, type HistoryEvent } from '../model/history.js';
 import { DEFAULT_PAGE_ITEMS, LIMITS } from '../model/limits.js';
 import type { Arguments, Result } from '../model/ops.js';
-import { compact } from '../model/primitives.js';
+import { compact, jsonBytes } from '../model/primitives.js';
+import type { Work } from '../scheduler/work.js';
 import { byPosition, EventFinder, Search, type Found, type EventPosition } from '../store/index.js';
 import type { Hub } from './hub.js';
-import type { Work } from './pending-call.js';
 import { nextCommit } from './watch.js';
 
 const START: EventPosition = { revision: 0, place: -1 };
@@ -19,7 +19,7 @@ export function* history(
   hub: Hub,
   query: Arguments<'history'>,
   hosts: ReadonlySet<string> | undefined,
-): Work {
+): Work<Result<'history'>> {
   const { instance, newest_first = false, limit = DEFAULT_PAGE_ITEMS } = query;
   const { journal, replica, runtime } = hub;
   const { revision } = journal;
@@ -57,7 +57,7 @@ export function* history(
   const events: HistoryEvent[] = [];
   let bytes = 0;
   for (const { event } of found.slice(0, limit)) {
-    bytes += Buffer.byteLength(JSON.stringify(event));
+    bytes += jsonBytes(event);
     if (bytes > LIMITS.page_bytes) break;
     if (events.push(event) % EVENTS_PER_PAUSE === 0) yield;
   }
@@ -69,7 +69,7 @@ export function* history(
     events,
     next: last && `${last.revision}:${last.place}`,
     warnings: warnings.length > 0 ? warnings : undefined,
-  }) satisfies Result<'history'>;
+  });
 }
 
 /** A revision alone stands for all its events. */

@@ -7,10 +7,8 @@ import { LIMITS } from '../model/limits.js';
 import { Count } from '../model/primitives.js';
 import { didYouMean } from '../model/suggest.js';
 import { validator } from '../model/validate.js';
+import type { Work } from '../scheduler/work.js';
 import type { CallName, Gate } from './peer.js';
-
-/** Yields `undefined` to give others a turn, or a promise that never rejects to wait for it. */
-export type Work = Generator<Promise<void> | undefined, unknown, void>;
 
 export class PendingCall {
   id: CallId | null = null;
@@ -27,7 +25,7 @@ export class PendingCall {
   admitted = false;
 
   /** Set from its start until it is finished. */
-  work: Work | undefined;
+  work: Work<unknown> | undefined;
   started = false;
   filterMs = 0;
   weighMs = 0;

@@ -6,9 +6,9 @@ import { compact } from '../model/primitives.js';
 import { validator } from '../model/validate.js';
 import { Cursor } from './cursor.js';
 import { history } from './history.js';
-import type { Work as EngineWork } from '../scheduler/work.js';
+import type { Work } from '../scheduler/work.js';
 import type { Hub, OpenConnection } from './hub.js';
-import type { PendingCall, Work } from './pending-call.js';
+import type { PendingCall } from './pending-call.js';
 import { CLOSE_CODES } from './peer.js';
 import { poll, Watch } from './watch.js';
 
@@ -29,7 +29,7 @@ export function* startSessionOp(
   call: PendingCall,
   connection: OpenConnection,
   hub: Hub,
-): Work {
+): Work<unknown> {
   switch (op) {
     case 'hello':
       return hello(call, connection, hub);
@@ -57,7 +57,7 @@ export function* startSessionOp(
 }
 
 /** A host that is not there yet can be watched. A service's name stands for the nodes that it has now. */
-function* nodesOf({ engine }: Hub, host: string): EngineWork<Set<string>> {
+function* nodesOf({ engine }: Hub, host: string): Work<Set<string>> {
   const { items } = yield* engine.start('list', { kind: 'hosts', names: [host], limit: LIMITS.page_items });
   return new Set([host, ...items.map(({ name }) => name)]);
 }

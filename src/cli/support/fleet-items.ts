@@ -2,7 +2,7 @@
 import { readFleet } from '../../formats/fleet-file.js';
 import { aggregateWarnings } from '../../model/aggregate-keys.js';
 import { BilletError, invalid, quote } from '../../model/errors.js';
-import { datasetKey, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
+import { keyOfObject, KINDS, type Fleet, type Kind } from '../../model/fleet.js';
 import type { FleetFile, GuestState } from '../../model/sync.js';
 import type { Caller } from './caller.js';
 import { FRAME, inFrames } from './frames.js';
@@ -47,7 +47,7 @@ export function warningsAbout(items: readonly FleetItem[]): string[] {
 function checkNames(items: readonly FleetItem[]): void {
   const origins = new Map<string, string>();
   for (const { kind, object, origin } of items) {
-    const key = `${kind}/${kind === 'datasets' ? datasetKey(object) : object.name}`;
+    const key = `${kind}/${keyOfObject(kind, object)}`;
     if (origins.has(key)) {
       const message = `${quote(object.name)} is listed twice, first in ${origins.get(key)}`;
       throw invalid(`${origin}.name`, message, 'repeated_name');

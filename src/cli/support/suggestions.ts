@@ -1,7 +1,7 @@
 // Hints for mistyped names. They come from `list`, under the caller's own token, so they tell nobody more than
 // they may read, and a daemon spends nothing on them for other clients.
 import { notFound, type BilletError, type ErrorBody } from '../../model/errors.js';
-import { datasetKey } from '../../model/fleet.js';
+import { keyOfObject } from '../../model/fleet.js';
 import type { RequestSpec } from '../../model/request.js';
 import type { Listed, ListKind } from '../../model/results.js';
 import { didYouMean } from '../../model/suggest.js';
@@ -27,13 +27,9 @@ const MOST_HINTS = 20;
 
 const listings = new WeakMap<Caller, Map<ListKind, Promise<Set<string> | undefined>>>();
 
-/** What an object is called in calls. */
-export const keyOf = (kind: ListKind, object: { name: string }): string =>
-  kind === 'datasets' && !object.name.includes('/') ? datasetKey(object) : object.name;
-
 /** A host answers to its service too. */
 export function aliasesOf(kind: ListKind, item: Listed): string[] {
-  return [keyOf(kind, item), ...('service' in item ? [item.service!] : [])];
+  return [keyOfObject(kind, item), ...('service' in item ? [item.service!] : [])];
 }
 
 export const unknown = (kind: ListKind, name: string): BilletError =>

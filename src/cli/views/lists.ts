@@ -1,5 +1,5 @@
 // The fleet's objects, one a row.
-import { datasetKey, DEFAULT_GROUP_POLICY } from '../../model/fleet.js';
+import { DEFAULT_GROUP_POLICY, keyOfObject } from '../../model/fleet.js';
 import type { Listed, ListKind } from '../../model/results.js';
 import { table, type Column } from './table.js';
 import { USE_COLUMNS } from './use.js';
@@ -57,7 +57,7 @@ export function describeList<K extends ListKind>(kind: K, items: readonly Listed
   return table<Listed<K>>(items, [
     {
       title: nounOf(kind).toUpperCase(),
-      cell: (item) => (kind === 'datasets' ? datasetKey(item) : item.name),
+      cell: (item) => keyOfObject(kind, item),
     },
     ...COLUMNS[kind],
     { title: 'FLAGS', cell: ({ flags }) => flags.join(', ') },

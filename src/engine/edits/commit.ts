@@ -2,14 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ObjectChange } from '../../fleet/transaction.js';
 import { within } from '../../model/errors.js';
-import {
-  datasetKey,
-  DEFAULT_NAMESPACE,
-  KINDS,
-  type Dataset,
-  type FleetObject,
-  type Kind,
-} from '../../model/fleet.js';
+import { keyOfObject, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
 import { compact } from '../../model/primitives.js';
 import type { ObjectRecord } from '../../model/records.js';
 import { finish, MIDWAY, type Steps } from '../../model/steps.js';
@@ -20,12 +13,7 @@ import { NORMAL_FORMS } from './normal-forms.js';
 
 export function putOf<K extends Kind>(kind: K, given: FleetObject<K>, path: string): Edit<K> {
   const value = within(path, () => NORMAL_FORMS[kind](given));
-  return { kind, key: kind === 'datasets' ? datasetKey(value as Dataset) : value.name, value, path };
-}
-
-/** A dataset may be named without its namespace, if that is the default one. */
-export function keyOf(kind: Kind | 'zones', name: string): string {
-  return kind === 'datasets' && !name.includes('/') ? `${DEFAULT_NAMESPACE}/${name}` : name;
+  return { kind, key: keyOfObject(kind, value), value, path };
 }
 
 /** Makes all the edits or none. One that changes nothing is not journalled and bumps no generation. */

@@ -9,12 +9,11 @@ import { FIRST_POOL, MEMORY_USED, VCPUS_FLOATING } from '../../fleet/topology.js
 import type { Arguments, Result } from '../../model/ops.js';
 import { formatCpuset } from '../../model/cpuset.js';
 import { BilletError, invalid } from '../../model/errors.js';
-import { KIND_DESCRIPTORS, type Kind } from '../../model/fleet.js';
+import { keyOfName, KIND_DESCRIPTORS, type Kind } from '../../model/fleet.js';
 import { compact, own, type Scalars } from '../../model/primitives.js';
 import type { Listed } from '../../model/results.js';
 import type { Work } from '../../scheduler/work.js';
 import type { Core } from '../core.js';
-import { keyOf } from '../edits/commit.js';
 import { labelTest, rowsCalled, zoneOf } from '../host-choice.js';
 import { firstWhere, inRankOrder, inSlices, Page, readCursor, writeCursor, type Filling } from '../paging.js';
 
@@ -69,7 +68,7 @@ function fill(core: Core, query: Arguments<'list'>): Filling<Result<'list'>> {
   const zones = kind === 'zones' ? rowsByZone(core) : undefined;
   const all = kind === 'zones' ? [...zones!.keys()].sort() : state.keysInOrder(kind);
   const exists = (key: string) => (kind === 'zones' ? zones!.has(key) : state.catalog[kind].has(key));
-  const keys = names ? [...new Set(names.map((name) => keyOf(kind, name)))].filter(exists).sort() : all;
+  const keys = names ? [...new Set(names.map((name) => keyOfName(kind, name)))].filter(exists).sort() : all;
   const matches = (key: string) =>
     wanted.every(([name, value]) => {
       const object = state.get(kind as CatalogKind, key) as unknown as Record<string, Scalars | undefined>;

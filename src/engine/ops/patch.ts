@@ -2,14 +2,14 @@ import type { Static } from '@sinclair/typebox';
 import { checkStatedHost } from '../../fleet/host-form.js';
 import type { Arguments, PatchControls, Result } from '../../model/ops.js';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
-import { KIND_DESCRIPTORS, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
+import { keyOfName, KIND_DESCRIPTORS, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
 import { Inventory, type Host } from '../../model/host.js';
 import { own } from '../../model/primitives.js';
 import type { Steps } from '../../model/steps.js';
 import { didYouMean } from '../../model/suggest.js';
 import { validator, withoutNil } from '../../model/validate.js';
 import type { Core } from '../core.js';
-import { commitEditsInSteps, keyOf, putOf } from '../edits/commit.js';
+import { commitEditsInSteps, putOf } from '../edits/commit.js';
 import { rowCalled } from '../host-choice.js';
 import { listed } from './list.js';
 
@@ -44,7 +44,7 @@ export function* patch(core: Core, args: Arguments<'patch'>): Steps<Result<'patc
   if (namespace !== undefined && kind !== 'datasets')
     throw invalid('namespace', 'only a dataset has a namespace');
   const ownName = kind === 'hosts' ? core.hosts.names[rowCalled(core, name, 'name')]! : name;
-  const key = namespace === undefined ? keyOf(kind, ownName) : `${namespace}/${name}`;
+  const key = namespace === undefined ? keyOfName(kind, ownName) : `${namespace}/${name}`;
   const old = core.state.record(kind, key);
   if (old === undefined) throw notFound('name', KIND_DESCRIPTORS[kind].noun, key);
   if (if_generation !== undefined && if_generation !== old.generation) {

@@ -1,15 +1,15 @@
-import { hostsNamedBy, KIND_DESCRIPTORS, KINDS, type Kind } from '../../model/fleet.js';
+import { hostsNamedBy, keyOfName, KIND_DESCRIPTORS, KINDS, type Kind } from '../../model/fleet.js';
 import type { Arguments, Result } from '../../model/ops.js';
 import { MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';
 import type { Edit } from '../edits/edit.js';
-import { commitEditsInSteps, countsOf, keyOf, putOf } from '../edits/commit.js';
+import { commitEditsInSteps, countsOf, putOf } from '../edits/commit.js';
 
 /** A name that is already gone is no error, and is not counted. */
 export function* remove(core: Core, names: Arguments<'remove'>): Steps<Result<'remove'>> {
   const removals: Edit[] = [];
   for (const kind of KINDS) {
-    for (const [key, at] of new Map((names[kind] ?? []).map((name, at) => [keyOf(kind, name), at]))) {
+    for (const [key, at] of new Map((names[kind] ?? []).map((name, at) => [keyOfName(kind, name), at]))) {
       if (core.state.record(kind, key))
         removals.push({ kind, key, value: undefined, path: `${kind}[${at}]` });
       yield MIDWAY;

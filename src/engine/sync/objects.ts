@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { checkStatedHost } from '../../fleet/host-form.js';
 import type { CatalogKind } from '../../fleet/state.js';
 import { failureOf, invalid, quote, within } from '../../model/errors.js';
-import { datasetKey, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
+import { keyOfName, keyOfObject, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import { compact } from '../../model/primitives.js';
 import { Claim } from '../../model/records.js';
@@ -14,7 +14,7 @@ import type { OpWork, Work } from '../../scheduler/work.js';
 import { eachAlone } from '../batches.js';
 import type { Core } from '../core.js';
 import { checkEdits } from '../edits/checks.js';
-import { commitEditsInSteps, keyOf, putOf } from '../edits/commit.js';
+import { commitEditsInSteps, putOf } from '../edits/commit.js';
 import type { Edit } from '../edits/edit.js';
 import { remove } from '../ops/remove.js';
 import type { SyncRun } from './run.js';
@@ -34,9 +34,6 @@ const LAID_OVER: { [K in Kind]?: (old: FleetObject<K>, given: FleetObject<K>) =>
   server_groups: ({ scope }, given) => compact({ ...given, scope: given.scope ?? scope }),
 };
 
-const keyOfObject = (kind: Kind, object: { name: string }) =>
-  kind === 'datasets' ? datasetKey(object) : object.name;
-
 /** The keys of the objects that the reading lacks. */
 export function findAbsentObjects(run: SyncRun): Absent {
   const { fleet, keep } = run.args;
@@ -49,7 +46,7 @@ export function findAbsentObjects(run: SyncRun): Absent {
         throw invalid(`fleet.${kind}[${at}].name`, `${quote(key)} is listed twice`, 'repeated_name');
     }
     if (!run.isWhole(kind)) return [];
-    for (const name of keep?.[kind] ?? []) listed.add(keyOf(kind, name));
+    for (const name of keep?.[kind] ?? []) listed.add(keyOfName(kind, name));
     const keys = kind === 'hosts' ? hosts.rows.keys() : catalog[kind as CatalogKind].keys();
     return [...keys].filter((key) => !listed.has(key) && mayGo(run, kind, key));
   };

@@ -1,16 +1,14 @@
 // What a domain holds on its host, as `adopt` takes it, and the extra specs that would ask for as much.
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { formatCpuset, parseCpuset } from '../../model/cpuset.js';
-import type { Host } from '../../model/host.js';
+import { SMALL_PAGE_KB, type Host } from '../../model/host.js';
+import { MOST_THREADS_PER_CORE } from '../../model/limits.js';
 import type { AdoptedCell, Adoption } from '../../model/placement.js';
 import { compact, type Scalars } from '../../model/primitives.js';
 import type { Domain, DomainCell } from './findings.js';
-import { SMALL_PAGE_KB } from './numa-nodes.js';
 import { groupBy, rising } from './values.js';
 import type { Warn } from './warnings.js';
 
-/** `adopt` lets the emulator hold one core, of at most this many threads. */
-const MOST_EMULATOR_CPUS = 8;
 /** The extra specs and image properties that give a guest a NUMA topology. */
 const TOPOLOGY_KEY = /^(hw[:_](cpu_policy|numa_nodes|mem_page_size)|resources:PCPU)$/;
 
@@ -40,7 +38,8 @@ function cpuUseOf({ affinity, cpuset, flavor, cells, emulatorCpus }: Domain, hos
   return {
     dedicated,
     pins,
-    emulatorCpus: pins.size > 0 && apart.length <= MOST_EMULATOR_CPUS ? apart : [],
+    // `adopt` lets the emulator hold only one core.
+    emulatorCpus: pins.size > 0 && apart.length <= MOST_THREADS_PER_CORE ? apart : [],
     isBound: pins.size > 0 || cells.some(({ hostNodes, pageKb }) => hostNodes.length === 1 || pageKb),
   };
 }

@@ -1,15 +1,12 @@
 // A machine's nodes in the fleet's form.
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { formatCpuset } from '../../model/cpuset.js';
-import type { NumaNode, PagePool } from '../../model/host.js';
+import { LARGEST_BASE_PAGE_KB, SMALL_PAGE_KB, type NumaNode, type PagePool } from '../../model/host.js';
 import { compact } from '../../model/primitives.js';
 import type { ReservedPages } from './compute-options.js';
 import type { CpuRoles } from './cpu-roles.js';
 import type { Machine, MachineNode } from './hardware.js';
 import type { Warn } from './warnings.js';
-
-export const SMALL_PAGE_KB = 4;
-const LARGEST_BASE_PAGE_KB = 64;
 
 /** The memory of all nodes, if each states its own. */
 export function memoryOf({ nodes }: Machine): number | undefined {

@@ -1,5 +1,6 @@
 // Finds events in the archive, and then in the part of the journal that is not archived yet. There is no index, which
 // would cost every placement: a search reads a bundle at a time, and passes over those that lack the bytes of the name.
+import { awaiting, type Work } from '../../scheduler/work.js';
 import { outlineOf } from '../record.js';
 import type { StoreReader } from '../store.js';
 import { checked, outlinesIn, readAllListings, readBundle, readListings } from './bundles.js';
@@ -9,18 +10,8 @@ const JOURNAL_PAGE_BYTES = 128 * 1024;
 const BYTES_PER_PAUSE = 16 * 1024;
 const EVENTS_PER_PAUSE = 256;
 
-/** Yields `undefined` to give others a turn, or a promise that never rejects to wait for it. */
-type Steps<T> = Generator<Promise<void> | undefined, T, void>;
-
 export const byPosition = (a: EventPosition, b: EventPosition) =>
   a.revision - b.revision || (a.place === b.place ? 0 : a.place - b.place);
-
-function* awaiting<T>(promise: Promise<T>): Steps<T> {
-  let outcome!: PromiseSettledResult<T>;
-  yield Promise.allSettled([promise]).then(([settled]) => void (outcome = settled));
-  if (outcome.status === 'rejected') throw outcome.reason;
-  return outcome.value;
-}
 
 export class Search {
   /** What could not be read, and was passed over. */
@@ -33,7 +24,7 @@ export class Search {
     private readonly bounds: { after: EventPosition; before: EventPosition; since: number; count: number },
   ) {}
 
-  *oldest(): Steps<Found[]> {
+  *oldest(): Work<Found[]> {
     const { after, before, count } = this.bounds;
     const found: Found[] = [];
     yield* this.scan(after.revision, before.revision, (each) => found.push(each) < count);
@@ -41,7 +32,7 @@ export class Search {
   }
 
   /** Records can only be read forwards, so it takes the stretch of each bundle in turn, from the last. */
-  *newest(): Steps<Found[]> {
+  *newest(): Work<Found[]> {
     const { before, since, count } = this.bounds;
     const listings = (yield* awaiting(readAllListings(this.store))).filter(
       ({ key }) => key < before.revision,
@@ -62,7 +53,7 @@ export class Search {
   }
 
   /** Gives `take` the events of the revisions from `first` to `last`, until it returns false. */
-  private *scan(first: number, last: number, take: (found: Found) => boolean): Steps<void> {
+  private *scan(first: number, last: number, take: (found: Found) => boolean): Work<void> {
     const { after, before } = this.bounds;
     let [bytes, events] = [0, 0];
     for (let from = Math.max(1, first); from <= last;) {
@@ -82,7 +73,7 @@ export class Search {
   }
 
   /** The outlines that may be of use from revision `from` up to a `key`. */
-  private *stretchFrom(from: number): Steps<{ key: number; outlines: Iterable<Buffer> }> {
+  private *stretchFrom(from: number): Work<{ key: number; outlines: Iterable<Buffer> }> {
     const { store } = this;
     const isArchived = () => store.keys('history', from, 1).then((keys) => keys.length > 0);
     if (!(yield* awaiting(isArchived()))) {

@@ -2,14 +2,7 @@
 // played over them.
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '../../../client/index.js';
-import {
-  datasetKey,
-  KIND_DESCRIPTORS,
-  KINDS,
-  type Flavor,
-  type Image,
-  type Kind,
-} from '../../../model/fleet.js';
+import { keyOfObject, KIND_DESCRIPTORS, KINDS, type Flavor, type Image, type Kind } from '../../../model/fleet.js';
 import type { Allocation } from '../../../model/placement.js';
 import { compact, compareText, pick } from '../../../model/primitives.js';
 import { guestStateOf, SYNCED, type FleetFile, type Site, type Synced } from '../../../model/sync.js';
@@ -22,7 +15,7 @@ export async function readState(client: Client): Promise<FleetFile> {
   const state = new Map<Synced, Map<string, object>>();
   for (const kind of KINDS) {
     const items = await listAll(client, kind);
-    state.set(kind, new Map(items.map((item) => [kind === 'datasets' ? datasetKey(item) : item.name, item])));
+    state.set(kind, new Map(items.map((item) => [keyOfObject(kind, item), item])));
   }
   const pages = await allAllocations(client, {});
   state.set('allocations', new Map(pages.map((allocation) => [allocation.instance, allocation])));

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
+import { MOST_THREADS_PER_CORE } from '../../../model/limits.js';
 import { nonEmpty, wholeNumber } from '../../support/flag-values.js';
 
 const LARGEST_SIZE = 2 ** 40;
-const MOST_THREADS = 8;
 
 /** The flags of `ImportOptions`. */
 export function addMachineFlags(command: Command): Command {
@@ -15,7 +15,7 @@ export function addMachineFlags(command: Command): Command {
       '--siblings <pattern>',
       "a core's threads are as 0,1 (adjacent), or as 0,20 of 40 (apart)",
     ).choices(['adjacent', 'apart']),
-    new Option('--threads <n>', 'the threads of each core').argParser(wholeNumber(1, MOST_THREADS)),
+    new Option('--threads <n>', 'the threads of each core').argParser(wholeNumber(1, MOST_THREADS_PER_CORE)),
     new Option('--dedicated-cpus <set>', 'CPUs for pinned guests, as in 4-19,24-39 or ^0-3').argParser(
       nonEmpty,
     ),

@@ -1,9 +1,10 @@
 // From the words that a user typed to the fleet's kinds and objects.
 import { ambiguousHost, invalid, quote } from '../../../model/errors.js';
+import { keyOfName } from '../../../model/fleet.js';
 import type { Listed, ListKind } from '../../../model/results.js';
 import { didYouMean } from '../../../model/suggest.js';
 import { listAll, type Caller } from '../../support/caller.js';
-import { aliasesOf, keyOf, unknown } from '../../support/suggestions.js';
+import { aliasesOf, unknown } from '../../support/suggestions.js';
 
 export { KINDS } from '../../../model/fleet.js';
 
@@ -24,7 +25,7 @@ export async function lookUp<K extends ListKind>(
 ): Promise<{ found: Listed<K>[]; missing: string[] }> {
   const found = await listAll(caller, kind, { names });
   const keys = new Set(found.flatMap((item) => aliasesOf(kind, item)));
-  return { found, missing: names.map((name) => keyOf(kind, { name })).filter((key) => !keys.has(key)) };
+  return { found, missing: names.map((name) => keyOfName(kind, name)).filter((key) => !keys.has(key)) };
 }
 
 export async function findOne<K extends ListKind>(caller: Caller, kind: K, name: string): Promise<Listed<K>> {
