@@ -12,7 +12,8 @@ import { Scanner } from '../scheduler/feasibility/scanner.js';
 import type { ScanRunner } from '../scheduler/feasibility/task.js';
 import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
 import type { OpWork } from '../scheduler/work.js';
-import { Heartbeats, HoldDeadlines } from './deadlines.js';
+import { HoldDeadlines } from './deadlines.js';
+import { Heartbeats } from './heartbeats.js';
 import { Tombstones } from './tombstones.js';
 
 export interface CoreOptions extends SchedulerOptions {

@@ -4,7 +4,7 @@ import { FINDING_KINDS, FINDINGS_KEPT, type AuditReport, type Finding } from '..
 import type { Work } from '../../scheduler/work.js';
 import { eachAlone } from '../batches.js';
 import type { Core } from '../core.js';
-import { breachesOf } from '../edits/checks.js';
+import { breachesOf } from '../edits/group-checks.js';
 
 const NO_LAYOUT =
   'no NUMA layout is known, so no pinned or NUMA guest fits there; import `virsh capabilities` and nova.conf';

@@ -11,7 +11,7 @@ import { validator, withoutNil } from '../../model/validate.js';
 import type { Core } from '../core.js';
 import { commitEditsInSteps, putOf } from '../edits/commit.js';
 import { rowCalled } from '../host-choice.js';
-import { listed } from './list.js';
+import { listed } from '../listed.js';
 
 type Fields = Record<string, unknown>;
 
