@@ -10,7 +10,7 @@ import { OPS, type Arguments, type Op, type Result } from '../model/ops.js';
 import { BilletError, invalid, type ErrorBody } from '../model/errors.js';
 import type { Outcome } from '../model/results.js';
 import { CONNECT_TIMEOUT_MS, type Channel, type ChannelOptions } from './channel.js';
-import { findLeader, type Search } from './find-leader.js';
+import { findLeader, type LeaderSearch } from './find-leader.js';
 import { CLIENT_CLOSED, type Answer, type CallOptions, type Link } from './link.js';
 import { callsForFailover, placedBy, PLACING_OPS, sendAgain } from './resend.js';
 import { ResumedWatches } from './resumed-watches.js';
@@ -50,7 +50,7 @@ const NAME_TAKEN = 4000;
 export class Failover implements Link {
   readonly closed: Promise<void>;
   readonly #urls: readonly URL[];
-  readonly #search: Search;
+  readonly #search: LeaderSearch;
   readonly #watches = new ResumedWatches();
   /** Unanswered calls in order, and those of them that are yet to be sent on this connection. */
   readonly #pending = new Set<Pending>();
@@ -71,7 +71,7 @@ export class Failover implements Link {
     return new Failover(urls, { ...options, name, withinMs: failoverMs, patient: true }, channel);
   }
 
-  private constructor(urls: readonly URL[], search: Search, channel: Channel) {
+  private constructor(urls: readonly URL[], search: LeaderSearch, channel: Channel) {
     const { signal } = this.#ended;
     this.#urls = urls;
     this.#search = { ...search, signal };

@@ -7,7 +7,7 @@ import { Channel, type ChannelOptions } from './channel.js';
 const ASK_EVERY_MS = 100;
 const NAMING_MS = 500;
 
-export interface Search extends ChannelOptions {
+export interface LeaderSearch extends ChannelOptions {
   withinMs: number;
   /** Whether to keep trying an address that cannot be reached. */
   patient: boolean;
@@ -16,12 +16,12 @@ export interface Search extends ChannelOptions {
   signal?: AbortSignal;
 }
 
-export async function findLeader(urls: readonly URL[], search: Search): Promise<Channel> {
+export async function findLeader(urls: readonly URL[], search: LeaderSearch): Promise<Channel> {
   const over = new AbortController();
   const end = () => over.abort();
   const deadline = setTimeout(end, search.withinMs);
   search.signal?.addEventListener('abort', end);
-  const findings = new Map(urls.map((url) => [url, `no answer from ${url.origin}`]));
+  const answers = new Map(urls.map((url) => [url, `no answer from ${url.origin}`]));
   const channels = new Set<Channel>();
   over.signal.addEventListener('abort', () => channels.forEach((each) => each.abandon('it is not needed')));
   let namingUntil = 0;
@@ -30,7 +30,7 @@ export async function findLeader(urls: readonly URL[], search: Search): Promise<
   /** Gives the channel if its daemon leads. */
   async function ask(url: URL, channel: Channel): Promise<Channel | undefined> {
     const { role, leader } = (await channel.call<'hello'>('hello', {})).result;
-    findings.set(url, `${url.origin} ${leader ? `follows ${leader}` : 'knows of no leader'}`);
+    answers.set(url, `${url.origin} ${leader ? `follows ${leader}` : 'knows of no leader'}`);
     // One at a time, since two addresses of one daemon would take the name from each other.
     if (role !== 'leader' || performance.now() < namingUntil) return undefined;
     if (search.name === undefined) return channel;
@@ -39,7 +39,7 @@ export async function findLeader(urls: readonly URL[], search: Search): Promise<
     return result.role === 'leader' ? channel : undefined;
   }
 
-  async function court(url: URL): Promise<Channel> {
+  async function poll(url: URL): Promise<Channel> {
     for (let channel: Channel | undefined; ; await sleep(ASK_EVERY_MS, undefined, { signal: over.signal })) {
       try {
         if (!channel?.isOpen) channels.add((channel = await Channel.open(url, search, over.signal)));
@@ -50,7 +50,7 @@ export async function findLeader(urls: readonly URL[], search: Search): Promise<
       } catch (error) {
         if (over.signal.aborted || !(error instanceof BilletError)) throw error;
         const isUnreachable = error.reason === 'cannot_connect';
-        findings.set(url, isUnreachable ? error.message : `${url.origin}: ${error.message}`);
+        answers.set(url, isUnreachable ? error.message : `${url.origin}: ${error.message}`);
         if (error.code !== 'unavailable' && error.code !== 'overloaded') throw (refusal = error);
         if (isUnreachable && !search.patient) throw error;
       }
@@ -58,9 +58,9 @@ export async function findLeader(urls: readonly URL[], search: Search): Promise<
   }
 
   try {
-    return await Promise.any(urls.map(court));
+    return await Promise.any(urls.map(poll));
   } catch {
-    const message = `found no leader: ${[...findings.values()].join('; ')}`;
+    const message = `found no leader: ${[...answers.values()].join('; ')}`;
     throw refusal ?? new BilletError({ code: 'unavailable', reason: 'no_leader', message });
   } finally {
     end();

@@ -10,7 +10,6 @@ import { MOST_THREADS_PER_CORE } from '../model/limits.js';
 import type { AdoptedCell, Adoption } from '../model/placement.js';
 import type { HardwareAssignment, AssignedCell } from '../model/records.js';
 
-
 export function adoptedHardware(
   adoption: Pick<Adoption, 'numa' | 'devices' | 'emulator_cpus' | 'idle_cpus'>,
   guest: Guest,
@@ -46,18 +45,18 @@ function keptIdle(cells: AssignedCell[], emulatorCpus: number[], hosts: HostTabl
   );
 }
 
-/** `seat`, less the idle threads of its emulator's core that `neighbour` runs on. Undefined if there are none. */
+/** `hardware`, less the idle threads of its emulator's core that `neighbour` runs on. Undefined if there are none. */
 export function besideNeighbour(
-  seat: HardwareAssignment,
+  hardware: HardwareAssignment,
   neighbour: HardwareAssignment,
   hosts: HostTable,
   row: number,
 ): HardwareAssignment | undefined {
-  if (seat.emulatorCpus.length === 0) return undefined;
+  if (hardware.emulatorCpus.length === 0) return undefined;
   const running = cpusOf({ ...neighbour, idleCpus: [] });
-  const ofVcpus = siblingsOf(pinsOf(seat.cells), hosts, row);
-  const idleCpus = seat.idleCpus.filter((cpu) => ofVcpus.includes(cpu) || !running.includes(cpu));
-  return idleCpus.length < seat.idleCpus.length ? { ...seat, idleCpus } : undefined;
+  const ofVcpus = siblingsOf(pinsOf(hardware.cells), hosts, row);
+  const idleCpus = hardware.idleCpus.filter((cpu) => ofVcpus.includes(cpu) || !running.includes(cpu));
+  return idleCpus.length < hardware.idleCpus.length ? { ...hardware, idleCpus } : undefined;
 }
 
 function isCpuTaken(hosts: HostTable, row: number, cpu: number): boolean {

@@ -57,4 +57,3 @@ export class HoldDeadlines {
       : NO_SLOT;
   }
 }
-

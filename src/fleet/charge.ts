@@ -25,20 +25,26 @@ export function diskMbOf({ flavor, bootFromVolume }: GuestSpec): number {
 
 const NO_HARDWARE: HardwareAssignment = { cells: [], emulatorCpus: [], idleCpus: [], devices: [] };
 
-export function withProviders(seat: HardwareAssignment | undefined, providers: Allocations | undefined) {
-  const { cells, emulatorCpus, idleCpus, devices } = seat ?? NO_HARDWARE;
-  return providers ? { cells, emulatorCpus, idleCpus, devices, providers } : seat;
+export function withProviders(hardware: HardwareAssignment | undefined, providers: Allocations | undefined) {
+  const { cells, emulatorCpus, idleCpus, devices } = hardware ?? NO_HARDWARE;
+  return providers ? { cells, emulatorCpus, idleCpus, devices, providers } : hardware;
 }
 
 /** Whether a guest holds any NUMA node, CPU or device by name. */
-export function hasHardware(seat: HardwareAssignment | undefined): boolean {
-  if (seat === undefined) return false;
-  return seat.cells.length + seat.emulatorCpus.length + seat.idleCpus.length + seat.devices.length > 0;
+export function hasHardware(hardware: HardwareAssignment | undefined): boolean {
+  if (hardware === undefined) return false;
+  return (
+    hardware.cells.length +
+      hardware.emulatorCpus.length +
+      hardware.idleCpus.length +
+      hardware.devices.length >
+    0
+  );
 }
 
 /** The resources that the host itself gives. */
-export function shareOfHost({ resources }: GuestSpec, seat: HardwareAssignment | undefined): Amounts {
-  return seat?.providers ? remainder(resources, Object.values(seat.providers)) : resources;
+export function shareOfHost({ resources }: GuestSpec, hardware: HardwareAssignment | undefined): Amounts {
+  return hardware?.providers ? remainder(resources, Object.values(hardware.providers)) : resources;
 }
 
 /** Returns false if any of the hardware was passed over. */
@@ -46,9 +52,9 @@ export function charge(
   hosts: HostTable,
   row: number,
   spec: GuestSpec,
-  seat: HardwareAssignment | undefined,
+  hardware: HardwareAssignment | undefined,
   direction: Direction,
-  resources = shareOfHost(spec, seat),
+  resources = shareOfHost(spec, hardware),
 ): boolean {
   const { flavor } = spec;
   for (const name in resources) hosts.columnsOf(name)!.used[row]! += direction * resources[name]!;
@@ -57,14 +63,14 @@ export function charge(
   vcpus[row]! += direction * flavor.vcpus;
   ramMb[row]! += direction * flavor.ram;
   diskMb[row]! += direction * diskMbOf(spec);
-  if (seat === undefined || !hasHardware(seat)) return true;
+  if (hardware === undefined || !hasHardware(hardware)) return true;
 
-  hosts.pcpu.used[row]! += direction * seat.idleCpus.length;
+  hosts.pcpu.used[row]! += direction * hardware.idleCpus.length;
   const topology = hosts.topology(row);
   const hasNodes = topology
-    ? chargeNodes(hosts, hosts.words.numaBlock[row]!, topology, seat, direction)
-    : seat.cells.length + cpusOf(seat).length === 0;
-  return chargeDevices(hosts, row, seat.devices, direction) && hasNodes;
+    ? chargeNodes(hosts, hosts.words.numaBlock[row]!, topology, hardware, direction)
+    : hardware.cells.length + cpusOf(hardware).length === 0;
+  return chargeDevices(hosts, row, hardware.devices, direction) && hasNodes;
 }
 
 /** Every host CPU that a guest keeps from others. */
@@ -83,12 +89,12 @@ function chargeNodes(
   hosts: HostTable,
   block: number,
   topology: Topology,
-  seat: HardwareAssignment,
+  hardware: HardwareAssignment,
   direction: Direction,
 ): boolean {
   const { counters, bitmaps } = hosts;
   let isWhole = true;
-  for (const cell of seat.cells) {
+  for (const cell of hardware.cells) {
     const node = topology.nodes.find(({ id }) => id === cell.hostNode);
     const pool = node ? poolOf(node, cell) : -1;
     isWhole &&= pool >= 0;
@@ -99,7 +105,7 @@ function chargeNodes(
     if (pool >= 0) counters[at + FIRST_POOL + pool]! += direction * cell.memoryMb * 1024;
   }
   const firstWord = (block + topology.bitmapOffset) * 2;
-  for (const cpu of cpusOf(seat)) {
+  for (const cpu of cpusOf(hardware)) {
     const node = topology.nodeOfDedicated.get(cpu);
     if (node === undefined || hasBit(bitmaps, cpu, firstWord) === (direction === TAKE)) {
       isWhole = false;

@@ -90,8 +90,8 @@ function guestOf(
   const { positions } = header;
   const textOf = (field: Field) => row.cells[positions.get(field) ?? -1] || undefined;
   const fault = (field: Field, rule: string) => badCell(source, header, row, positions.get(field)!, rule);
-  const numberOf = (field: Field, rule: string, holds: (value: number) => boolean, manner?: NumberRule) => {
-    const value = read(row, positions.get(field)!, manner);
+  const numberOf = (field: Field, rule: string, holds: (value: number) => boolean, format?: NumberRule) => {
+    const value = read(row, positions.get(field)!, format);
     if (Number.isNaN(value) || !holds(value)) throw fault(field, rule);
     return value;
   };
@@ -108,11 +108,11 @@ function guestOf(
   }
   if (isTotal(id)) throw fault('id', "a guest's id");
   const flavor = textOf('flavor');
-  const sizeOf = (field: Field, rule: string, manner: NumberRule) => {
+  const sizeOf = (field: Field, rule: string, format: NumberRule) => {
     if (flavor !== undefined && textOf(field) === undefined) return undefined;
     if (!positions.has(field)) throw fault('flavor', "a flavor's name");
     return Math.ceil(
-      numberOf(field, rule, (n) => n > 0 && n <= LARGEST_SIZE, manner) * (manner.unitMib ?? 1),
+      numberOf(field, rule, (n) => n > 0 && n <= LARGEST_SIZE, format) * (format.unitMib ?? 1),
     );
   };
   const vcpus = sizeOf('vcpus', 'a whole number above 0', { isWhole: true });

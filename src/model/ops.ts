@@ -91,7 +91,7 @@ export const PatchControls = Type.Object({
 /** Ops that the engine answers. Each has a file in engine/ops. */
 export const ENGINE_OPS = {
   apply: {
-    summary: 'Add or replace hosts, aggregates, flavors, images, server groups and datasets',
+    summary: 'Add or replace hosts, aggregates, flavors, images, server groups, datasets and providers',
     args: Strict({ fleet: Fleet }),
     result: Strict({ ...Counts.properties, warnings }),
     roles: ['groups'],

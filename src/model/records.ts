@@ -50,6 +50,7 @@ export interface OpenMove {
   readonly kind: MoveKind;
   readonly host: string;
   readonly spec: GuestSpec;
+  /** As in `Claim`. */
   readonly seat?: HardwareAssignment;
   readonly weight: number;
   readonly alternates?: readonly string[];

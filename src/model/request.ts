@@ -100,15 +100,19 @@ const YEAR_MS = 365 * 24 * 3600 * 1000;
 export const HoldMs = Type.Integer({ minimum: 1, maximum: YEAR_MS });
 
 const instances = Type.Array(Name, { minItems: 1, maxItems: LIMITS.instances_per_request });
-const manner = optional({
+const controls = optional({
   alternates: Alternates,
   dry_run: Type.Boolean(),
   hold_ms: HoldMs,
 });
 
-export const Request = Strict({ instances, ...RequestSpec.properties, ...manner });
+export const Request = Strict({ instances, ...RequestSpec.properties, ...controls });
 export type Request = Static<typeof Request>;
 
 /** A request that is only asked about, and so needs no ids. */
-export const Question = Strict({ instances: Type.Optional(instances), ...RequestSpec.properties, ...manner });
+export const Question = Strict({
+  instances: Type.Optional(instances),
+  ...RequestSpec.properties,
+  ...controls,
+});
 export type Question = Static<typeof Question>;

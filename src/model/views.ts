@@ -18,7 +18,7 @@ export function placementOf(claim: Claim): Placement {
   const { instance, host, weight, spec, seat, details } = claim;
   const placement: Placement = { instance, host, weight, resources: resourcesOf(spec, seat) };
   if (seat?.providers) placement.allocations = allocationsOf(claim);
-  if (seat !== undefined) addSeat(placement, seat);
+  if (seat !== undefined) addHardware(placement, seat);
   if (details?.alternates) placement.alternates = [...details.alternates];
   if (details?.expiresAt !== undefined) placement.expires_at = details.expiresAt;
   return placement;
@@ -45,7 +45,10 @@ export function allocationsOf({ host, spec, seat }: Pick<Claim, 'host' | 'spec' 
   return allocations;
 }
 
-function addSeat(placement: Placement, { cells, devices, emulatorCpus, idleCpus }: HardwareAssignment): void {
+function addHardware(
+  placement: Placement,
+  { cells, devices, emulatorCpus, idleCpus }: HardwareAssignment,
+): void {
   if (cells.length > 0) placement.numa = cells.map(placedCell);
   if (devices.length > 0) placement.devices = devices.map((address) => ({ address }));
   if (emulatorCpus.length > 0) placement.emulator_cpus = formatCpuset(emulatorCpus);

@@ -59,11 +59,16 @@ export function assignHardware(
 
   const found =
     needs.length === 0 ? { chosen: first, devices: NONE } : withDevices(count, nodes, allows, free, needs);
-  const seat = found && furnish(state, guest, found.chosen, found.devices);
-  if (!seat || seat.idleCpus.length === 0) return seat;
+  const assigned = found && assignmentOn(state, guest, found.chosen, found.devices);
+  if (!assigned || assigned.idleCpus.length === 0) return assigned;
   // Idle siblings are charged too, which no other check could know of.
-  const pinned = seat.cells.reduce((sum, cell) => sum + cell.pins.length / 2, seat.emulatorCpus.length);
-  return hosts.pcpu.used[row]! + pinned + seat.idleCpus.length <= hosts.pcpu.limit[row]! ? seat : undefined;
+  const pinned = assigned.cells.reduce(
+    (sum, cell) => sum + cell.pins.length / 2,
+    assigned.emulatorCpus.length,
+  );
+  return hosts.pcpu.used[row]! + pinned + assigned.idleCpus.length <= hosts.pcpu.limit[row]!
+    ? assigned
+    : undefined;
 }
 
 /** Nova's order of preference: by free devices, then CPUs, then memory. */
@@ -143,7 +148,7 @@ function supplyOf(need: DeviceNeed, free: readonly Device[], nodes: readonly Hos
   };
 }
 
-function furnish(
+function assignmentOn(
   state: HostNodes,
   guest: GuestTopology,
   nodes: readonly HostNode[],

@@ -19,11 +19,11 @@ export function firstMatching(
   };
 
   /** Finds `asker` an option that is not barred, moving others along as needed. */
-  const reseat = (asker: number, barred: Set<number>): boolean => {
+  const augment = (asker: number, barred: Set<number>): boolean => {
     for (let option = 0; option < options; option++) {
       if (barred.has(option) || !allows(asker, option)) continue;
       barred.add(option);
-      if (holderOf[option] !== FREE && !reseat(holderOf[option]!, barred)) continue;
+      if (holderOf[option] !== FREE && !augment(holderOf[option]!, barred)) continue;
       assign(asker, option);
       return true;
     }
@@ -35,7 +35,7 @@ export function firstMatching(
     let option = 0;
     while (option < options && (holderOf[option] !== FREE || !allows(asker, option))) option++;
     if (option < options) assign(asker, option);
-    else if (asker > 0 && reseat(asker, new Set())) greedy = false;
+    else if (asker > 0 && augment(asker, new Set())) greedy = false;
     else return undefined;
   }
   if (greedy) return optionOf;
@@ -43,7 +43,7 @@ export function firstMatching(
   // Everyone has an option. Now each in turn takes the lowest one that still leaves the rest theirs.
   for (let asker = 0; asker < askers; asker++) {
     holderOf[optionOf[asker]!] = FREE;
-    reseat(asker, new Set(optionOf.slice(0, asker)));
+    augment(asker, new Set(optionOf.slice(0, asker)));
   }
   return optionOf;
 }

@@ -38,7 +38,7 @@ class ClassByClass extends ProviderFit {
     from: ProviderNode | undefined;
   }[];
   /** For the providers in `wanted`, until one of those changes. Like guests then share it all the way into the ledger. */
-  private seat: { readonly value: HardwareAssignment | undefined } | undefined;
+  private assignment: { readonly value: HardwareAssignment | undefined } | undefined;
 
   constructor(request: ProviderRequest, hosts: Hosts, providers: Providers) {
     super(request, hosts, providers);
@@ -56,7 +56,7 @@ class ClassByClass extends ProviderFit {
         from = this.providers.reachOf(row).find((provider) => takes(provider, resource, amount));
         if (from === undefined) return false;
       }
-      if (from !== each.from) this.seat = undefined;
+      if (from !== each.from) this.assignment = undefined;
       each.from = from;
     }
     return true;
@@ -64,8 +64,8 @@ class ClassByClass extends ProviderFit {
 
   override assign(row: number, hardware: HardwareAssignment | undefined): HardwareAssignment | undefined {
     if (!this.passes(row)) return hardware;
-    this.seat ??= { value: deepFreeze(withProviders(undefined, this.allocations())) };
-    return hardware ? withProviders(hardware, this.seat.value?.providers) : this.seat.value;
+    this.assignment ??= { value: deepFreeze(withProviders(undefined, this.allocations())) };
+    return hardware ? withProviders(hardware, this.assignment.value?.providers) : this.assignment.value;
   }
 
   private allocations(): Allocations | undefined {

@@ -103,7 +103,7 @@ export class Candidates implements RankingRequest {
     }
     for (let at = 0; at < usage.length; at++) {
       const step = usage[at]!;
-      if (!step.passes(row) && !(step.manner.oncePerRequest && this.placedOn?.has(row))) return false;
+      if (!step.passes(row) && !(step.filter.oncePerRequest && this.placedOn?.has(row))) return false;
     }
     return true;
   }

@@ -77,7 +77,7 @@ interface Attached {
 function behavior(handlers: Handlers): Behavior<Attached> {
   return {
     maxPayloadLength: LARGEST_FRAME_READ,
-    maxBackpressure: 0, // No limit: past one, the library discards frames. Connection keeps the budget.
+    maxBackpressure: 0, // No limit: past one, the library discards frames. `SocketPeer` keeps the budget.
     idleTimeout: 0,
     sendPingsAutomatically: false,
     upgrade(response, request, context) {

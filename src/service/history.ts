@@ -5,7 +5,7 @@ import { DEFAULT_PAGE_ITEMS, LIMITS } from '../model/limits.js';
 import type { Arguments, Result } from '../model/ops.js';
 import { compact, jsonBytes } from '../model/primitives.js';
 import type { Work } from '../scheduler/work.js';
-import { byPosition, EventFinder, Search, type Found, type EventPosition } from '../store/index.js';
+import { byPosition, EventFinder, EventSearch, type Found, type EventPosition } from '../store/index.js';
 import type { Hub } from './hub.js';
 import { nextCommit } from './watch.js';
 
@@ -42,7 +42,7 @@ export function* history(
   journal.hasten();
   while (journal.durableRevision < revision) yield nextCommit(hub, COMMIT_WAIT_MS);
   const finder = new EventFinder(instance, hosts, since);
-  const search = new Search(journal.store, finder, { after, before, since, count: limit + 1 });
+  const search = new EventSearch(journal.store, finder, { after, before, since, count: limit + 1 });
   let stored: Found[];
   try {
     stored = yield* newest_first ? search.newest() : search.oldest();

@@ -3,13 +3,13 @@ import type { Logger } from 'pino';
 import type { ErrorBody } from '../model/errors.js';
 import type { DaemonStatus } from '../model/results.js';
 import { Backlog, type QueueLimits } from './backlog.js';
-import { Crew } from './crew.js';
 import type { Election } from './election.js';
 import type { PendingCall } from './pending-call.js';
 import type { Observer, Peer } from './peer.js';
 import { notLeader, SHUTTING_DOWN } from './refusals.js';
 import type { Replica } from './replica.js';
 import { digestOf, type RollCall } from './roll-call.js';
+import { RunnerGroup } from './runner-group.js';
 import type { Runtime } from './runtime.js';
 import { Turns } from './turns.js';
 
@@ -49,7 +49,7 @@ export class Hub {
   readonly listeners = new Set<() => void>();
   readonly backlog: Backlog;
   readonly turns: Turns;
-  readonly watchers: Crew;
+  readonly watchers: RunnerGroup;
   private onIdle: (() => void) | undefined;
 
   constructor(
@@ -62,7 +62,7 @@ export class Hub {
   ) {
     this.backlog = new Backlog(limits.queued_calls, limits.queued_bytes);
     this.turns = new Turns(runtime, onBug);
-    this.watchers = new Crew(this.turns);
+    this.watchers = new RunnerGroup(this.turns);
   }
 
   get engine() {

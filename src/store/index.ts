@@ -3,7 +3,7 @@ export { restoreBackup, takeBackup } from './backup.js';
 export { checkStore } from './check.js';
 export { Archive } from './history/archive.js';
 export { EventFinder, type Found, type EventPosition } from './history/events.js';
-export { byPosition, Search } from './history/search.js';
+export { byPosition, EventSearch } from './history/search.js';
 export { Journal } from './journal.js';
 export { openLmdbStore } from './lmdb-store.js';
 export { load, type Loaded } from './load.js';

@@ -7,7 +7,7 @@ export interface SessionOptions {
   /** Runs on each new connection, before anything else. */
   prepare?(client: pg.Client): Promise<void>;
   /** Whether a connection that ends while idle is replaced unnoticed. Otherwise the next query fails. */
-  mends: boolean;
+  reconnects: boolean;
 }
 
 const TICK_MS = 500;
@@ -110,7 +110,7 @@ export class PostgresSession {
     });
     client.on('error', (error) => {
       if (this.connection?.client !== client) return;
-      if (this.options.mends) this.drop();
+      if (this.options.reconnects) this.drop();
       else this.connection.failure ??= error;
     });
     return client;

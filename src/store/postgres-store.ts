@@ -13,13 +13,13 @@ const SLOWEST_BYTES_PER_MS = 1000;
 
 /** Opens the store in the database that `url` names, making its tables if need be. */
 export async function openPostgresStore(url: string): Promise<Store> {
-  const reads = new PostgresSession(url, { mends: true, prepare: prepareForWork });
+  const reads = new PostgresSession(url, { reconnects: true, prepare: prepareForWork });
   if (!(await hasTables(reads))) await reads.query({ text: sql.CREATE_TABLES });
   return new PostgresStore(reads, url);
 }
 
 export async function readPostgresStore(url: string): Promise<StoreReader> {
-  const reads = new PostgresSession(url, { mends: true });
+  const reads = new PostgresSession(url, { reconnects: true });
   if (await hasTables(reads)) return new PostgresReader(reads);
   reads.close();
   throw noStore(reads.name);
@@ -81,7 +81,7 @@ class PostgresStore extends PostgresReader implements Store, Lease {
       await prepareForWork(client);
       await client.query(sql.MARK_SESSION, [(this.sessionMark = randomInt(1, 2 ** 48))]);
     };
-    this.writes = new PostgresSession(url, { mends: false, prepare });
+    this.writes = new PostgresSession(url, { reconnects: false, prepare });
   }
 
   async claim(address: string): Promise<Standing> {

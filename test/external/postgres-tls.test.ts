@@ -41,7 +41,7 @@ const SQL = 'SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()';
 async function connecting(url, env = {}) {
   const before = process.env;
   process.env = { HOME: directory, ...env };
-  const session = new PostgresSession(url, { mends: false });
+  const session = new PostgresSession(url, { reconnects: false });
   const outcome = await session.query({ text: SQL }).then(
     ([{ ssl }]) => ssl,
     ({ message }) => message,

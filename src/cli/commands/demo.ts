@@ -4,7 +4,7 @@ import { interruptible } from '../support/interrupt.js';
 
 export function registerDemo(program: Command): void {
   addCommand(program, 'demo', {
-    description: 'watch a scratch daemon place a few guests, refuse one and take a burst',
+    description: 'watch a scratch daemon place guests, refuse one, plan and take a burst',
     examples: ['billet demo'],
   }).action(reporting(demo));
 }

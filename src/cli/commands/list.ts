@@ -12,7 +12,7 @@ export function registerList(program: Command): void {
       'billet list server-groups web --json',
     ],
   })
-    .argument('<kind>', 'hosts, aggregates, zones, flavors, images, server-groups or datasets')
+    .argument('<kind>', 'hosts, aggregates, zones, flavors, images, server-groups, datasets or providers')
     .argument('[names...]', 'only these')
     .addOption(selectorOption())
     .action(

@@ -1,4 +1,4 @@
-// What `serve`, `backup` and `restore` share: the flag that may hold a password, and the means to hide it.
+// What the commands that open a store share: the flag that may hold a password, and the means to hide it.
 import { Option } from 'commander';
 import { postgresName } from '../../store/location.js';
 import { secretHider } from './secrets.js';

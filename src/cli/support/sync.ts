@@ -18,7 +18,7 @@ interface Item {
  * removing too much. Its parts follow. The fleet's names then go again, for the hosts that are empty only now.
  */
 export async function syncAll(caller: Caller, reading: SyncArguments): Promise<Drift> {
-  const { fleet = {}, allocations, keep = {}, gone, partial = [], ...manner } = reading;
+  const { fleet = {}, allocations, keep = {}, gone, partial = [], ...controls } = reading;
   const items: Item[] = [
     ...KINDS.flatMap((kind) => (fleet[kind] ?? []).map((object) => ({ kind, name: keyOf(object), object }))),
     ...allocations.map((object) => ({ kind: 'allocations' as const, name: object.instance, object })),
@@ -35,7 +35,7 @@ export async function syncAll(caller: Caller, reading: SyncArguments): Promise<D
   const listed = KINDS.filter((kind) => fleet[kind] ?? keep[kind]);
   const namesOf = (kind: Synced) => (keep[kind] ?? []).concat(ofKind(items, kind).map(({ name }) => name));
   const fleetNames = Object.fromEntries(listed.map((kind) => [kind, namesOf(kind)]));
-  const sweep = { ...manner, partial, allocations: [], keep: fleetNames };
+  const sweep = { ...controls, partial, allocations: [], keep: fleetNames };
   const first = await caller.call('sync', {
     ...sweep,
     keep: { ...fleetNames, allocations: namesOf('allocations') },
@@ -49,7 +49,7 @@ export async function syncAll(caller: Caller, reading: SyncArguments): Promise<D
     const lists = Object.fromEntries(listed.map((kind) => [kind, objectsOf(kind)])) as Fleet;
     const guests = objectsOf('allocations') as GuestState[];
     drifts.push(
-      await caller.call('sync', { ...manner, fleet: lists, allocations: guests, partial: [...SYNCED] }),
+      await caller.call('sync', { ...controls, fleet: lists, allocations: guests, partial: [...SYNCED] }),
     );
   }
   drifts.push(await caller.call('sync', { ...sweep, partial: [...partial, 'allocations'] }));

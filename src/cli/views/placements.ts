@@ -4,7 +4,7 @@ import type { Outcome } from '../../model/results.js';
 import { paragraphs, table, type Column } from './table.js';
 import { counted, figure, memory, pageSize, score } from './words.js';
 
-const SEAT_COLUMNS: Column<Placement>[] = [
+const HARDWARE_COLUMNS: Column<Placement>[] = [
   { title: 'FROM PROVIDERS', cell: describeProviders },
   { title: 'DEVICES', cell: ({ devices }) => devices?.map(({ address }) => address).join(', ') },
   { title: 'EMULATOR CPUS', cell: ({ emulator_cpus }) => emulator_cpus },
@@ -35,7 +35,7 @@ export function describePlacements(placements: readonly Placement[]): string[] {
     { title: 'HOST', cell: ({ host }) => host },
     { title: 'WEIGHT', cell: ({ weight }) => score(weight), isFigure: true },
     { title: 'CLAIM', cell: ({ resources }) => describeResources(resources) },
-    ...SEAT_COLUMNS,
+    ...HARDWARE_COLUMNS,
     { title: 'ALTERNATES', cell: ({ alternates }) => alternates?.join(', ') },
     HELD_UNTIL,
   ]);
@@ -50,7 +50,7 @@ export function describeAllocations(allocations: readonly Allocation[]): string[
     { title: 'MOVING TO', cell: ({ move }) => move && `${move.placement.host} (${move.kind})` },
     { title: 'FLAVOR', cell: ({ flavor }) => flavor.name },
     { title: 'CLAIM', cell: ({ resources }) => describeResources(resources) },
-    ...SEAT_COLUMNS,
+    ...HARDWARE_COLUMNS,
     { title: 'GROUP', cell: ({ group }) => group },
     { title: 'PROJECT', cell: ({ project }) => project },
     { title: 'OWNER', cell: ({ owner }) => owner },

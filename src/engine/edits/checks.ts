@@ -51,4 +51,3 @@ export function checkRoomForNames(
   memory.sweepNames();
   if (excess()) throw tooLarge('', `a fleet may have at most ${excess()}`);
 }
-

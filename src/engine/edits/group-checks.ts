@@ -10,7 +10,11 @@ import { MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';
 import type { EditsOf } from './edit.js';
 
-export function* checkGroups(core: Core, hostEdits: EditsOf<'hosts'>, edits: EditsOf<'server_groups'>): Steps {
+export function* checkGroups(
+  core: Core,
+  hostEdits: EditsOf<'hosts'>,
+  edits: EditsOf<'server_groups'>,
+): Steps {
   const { state, hosts } = core;
   const suspects = new Map([...edits.values()].map(({ key, path }) => [key, path]));
   for (const { key, path, isReport } of hostEdits.values()) {

@@ -54,8 +54,8 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
   );
   const seat = adoptedHardware(adoption, guest, hosts.table, row);
   if (earlier) {
-    const addsSeat = seat !== undefined && !hasHardware(earlier.seat) && !earlier.details?.move;
-    if (seat && !addsSeat && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat)))
+    const addsHardware = seat !== undefined && !hasHardware(earlier.seat) && !earlier.details?.move;
+    if (seat && !addsHardware && !isDeepStrictEqual(heldBy(seat), earlier.seat && heldBy(earlier.seat)))
       throw differs();
     if (adoption.allocations) {
       const stated = withAllocations(
@@ -69,12 +69,12 @@ function adoptOne(core: Core, adoption: Adoption): Outcome {
     }
     // It runs, so its hold must not lapse.
     const isHeld = earlier.details?.expiresAt !== undefined;
-    if (addsSeat || !earlier.details?.hasRun) {
+    if (addsHardware || !earlier.details?.hasRun) {
       const details = { ...(isHeld ? settled(earlier, 'confirmed') : earlier.details), ...HAS_RUN };
-      if (addsSeat) shareEmulatorCores(core, row, seat);
+      if (addsHardware) shareEmulatorCores(core, row, seat);
       core.transaction.put(
         earlier.with({
-          seat: addsSeat ? withProviders(seat, earlier.seat?.providers) : earlier.seat,
+          seat: addsHardware ? withProviders(seat, earlier.seat?.providers) : earlier.seat,
           details,
         }),
       );

@@ -72,7 +72,7 @@ export function* explain(
 
 /** Every host will be asked, so the costly steps are worth a cached scan each. */
 function withScans(candidates: Candidates): Candidates {
-  for (const step of candidates.compiled.usage) if (step.manner.costly) step.useScan();
+  for (const step of candidates.compiled.usage) if (step.filter.costly) step.useScan();
   return candidates;
 }
 

@@ -77,4 +77,3 @@ function fill(core: Core, query: Arguments<'list'>): Filling<Result<'list'>> {
     (key) => key,
   );
 }
-

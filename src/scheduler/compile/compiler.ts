@@ -1,5 +1,6 @@
 // Compiles requests, and keeps what it compiles. All of it is tied to one layout, to the aggregates' keys and to
-// the providers' classes and traits. Its memory is bounded in the simplest way: a compiler that is out of date or over its budget is replaced.
+// the providers' classes and traits. A compiler that is out of date or over its budget is replaced, which bounds
+// its memory.
 import type { FleetState } from '../../fleet/state.js';
 import type { ClassFields, Guest, OptionalFields } from '../../filters/request.js';
 import { TENANT_KEY } from '../../filters/tenant-aggregates.js';

@@ -84,8 +84,8 @@ function ifEmptied(scheduler: Scheduler, candidates: Candidates, wanted: number)
   const { compiled, cycleSteps } = candidates;
   const { table, end } = scheduler.state.hosts;
   const [spec, { hardware }] = [compiled.specOnHost, compiled.guest];
-  const filters = compiled.usage.flatMap(({ job, manner }) =>
-    job.plugin === undefined && !manner.transient ? [job] : [],
+  const filters = compiled.usage.flatMap(({ job, filter }) =>
+    job.plugin === undefined && !filter.transient ? [job] : [],
   );
   const args = { spec, hardware, filters, most: wanted, isHeld: false };
   const roomOn = roomCounter(args, undefined, table.scratch, (job, hosts) =>

@@ -51,7 +51,7 @@ export class UsageStep implements Step {
   constructor(
     readonly job: ScanJob,
     readonly order: number,
-    readonly manner: Pick<ClassFilter, 'costly' | 'transient' | 'oncePerRequest'>,
+    readonly filter: Pick<ClassFilter, 'costly' | 'transient' | 'oncePerRequest'>,
     private readonly cache: ScanCache,
   ) {
     this.name = job.name;
@@ -77,7 +77,7 @@ export class UsageStep implements Step {
 
   /** Decides from what the last request cost whether the next checks hosts on demand or uses a cached scan. */
   review(): void {
-    if (!this.manner.costly || this.job.isHeavy) return;
+    if (!this.filter.costly || this.job.isHeavy) return;
     const budget = Math.max(LEAST_BUDGET, this.cache.context.poolMinHosts / 16);
     if (this.evaluations > budget) this.useScan();
     else if (this.scan && !this.scan.pending && this.scan.backlog > budget) this.scan = undefined;

@@ -13,7 +13,7 @@ const EVENTS_PER_PAUSE = 256;
 export const byPosition = (a: EventPosition, b: EventPosition) =>
   a.revision - b.revision || (a.place === b.place ? 0 : a.place - b.place);
 
-export class Search {
+export class EventSearch {
   /** What could not be read, and was passed over. */
   readonly damage = new Set<string>();
 

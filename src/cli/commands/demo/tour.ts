@@ -26,18 +26,18 @@ const CONFIG = {
   },
 };
 
-const BATCH: { wish: string; request: Request }[] = [
+const BATCH: { wants: string; request: Request }[] = [
   {
-    wish: 'no two on one host',
+    wants: 'no two on one host',
     request: { instances: ['web-1', 'web-2', 'web-3'], flavor: 'm1.medium', group: 'web' },
   },
   {
-    wish: 'dedicated CPUs, in zone-a',
+    wants: 'dedicated CPUs, in zone-a',
     request: { instances: ['db-1'], flavor: 'm1.pinned', availability_zone: 'zone-a' },
   },
-  { wish: 'two NUMA cells on huge pages', request: { instances: ['router-1'], flavor: 'm1.huge-pages' } },
-  { wish: 'a GPU each, beside its CPUs', request: { instances: ['train-1', 'train-2'], flavor: 'g1.a100' } },
-  { wish: 'one more GPU', request: { instances: ['train-3'], flavor: 'g1.a100' } },
+  { wants: 'two NUMA cells on huge pages', request: { instances: ['router-1'], flavor: 'm1.huge-pages' } },
+  { wants: 'a GPU each, beside its CPUs', request: { instances: ['train-1', 'train-2'], flavor: 'g1.a100' } },
+  { wants: 'one more GPU', request: { instances: ['train-3'], flavor: 'g1.a100' } },
 ];
 
 export async function tour(signal: AbortSignal): Promise<void> {
@@ -97,7 +97,7 @@ async function showBatch(client: Client): Promise<void> {
     table(rows, [
       { title: 'INSTANCES', cell: ({ request }) => request.instances.join(' ') },
       { title: 'FLAVOR', cell: ({ request }) => request.flavor as string },
-      { title: 'WANTS', cell: ({ wish }) => wish },
+      { title: 'WANTS', cell: ({ wants }) => wants },
       { title: 'ANSWER', cell: ({ error }) => (error ? 'refused' : 'placed') },
     ]),
   );

@@ -2,7 +2,14 @@
 // played over them.
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '../../../client/index.js';
-import { keyOfObject, KIND_DESCRIPTORS, KINDS, type Flavor, type Image, type Kind } from '../../../model/fleet.js';
+import {
+  keyOfObject,
+  KIND_DESCRIPTORS,
+  KINDS,
+  type Flavor,
+  type Image,
+  type Kind,
+} from '../../../model/fleet.js';
 import type { Allocation } from '../../../model/placement.js';
 import { compact, compareText, pick } from '../../../model/primitives.js';
 import { guestStateOf, SYNCED, type FleetFile, type Site, type Synced } from '../../../model/sync.js';

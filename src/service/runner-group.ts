@@ -1,7 +1,7 @@
 import type { Runner, Turns } from './turns.js';
 
 /** Runners that take their turns as one, so that however many there are, others wait for one step of them. */
-export class Crew implements Runner {
+export class RunnerGroup implements Runner {
   readonly isInTheWay = false;
   private readonly line = new Set<Pick<Runner, 'runnable' | 'step'>>();
 
