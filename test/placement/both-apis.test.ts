@@ -147,6 +147,14 @@ test('a root with the sharing trait is no host, and its consumers cannot be move
   );
 });
 
+test('a new consumer counts as placed, and one that is rewritten or refused does not', async () => {
+  const { engine, api } = cloudOf();
+  const host = await api.add('a', { totals });
+  for (const VCPU of [9, 1, 2]) await api.claim(GUEST, { [host]: { VCPU } });
+  await api.must(`DELETE /allocations/${GUEST}`);
+  assert.deepEqual([engine.stats.placed, engine.stats.released], [1, 1]);
+});
+
 test('a tombstone keeps a consumer out', async () => {
   const { engine, api, a } = await withGuest();
   engine.call('release', { instances: [GUEST], tombstone_ms: 60_000 });

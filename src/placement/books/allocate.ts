@@ -19,7 +19,8 @@ export interface ConsumerWrite {
   readonly consumer_type?: string;
 }
 
-export function* allocate(books: Books, writes: Readonly<Record<string, ConsumerWrite>>): OpWork<void> {
+/** Says how many of them are new. */
+export function* allocate(books: Books, writes: Readonly<Record<string, ConsumerWrite>>): OpWork<number> {
   const { state, core } = books;
   const changes: { id: string; write: ConsumerWrite; old: Claim | undefined; holdings: Holdings }[] = [];
   const touched = new Set<ResourceProvider>();
@@ -57,6 +58,7 @@ export function* allocate(books: Books, writes: Readonly<Record<string, Consumer
     );
   }
   books.advance(touched);
+  return changes.filter(({ old, holdings }) => old === undefined && holdings.size > 0).length;
 }
 
 /** By UUID in its usual spelling. */

@@ -79,7 +79,8 @@ function* candidates(books: Books, { query, version }: Call): OpWork<Answer> {
 }
 
 function* write(books: Books, writes: Writes): OpWork<Answer> {
-  yield* allocate(books, writes);
+  const placed = yield* allocate(books, writes);
+  books.core.stats.placed += placed;
   return {};
 }
 
@@ -153,8 +154,9 @@ function* reshape(books: Books, call: Call): OpWork<Answer> {
       1,
     );
   }
-  yield* allocate(books, body.allocations);
+  const placed = yield* allocate(books, body.allocations);
   for (const { provider, inventory } of shapes)
     yield* updateProvider(books, directory.named(provider.name)!, { inventory }, 1);
+  books.core.stats.placed += placed;
   return {};
 }
