@@ -76,6 +76,8 @@ export class Providers {
   namesVersion = 0;
   /** Told the name of each provider that is put or deleted. */
   onChange: ((name: string) => void) | undefined;
+  /** Told the name of each whose use changes. */
+  onDraw: ((name: string) => void) | undefined;
   readonly children = new MultiMap<string, string>();
   private readonly byName = new Map<string, StoredProvider>();
   private readonly byAggregate = new MultiMap<string, string>();
@@ -126,6 +128,7 @@ export class Providers {
     const usage = this.usageFor(name);
     for (const resource in amounts) countIn(usage, resource, sign * amounts[resource]!);
     if (usage.size === 0) this.forgetIfUnused(name);
+    this.onDraw?.(name);
   }
 
   /** All below a host or provider, each before its own children, and siblings by name. */

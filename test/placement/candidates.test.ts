@@ -1,5 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Engine, SavedState } from '../../src/engine/index.js';
+import { attempt } from '../properties/calls.js';
+import { forSeeds } from '../properties/dice.js';
+import { fleetWithProviders, Operator } from '../properties/providers.js';
 import { Api, cloudOf, performOn, uuid } from './support.js';
 
 const sizes = (totals) =>
@@ -104,6 +108,37 @@ test('a summary follows claims and the policy', async () => {
       { capacity: 16, used: 3 },
     ],
   );
+});
+
+test('what is remembered of trees changes no answer', async () => {
+  await forSeeds(4, async (dice) => {
+    const now = () => 0;
+    const saved = new SavedState();
+    const engine = new Engine({ now, onEntry: (entry) => saved.replay(entry) });
+    const fleet = fleetWithProviders(dice);
+    engine.call('apply', { fleet: { ...fleet, aggregates: [{ ...fleet.aggregates[0], hosts: ['a'] }] } });
+    const api = new Api(performOn(engine));
+    const operator = new Operator(
+      dice,
+      api,
+      (op, args) => attempt(engine, op, args),
+      () => {},
+    );
+    for (let step = 0; step < 25; step++) {
+      await operator.step();
+      for (const query of ['resources=VCPU:2,VGPU:1', 'resources=DISK_GB:10&resources1=MEMORY_MB:512']) {
+        const answerOf = async (each) => {
+          const answer = await each.must(`GET /allocation_candidates?${query}`);
+          return [
+            answer.allocation_requests.map((one) => JSON.stringify(one)).sort(),
+            answer.provider_summaries,
+          ];
+        };
+        const afresh = new Api(performOn(new Engine({ saved, now })));
+        assert.deepEqual(await answerOf(api), await answerOf(afresh));
+      }
+    }
+  });
 });
 
 /** Hosts with so much memory, and so many like devices each. */

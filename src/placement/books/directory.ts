@@ -8,6 +8,7 @@ import { SHARING_TRAIT } from '../../model/provider.js';
 import { HostProvider } from '../../providers/host-provider.js';
 import { parseUuid, uuidFromName } from '../uuid.js';
 import { ResourceProvider, type TraitSet } from './resource-provider.js';
+import { Tree } from './tree.js';
 
 const MOST_REMEMBERED = 4096;
 
@@ -23,11 +24,18 @@ export class Directory {
   /** Like hosts share one. */
   private readonly traitSets = new Map<string, TraitSet>();
   private readonly aggregateUuids = new Map<string, string>();
+  /** By root. An edit of a host makes a new root; one of any other provider empties this. */
+  private readonly trees = new Map<ResourceProvider, Tree>();
+  /** Providers whose use has changed since `trees` was last read. */
+  private readonly drawn = new Set<string>();
   readonly sharing = new Set<ResourceProvider>();
 
   constructor(private readonly state: FleetState) {
     this.stale = new Set(state.catalog.providers.keys());
     state.providers.onChange = (name) => this.stale.add(name);
+    state.providers.onDraw = (name) => {
+      if (this.drawn.add(name).size === MOST_REMEMBERED) this.forgetTrees();
+    };
   }
 
   /** Takes in the edits that it has not seen, until `mustStop`. Says whether that was all. */
@@ -81,9 +89,31 @@ export class Directory {
     return [top, ...providers.descendantsOf(top.name).map(({ name }) => this.byName.get(name)!)];
   }
 
+  /** The same for a root, with what is remembered of it. */
+  currentTree(root: ResourceProvider): Tree {
+    if (this.drawn.size > 0) this.forgetDrawn();
+    const known = this.trees.get(root);
+    if (known?.isCurrent) return known;
+    this.trees.delete(root);
+    return remembered(this.trees, root, () => new Tree(known?.members ?? this.treeOf(root)));
+  }
+
   /** An aggregate that Placement's API made has its UUID as its name. */
   uuidOfAggregate(name: string): string {
     return remembered(this.aggregateUuids, name, () => parseUuid(name) ?? uuidFromName(name));
+  }
+
+  private forgetTrees(): void {
+    this.trees.clear();
+    this.drawn.clear();
+  }
+
+  private forgetDrawn(): void {
+    for (const name of this.drawn) {
+      const provider = this.named(name);
+      if (provider) this.trees.delete(this.rootOf(provider));
+    }
+    this.drawn.clear();
   }
 
   private refresh(key: number | string): void {
@@ -92,6 +122,7 @@ export class Directory {
     if (typeof key === 'number') this.byRow[key] = fresh;
     else if (fresh) this.byName.set(key, fresh);
     else this.byName.delete(key);
+    if (typeof key === 'string' && this.trees.size > 0) this.forgetTrees();
     if (old) this.byUuid.delete(old.uuid, old);
     if (old) this.sharing.delete(old);
     if (fresh) this.byUuid.add(fresh.uuid, fresh);
@@ -141,7 +172,7 @@ export class Directory {
   }
 }
 
-function remembered<T>(cache: Map<string, T>, key: string, make: () => T): T {
+function remembered<K, T>(cache: Map<K, T>, key: K, make: () => T): T {
   if (!cache.has(key)) {
     if (cache.size === MOST_REMEMBERED) cache.clear();
     cache.set(key, make());

@@ -29,8 +29,6 @@ export class ResourceProvider implements ProviderNode {
   readonly parent: string | undefined;
   readonly model: string | undefined;
   readonly uuid: string;
-  /** The last `summary`, and each class's capacity and use at that time. */
-  private summarised: { readonly json: string; readonly amounts: readonly number[] } | undefined;
 
   constructor(
     private readonly source: ProviderNode,
@@ -45,23 +43,6 @@ export class ResourceProvider implements ProviderNode {
   /** For messages. */
   get label(): string {
     return `${quote(this.name)} (${this.uuid})`;
-  }
-
-  /** `summaryOf` all its classes. Few providers change between two queries, so it is kept. */
-  get summary(): string {
-    const { classes } = this.listing;
-    const last = this.summarised;
-    const isSame = (name: string, at: number) =>
-      last!.amounts[2 * at] === this.limit(name) && last!.amounts[2 * at + 1] === this.used(name);
-    if (last && classes.every(isSame)) return last.json;
-    const amounts = classes.flatMap((name) => [this.limit(name), this.used(name)]);
-    return (this.summarised = { json: this.summaryOf(classes), amounts }).json;
-  }
-
-  /** The capacity and use of each, in JSON. */
-  summaryOf(classes: readonly string[]): string {
-    const entries = classes.map((name) => [name, { capacity: this.limit(name), used: this.used(name) }]);
-    return JSON.stringify(Object.fromEntries(entries));
   }
 
   hasTrait(trait: string): boolean {

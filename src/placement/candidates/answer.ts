@@ -1,8 +1,8 @@
-// The body of an answer, written as the candidates are found. There may be thousands, so it is kept as pieces of text,
-// most of which they share, and joined once.
+// The body of an answer, written as the candidates are found. It is built as text, since there may be thousands.
 import { sumOf } from '../../model/provider.js';
 import type { Books } from '../books/books.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
+import { Tree } from '../books/tree.js';
 import type { CandidateRequest } from './request.js';
 import type { TreeSearch } from './tree-search.js';
 
@@ -10,7 +10,6 @@ import type { TreeSearch } from './tree-search.js';
 type Template = readonly (string | number)[];
 
 export class CandidateList {
-  count = 0;
   /** Of the text so far. */
   length = 0;
   private readonly candidates: string[] = [];
@@ -29,64 +28,94 @@ export class CandidateList {
     this.classesAsked = new Set(Object.keys(sumOf(request.groups.map(({ resources }) => resources))));
   }
 
-  /** Adds the solution just found, and says whether it was new. */
-  add(found: TreeSearch): boolean {
+  get count(): number {
+    return this.candidates.length;
+  }
+
+  /** Adds the solution just found, unless it has been seen or is `except`. Gives its JSON if it was added. */
+  add(found: TreeSearch, except?: string): string | undefined {
     const { chosen } = found;
     if (chosen.every(({ listing }) => listing.isSharing)) {
       const key = chosen.map(({ uuid }) => uuid).join();
-      if (this.ofPools.size === this.ofPools.add(key).size) return false;
+      if (this.ofPools.size === this.ofPools.add(key).size) return undefined;
     }
     let shape = '';
     for (const provider of chosen) shape += String.fromCharCode(chosen.indexOf(provider));
     if (!this.templates.has(shape)) this.templates.set(shape, templateOf(found, this.request.version));
-    if (this.count++ > 0) this.write(this.candidates, ',');
-    for (const piece of this.templates.get(shape)!)
-      this.write(this.candidates, typeof piece === 'string' ? piece : chosen[piece]!.uuid);
-    this.summarise(found);
-    return true;
-  }
-
-  body(): string {
-    return ['{"allocation_requests":[']
-      .concat(this.candidates, '],"provider_summaries":{', this.summaries, '}}')
+    const json = this.templates
+      .get(shape)!
+      .map((piece) => (typeof piece === 'string' ? piece : chosen[piece]!.uuid))
       .join('');
+    if (json === except) return undefined;
+    this.write(this.candidates, json);
+    this.summarise(found);
+    return json;
   }
 
-  private write(pieces: string[], text: string): void {
-    pieces.push(text);
+  /** Adds a candidate that draws on this tree alone. From 1.29. */
+  addKnown(json: string, tree: Tree): void {
+    this.write(this.candidates, json);
+    this.summariseTree(tree);
+  }
+
+  /** Made by one join, since it may be megabytes. */
+  body(): string {
+    const { candidates, summaries } = this;
+    const between = `${candidates.at(-1) ?? ''}],"provider_summaries":{${summaries[0] ?? ''}`;
+    const texts = candidates.slice(0, -1).concat(between, summaries.slice(1));
+    texts[0] = `{"allocation_requests":[${texts[0]}`;
+    texts[texts.length - 1] += '}}';
+    return texts.join();
+  }
+
+  private write(texts: string[], text: string): void {
+    texts.push(text);
     this.length += text.length;
   }
 
   /** Notes the providers that the solution just found draws on, and from 1.29 the rest of their trees. */
   private summarise({ search, chosen, tree }: TreeSearch): void {
     chosen.forEach((provider, at) => {
-      if (search.demands[at]!.classes.length === 0 || this.summarised.has(provider.uuid)) return;
-      const members =
-        provider === tree[0] || !provider.listing.isSharing ? tree : this.books.directory.treeOf(provider);
-      for (const each of this.request.version < 29 ? [provider] : members)
-        this.writeSummary(each, members[0]!);
+      if (search.demands[at]!.classes.length === 0) return;
+      const root = provider.listing.isSharing ? provider : tree[0]!;
+      if (this.request.version < 29) {
+        if (this.isNew(provider)) this.write(this.summaries, this.summaryOf(provider, root));
+      } else if (!this.summarised.has(root.uuid)) {
+        // It may have been edited during a pause. The summary must have the providers that the candidate names.
+        const current = this.books.directory.currentTree(root);
+        this.summariseTree(root !== tree[0] || current.members === tree ? current : new Tree(tree));
+      }
     });
   }
 
-  private writeSummary(provider: ResourceProvider, root: ResourceProvider): void {
-    const { summaries, summarised } = this;
+  private summariseTree(tree: Tree): void {
+    const root = tree.members[0]!;
+    if (!this.isNew(root)) return;
+    const json =
+      tree.recall('summary') ??
+      tree.remember('summary', tree.members.map((each) => this.summaryOf(each, root)).join());
+    this.write(this.summaries, json);
+  }
+
+  private isNew({ uuid }: ResourceProvider): boolean {
+    return this.summarised.size < this.summarised.add(uuid).size;
+  }
+
+  private summaryOf(provider: ResourceProvider, root: ResourceProvider): string {
     const { version } = this.request;
     const { uuid, classes, traits } = provider.listing;
-    if (summarised.size === summarised.add(uuid).size) return;
-    const resources =
-      version < 27
-        ? provider.summaryOf(classes.filter((name) => this.classesAsked.has(name)))
-        : provider.summary;
-    const start = summaries.length;
-    summaries.push(start === 0 ? '"' : ',"', uuid, '":{"resources":', resources);
-    if (version >= 17) summaries.push(',"traits":', traits.json);
-    if (version >= 29) {
-      const parent = this.books.directory.parentOf(provider);
-      if (parent) summaries.push(',"parent_provider_uuid":"', parent.uuid, '","root_provider_uuid":"');
-      else summaries.push(',"parent_provider_uuid":null,"root_provider_uuid":"');
-      summaries.push(root.uuid, '"}');
-    } else summaries.push('}');
-    for (let at = start; at < summaries.length; at++) this.length += summaries[at]!.length;
+    let resources = '';
+    for (const name of classes) {
+      if (version < 27 && !this.classesAsked.has(name)) continue;
+      resources += `${resources && ','}"${name}":{"capacity":${provider.limit(name)},"used":${provider.used(name)}}`;
+    }
+    let json = `"${uuid}":{"resources":{${resources}}`;
+    if (version >= 17) json += `,"traits":${traits.json}`;
+    if (version < 29) return `${json}}`;
+    const parent = this.books.directory.parentOf(provider);
+    const place = `"parent_provider_uuid":${parent ? `"${parent.uuid}"` : null},"root_provider_uuid":"${root.uuid}"}`;
+    // A join makes one flat string, which is quicker to copy each time that it is recalled.
+    return [json, place].join();
   }
 }
 

@@ -4,12 +4,13 @@
 // The fleet may change at any pause. A candidate is only ever advice, which its claim checks again.
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
+import type { ResourceProvider } from '../books/resource-provider.js';
 import { CLASSES, TRAITS } from '../books/vocabulary.js';
 import { namesIn } from '../query.js';
 import { CandidateList } from './answer.js';
 import type { CandidateRequest } from './request.js';
 import { rankedRoots } from './roots.js';
-import { TreeSearch } from './tree-search.js';
+import { poolsOf, TreeSearch } from './tree-search.js';
 
 const STEPS_PER_LOOK_AT_CLOCK = 2000;
 /** Fitting groups to providers is NP-hard. A tree that takes this many steps for its next candidate has no more. */
@@ -18,6 +19,7 @@ const MOST_STEPS_PER_CANDIDATE = 100_000;
 const MOST_UNUSUAL_STEPS = 20_000_000;
 /** At this many characters, too. */
 const LONGEST_ANSWER = 2 ** 26;
+const NONE = '';
 
 /** The body of the answer. */
 export function* findCandidates(books: Books, request: CandidateRequest): OpWork<string> {
@@ -32,35 +34,57 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
   const wantsMore = () =>
     list.count < limit && list.length < LONGEST_ANSWER && unusualSteps < MOST_UNUSUAL_STEPS;
 
-  /** Takes a tree's next candidate, and says whether it had one. */
-  function* take(each: TreeSearch): OpWork<boolean> {
+  let pauses = 0;
+
+  /** Takes a tree's next candidate, and gives its JSON. It is `NONE` if there is no more, and undefined if it gave up. */
+  function* take(each: TreeSearch, except?: string): OpWork<string | undefined> {
     const { search } = each;
     const mostSteps = search.steps + MOST_STEPS_PER_CANDIDATE;
     while (search.steps < mostSteps && wantsMore()) {
-      if (books.mustPause) yield* books.pause();
       const outcome = search.next(search.steps + STEPS_PER_LOOK_AT_CLOCK);
-      if (outcome === 'exhausted') break;
+      if (outcome === 'exhausted') return NONE;
       if (outcome === 'paused') unusualSteps += STEPS_PER_LOOK_AT_CLOCK;
-      else if (each.isUsable && list.add(each)) return true;
+      const json = outcome === 'found' && each.isUsable && list.add(each, except);
+      if (json) return json;
+      if (!books.mustPause) continue;
+      pauses++;
+      yield* books.pause();
     }
-    return false;
+    return undefined;
   }
 
-  let round: TreeSearch[] = [];
-  let spare: TreeSearch | undefined;
-  for (const root of yield* rankedRoots(books, request)) {
+  // Most answers are full after one round, so a tree gets a search of its own only in the second.
+  let round: { members: readonly ResourceProvider[]; first: string; each?: TreeSearch }[] = [];
+  const spare = new TreeSearch(books, request);
+  for (const listed of yield* rankedRoots(books, request)) {
     if (!wantsMore()) break;
     if (books.mustPause) yield* books.pause();
-    if (books.directory.named(root.name)?.uuid !== root.uuid) continue;
-    const each: TreeSearch = spare ?? new TreeSearch(books, request);
-    each.start(root);
-    spare = (yield* take(each)) && each.search.hasChoices ? undefined : each;
-    if (spare === undefined) round.push(each);
+    const root = books.directory.named(listed.name);
+    if (root?.uuid !== listed.uuid) continue;
+    const tree = books.directory.currentTree(root);
+    const { members } = tree;
+    const standsAlone =
+      request.version >= 29 && !root.listing.isSharing && poolsOf(books, members).length === 0;
+    let first = standsAlone ? tree.recall(request.key) : undefined;
+    if (first) list.addKnown(first, tree);
+    if (first === undefined) {
+      const pausesBefore = pauses;
+      spare.start(members);
+      first = yield* take(spare);
+      if (standsAlone && first !== undefined && pauses === pausesBefore) tree.remember(request.key, first);
+      if (!spare.search.hasChoices) continue;
+    }
+    if (first && !(standsAlone && members.length === 1)) round.push({ members, first });
   }
   while (round.length > 0) {
     const last = round;
     round = [];
-    for (const each of last) if (wantsMore() && (yield* take(each))) round.push(each);
+    for (const entry of last) {
+      if (!wantsMore()) break;
+      if (books.mustPause) yield* books.pause();
+      if (!entry.each) (entry.each = new TreeSearch(books, request)).start(entry.members);
+      if (yield* take(entry.each, entry.first)) round.push(entry);
+    }
   }
   return list.body();
 }

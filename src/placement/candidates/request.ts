@@ -15,6 +15,8 @@ export interface Group extends RequestGroup {
 }
 
 export interface CandidateRequest extends ProviderRequest {
+  /** The same for requests that are the same. */
+  readonly key: string;
   readonly version: number;
   readonly groups: readonly Group[];
   readonly rootTraits: Conditions;
@@ -59,7 +61,15 @@ export function readCandidateRequest(text: string, version: number): CandidateRe
   if (policy === undefined && groups.filter(({ suffix }) => suffix !== '').length > 1)
     throw invalid('', 'a query with several suffixed groups needs a group_policy');
   const most = limit === undefined ? DEFAULT_LIMIT : Math.min(Number(limit), HIGHEST_LIMIT);
-  return { version, groups, sameSubtree, isolates: policy === 'isolate', rootTraits, limit: most };
+  return {
+    key: `${version}?${text}`,
+    version,
+    groups,
+    sameSubtree,
+    isolates: policy === 'isolate',
+    rootTraits,
+    limit: most,
+  };
 }
 
 function checkGroups(groups: readonly Group[], inSubtrees: readonly string[], version: number): void {

@@ -22,14 +22,9 @@ export class TreeSearch {
     return this.search.chosen as ResourceProvider[];
   }
 
-  start(root: ResourceProvider): void {
-    const { directory, state } = this.books;
-    const tree = (this.tree = directory.treeOf(root));
-    if (directory.sharing.size === 0) return this.search.start(tree);
-    const pools = state.providers.sharedWith(tree.flatMap(({ listing }) => listing.aggregates));
-    this.search.start(
-      tree.concat(pools.flatMap(({ name }) => (name === root.name ? [] : directory.named(name)!))),
-    );
+  start(tree: readonly ResourceProvider[]): void {
+    this.tree = tree;
+    this.search.start(tree.concat(poolsOf(this.books, tree)));
   }
 
   /** Before 1.29, a caller knows nothing of trees, and is given at most one provider of each. */
@@ -56,4 +51,11 @@ export class TreeSearch {
       return isShared ? inTree === undefined && isMember(provider) : isMember(provider) || isMember(root);
     };
   }
+}
+
+/** The sharing providers in a tree's reach, other than its own root. */
+export function poolsOf({ directory, state }: Books, tree: readonly ResourceProvider[]): ResourceProvider[] {
+  if (directory.sharing.size === 0) return [];
+  const pools = state.providers.sharedWith(tree.flatMap(({ listing }) => listing.aggregates));
+  return pools.flatMap(({ name }) => (name === tree[0]!.name ? [] : directory.named(name)!));
 }
