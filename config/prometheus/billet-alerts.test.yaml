@@ -230,6 +230,7 @@ tests:
             exp_annotations:
               summary: 'In billet, 2 of the rack domains could not fail without stranding guests.'
               description: Run billet survive to see who, and billet plan or billet purchase to make room.
+      - { alertname: BilletSurvivalUncounted, eval_time: 29m }
       - alertname: BilletSurvivalUncounted
         eval_time: 30m
         exp_alerts:

@@ -64,7 +64,10 @@ before(async () => {
   const tokens = join(folder, 'tokens');
   writeFileSync(join(folder, 'billet.token'), await createToken('read', tokens));
   adminToken = (await createToken('admin', tokens)).trim();
-  const config = scratchFile('billet.yaml', 'capacity_flavors: [small, huge, mistyped]');
+  const config = scratchFile(
+    'billet.yaml',
+    'capacity_flavors: [small, huge, mistyped]\nsurvive_each: [host, rwo]',
+  );
   postgres = await startPostgres();
   const options = {
     fleet: FLEET,
@@ -137,6 +140,7 @@ test('Prometheus scrapes with its token, and a fleet in trouble raises its alert
       'BilletHoldsLapsing ',
       'BilletHostsDown ',
       'BilletHostsFlagged ',
+      'BilletSurvivalUncounted ',
     ]);
   });
 });
