@@ -1,5 +1,5 @@
 // The ways in which a call picks hosts.
-import { ambiguousHost, BilletError, notFound } from '../model/errors.js';
+import { ambiguousHost, BilletError, notFound, quote } from '../model/errors.js';
 import type { Scope } from '../model/plans.js';
 import { textMap, type Scalars } from '../model/primitives.js';
 import type { Core } from './core.js';
@@ -60,4 +60,12 @@ export function rowsInScope(core: Core, scope: Scope): number[] {
   if (rows.length > 0 || !hasTerms(scope)) return rows;
   const path = zone !== undefined ? 'availability_zone' : aggregate !== undefined ? 'aggregate' : 'selector';
   throw new BilletError({ code: 'not_found', reason: 'unknown_host', message: 'no host matches', path });
+}
+
+/** An answer for a mistyped label would read as "nothing would be stranded". */
+export function checkDomain({ hosts }: Core, each: string, rows: readonly number[], path: string): void {
+  if (each === 'host' || each === 'zone' || rows.some((row) => hosts.table.label(row, each) !== undefined))
+    return;
+  const message = `no host has the label ${quote(each)}; give host, zone or a label's key`;
+  throw new BilletError({ code: 'not_found', reason: 'unknown_label', message, path });
 }

@@ -2,8 +2,8 @@
 import { fork } from '../fleet/fork.js';
 import { BilletError } from '../model/errors.js';
 import type { Result } from '../model/ops.js';
-import { Cancelled, type Observer } from '../planner/pace.js';
-import { unwrap } from '../planner/parcel.js';
+import { Cancelled, type Observer } from '../planner/deadline.js';
+import { joinAnswer } from '../planner/split-answer.js';
 import { SharedObserver } from '../planner/shared-observer.js';
 import { runSearch, type PlanOutcome, type PlanRunner, type Search } from '../planner/task.js';
 import type { Work } from '../scheduler/work.js';
@@ -68,7 +68,7 @@ export function* search<S extends Search>(
       )
       .finally(release);
     yield running;
-    if (outcome.result) return (yield* unwrap(outcome.result)) as Result<S['op']>;
+    if (outcome.result) return (yield* joinAnswer(outcome.result)) as Result<S['op']>;
     const message = "the worker that ran the search failed; the daemon's log has the cause";
     throw new BilletError(outcome.error ?? { code: 'unavailable', reason: 'worker_failed', message });
   } finally {

@@ -93,7 +93,7 @@ class Balancer {
     const start = search.save();
     const peak = this.peak();
     let [low, high, best] = [0, peak, start];
-    while (high - low > Math.max(SMALLEST_GAP, PRECISION * (peak - high)) && !trial.pace.isLate()) {
+    while (high - low > Math.max(SMALLEST_GAP, PRECISION * (peak - high)) && !trial.deadline.isLate()) {
       const target = (low + high) / 2;
       search.restore(start);
       this.aimAt(target);
@@ -101,7 +101,7 @@ class Balancer {
       if (fullestFirst.every((host) => search.raiseIfAffordable(host)))
         [high, best] = [this.peak(), search.save()];
       else low = target;
-      trial.pace.progress((1 - (high - low)) ** 8 / 2);
+      trial.deadline.progress((1 - (high - low)) ** 8 / 2);
     }
     search.restore(best);
   }
@@ -130,7 +130,7 @@ class Balancer {
     if (target <= 0) return false;
     this.aimAt(target);
     for (const host of search.wanting().reverse()) {
-      if (search.effort > end || this.trial.pace.isLate()) break;
+      if (search.effort > end || this.trial.deadline.isLate()) break;
       if (!search.canRaise(host)) aside.set(host, search.packing.fullness(host));
     }
     return aside.size > known;

@@ -1,9 +1,9 @@
 // Empties hosts. Each guest gets the host that `move` would give it, the hardest first. If that strands some, they go
 // first in another try, and at last other guests are moved to make room for them.
 import type { Claim } from '../model/records.js';
-import { evict, prospects, waysToClear } from './eviction.js';
+import { evict, nearestFits, waysToClear } from './eviction.js';
 import { affinityDomains } from './moves.js';
-import { hardestFirst, type Party, type Reason, type Trial } from './trial.js';
+import { hardestFirst, type Gang, type Reason, type Trial } from './trial.js';
 
 const MOST_ORDERS = 4;
 
@@ -18,16 +18,15 @@ export interface DrainOptions {
 export function leave(trial: Trial, guests: readonly Claim[], options: DrainOptions = {}): Claim[] {
   const { scheduler, closed } = trial;
   const { prefers, progress } = options;
-  const open = (party: Party) =>
-    (prefers && trial.open(party, reasons(trial, party), prefers)) ||
-    trial.open(party, reasons(trial, party));
+  const open = (gang: Gang) =>
+    (prefers && trial.open(gang, reasons(trial, gang), prefers)) || trial.open(gang, reasons(trial, gang));
   const settledGroups = new Map<string, boolean>();
   /** One by one within the group's domain if all of them fit there, and otherwise all to another. */
   const openGroup = (claim: Claim) => {
-    const party = trial.partyOf(claim);
-    const leaving = party.filter(({ row, details }) => closed.has(row) && !details?.move);
+    const gang = trial.gangOf(claim);
+    const leaving = gang.filter(({ row, details }) => closed.has(row) && !details?.move);
     const oneByOne = () => leaving.every((each) => open([each]));
-    return trial.atomically(oneByOne) || (party.length > 1 && open(party));
+    return trial.atomically(oneByOne) || (gang.length > 1 && open(gang));
   };
 
   return guests.filter((claim, at) => {
@@ -40,10 +39,10 @@ export function leave(trial: Trial, guests: readonly Claim[], options: DrainOpti
     }
     if (affinityDomains(scheduler, claim)) {
       if (!settledGroups.has(claim.group!))
-        settledGroups.set(claim.group!, !trial.pace.isLate() && openGroup(claim));
+        settledGroups.set(claim.group!, !trial.deadline.isLate() && openGroup(claim));
       if (settledGroups.get(claim.group!)) return false;
     }
-    return trial.pace.isLate() || !open([claim]);
+    return trial.deadline.isLate() || !open([claim]);
   });
 }
 
@@ -56,13 +55,13 @@ export function drain(trial: Trial, options: DrainOptions = {}): void {
   // Room only gets scarcer, so what failed for one guest fails for its like.
   const hopeless = new Set<unknown>();
   for (const { instance } of stranded) {
-    if (trial.movesLeft === 0 || trial.pace.isLate()) return;
+    if (trial.movesLeft === 0 || trial.deadline.isLate()) return;
     const claim = ledger.get(instance)!;
     if (!trial.isMovable(claim) || !trial.closed.has(claim.row)) continue;
     const kind = kindOf(trial, claim);
     if (hopeless.has(kind)) continue;
-    const party = trial.partyOf(claim);
-    if (!makeWay(trial, [claim]) && !(party.length > 1 && makeWay(trial, party))) hopeless.add(kind);
+    const gang = trial.gangOf(claim);
+    if (!makeWay(trial, [claim]) && !(gang.length > 1 && makeWay(trial, gang))) hopeless.add(kind);
   }
 }
 
@@ -82,7 +81,7 @@ function leaveInBestOrder(trial: Trial, guests: readonly Claim[], options: Drain
   };
   let last = attempt(guests);
   let best = last;
-  if (best.stranded.length === 0 || trial.movesLeft === 0 || trial.pace.isLate()) return best.stranded;
+  if (best.stranded.length === 0 || trial.movesLeft === 0 || trial.deadline.isLate()) return best.stranded;
 
   const planned = trial.steps.slice(start.steps);
   const tookTheirRoom = (claim: Claim) => {
@@ -95,48 +94,48 @@ function leaveInBestOrder(trial: Trial, guests: readonly Claim[], options: Drain
     if (!known.has(kind)) known.set(kind, tookTheirRoom(claim));
     return known.get(kind)! && trial.isMovable(claim);
   };
-  for (let orders = 1; orders < MOST_ORDERS && !trial.pace.isLate(); orders++) {
+  for (let orders = 1; orders < MOST_ORDERS && !trial.deadline.isLate(); orders++) {
     const first = new Set(last.stranded.filter(mayGain));
     if (first.size === 0) break;
     last = attempt([...first, ...last.order.filter((claim) => !first.has(claim))]);
     if (last.stranded.length < best.stranded.length) best = last;
   }
-  return best === last ? best.stranded : trial.pace.regardless(() => attempt(best.order).stranded);
+  return best === last ? best.stranded : trial.deadline.regardless(() => attempt(best.order).stranded);
 }
 
-function reasons({ closed }: Trial, party: Party): (claim: Claim) => Reason {
+function reasons({ closed }: Trial, gang: Gang): (claim: Claim) => Reason {
   return ({ row }) =>
     closed.has(row)
       ? { purpose: 'drain' }
-      : { purpose: 'keep_group', for: party.find((each) => closed.has(each.row))!.instance };
+      : { purpose: 'keep_group', for: gang.find((each) => closed.has(each.row))!.instance };
 }
 
-/** Moves a party, after moving other guests out of its way if it must. */
-function makeWay(trial: Trial, party: Party): boolean {
+/** Moves a gang, after moving other guests out of its way if it must. */
+function makeWay(trial: Trial, gang: Gang): boolean {
   const { hosts } = trial.scheduler;
-  const move = (where?: number) => trial.open(party, reasons(trial, party), where) && (trial.confirm(), true);
+  const move = (where?: number) => trial.open(gang, reasons(trial, gang), where) && (trial.confirm(), true);
   if (move()) return true;
-  const candidates = trial.candidates(party[0]!, party);
+  const candidates = trial.candidates(gang[0]!, gang);
   if (candidates === undefined) return false;
 
   const reason = {
     purpose: 'make_room',
-    for: party.find(({ row }) => trial.closed.has(row))!.instance,
+    for: gang.find(({ row }) => trial.closed.has(row))!.instance,
   } as const;
-  const isOwn = (row: number) => party.some((claim) => claim.row === row);
+  const isOwn = (row: number) => gang.some((claim) => claim.row === row);
   const open = (candidates.only ?? hosts.inOrder()).filter((row) => !trial.closed.has(row) && !isOwn(row));
   const fitsOn = (row: number) => {
     const mark = trial.mark();
-    const fits = trial.open(party, reason, row);
+    const fits = trial.open(gang, reason, row);
     trial.rollBack(mark);
     return fits;
   };
-  for (const { row, parties } of waysToClear(
+  for (const { row, gangs } of waysToClear(
     trial,
-    prospects(candidates, trial, open, () => 1),
+    nearestFits(candidates, trial, open, () => 1),
     fitsOn,
   )) {
-    const isMade = () => parties.every((each) => evict(trial, each, reason)) && (trial.confirm(), move(row));
+    const isMade = () => gangs.every((each) => evict(trial, each, reason)) && (trial.confirm(), move(row));
     if (trial.atomically(isMade)) return true;
   }
   return false;

@@ -5,34 +5,34 @@ import { chunksOf } from '../model/primitives.js';
 import type { Claim } from '../model/records.js';
 import type { Candidates } from '../scheduler/candidates.js';
 import { affinityDomains, peersOf } from './moves.js';
-import { hardestFirst, memoryOf, type Party, type Reason, type Trial } from './trial.js';
+import { hardestFirst, memoryOf, type Gang, type Reason, type Trial } from './trial.js';
 
 const HOSTS_COMPARED = 8;
 const MOST_FRUITLESS = 64;
 
-/** The guests of a host that a plan may move of its own accord, in parties, largest first. */
-export function partiesOn(trial: Trial, row: number): Party[] {
+/** The guests of a host that a plan may move of its own accord, in gangs, largest first. */
+export function gangsOn(trial: Trial, row: number): Gang[] {
   const residents = trial.scheduler.state.ledger.residentsOn(row).sort(hardestFirst);
   const ties = residents.filter((claim) => peersOf(claim, 'same_host').length > 0);
   const tied = new Set(ties.flatMap((claim) => [claim.instance, ...peersOf(claim, 'same_host')]));
-  const parties = new Map<Claim | string, Claim[]>();
+  const gangs = new Map<Claim | string, Claim[]>();
   for (const claim of residents) {
     // Members of a group that is bound to a rack can move within it one by one.
     const key = affinityDomains(trial.scheduler, claim)?.(row) === row ? claim.group! : claim;
-    if (!parties.get(key)?.push(claim)) parties.set(key, [claim]);
+    if (!gangs.get(key)?.push(claim)) gangs.set(key, [claim]);
   }
-  return [...parties.values()].filter((party) =>
-    party.every((claim) => trial.isMovable(claim) && !tied.has(claim.instance)),
+  return [...gangs.values()].filter((gang) =>
+    gang.every((claim) => trial.isMovable(claim) && !tied.has(claim.instance)),
   );
 }
 
 /** The guests that some guest of this host was placed apart from. The scheduler checks only the other direction. */
-export function shunnedOn({ scheduler }: Trial, row: number): string[] {
+export function avoidedOn({ scheduler }: Trial, row: number): string[] {
   return scheduler.state.ledger.residentsOn(row).flatMap((claim) => peersOf(claim, 'different_host'));
 }
 
 /** The hosts whose descriptions suit a guest, those that lack the least first. `copies` of it are to fit on each. */
-export function prospects(
+export function nearestFits(
   { compiled }: Candidates,
   { scheduler }: Trial,
   rows: readonly number[],
@@ -59,38 +59,34 @@ export function prospects(
   return found.sort((a, b) => a.lack - b.lack).map(({ row }) => row);
 }
 
-/** Sets of parties whose leaving would be enough, and that have no party to spare. */
-function evictions(trial: Trial, row: number, isEnough: () => boolean): Party[][] {
+/** Sets of gangs whose leaving would be enough, and that have no gang to spare. */
+function evictions(trial: Trial, row: number, isEnough: () => boolean): Gang[][] {
   const { transaction, state } = trial.scheduler;
-  const without = <T>(parties: readonly Party[], ask: () => T): T => {
+  const without = <T>(gangs: readonly Gang[], ask: () => T): T => {
     const begun = transaction.begin();
-    for (const { instance } of parties.flat())
+    for (const { instance } of gangs.flat())
       transaction.remove(state.ledger.claims.slotOf(instance), 'released');
     const answer = ask();
     transaction.rollBack(begun);
     return answer;
   };
-  const all = partiesOn(trial, row);
+  const all = gangsOn(trial, row);
   if (!without(all, isEnough)) return [];
-  const parties = all.filter((party) => trial.choose(party[0]!, undefined, party));
-  if (parties.length < all.length && !without(parties, isEnough)) return [];
+  const gangs = all.filter((gang) => trial.choose(gang[0]!, undefined, gang));
+  if (gangs.length < all.length && !without(gangs, isEnough)) return [];
 
-  const inTheWay = (order: readonly Party[]) =>
+  const inTheWay = (order: readonly Gang[]) =>
     without(order, () =>
-      order.filter((party) => {
+      order.filter((gang) => {
         const begun = transaction.begin();
-        for (const claim of party) transaction.put(claim);
+        for (const claim of gang) transaction.put(claim);
         if (isEnough()) return false;
         transaction.rollBack(begun);
         return true;
       }),
     );
-  const smallest = parties.findLast((party) => without([party], isEnough));
-  const sets = [
-    ...(smallest ? [[smallest]] : []),
-    inTheWay(parties.toReversed()).reverse(),
-    inTheWay(parties),
-  ];
+  const smallest = gangs.findLast((gang) => without([gang], isEnough));
+  const sets = [...(smallest ? [[smallest]] : []), inTheWay(gangs.toReversed()).reverse(), inTheWay(gangs)];
   return sets.filter((set) => set.length > 0 && set.flat().length <= trial.movesLeft);
 }
 
@@ -103,40 +99,40 @@ export function* waysToClear(
   rows: readonly number[],
   isEnough: (row: number) => boolean,
   changed: ReadonlySet<number> = new Set(),
-): Iterable<{ row: number; parties: Party[] }> {
+): Iterable<{ row: number; gangs: Gang[] }> {
   let fruitless = 0;
   for (const some of chunksOf(rows, HOSTS_COMPARED)) {
-    if (fruitless >= MOST_FRUITLESS || trial.pace.isLate()) return;
+    if (fruitless >= MOST_FRUITLESS || trial.deadline.isLate()) return;
     const ways = some
       .filter((row) => !changed.has(row))
-      .flatMap((row) => evictions(trial, row, () => isEnough(row)).map((parties) => ({ row, parties })))
-      .sort((a, b) => cheapestFirst(a.parties, b.parties));
+      .flatMap((row) => evictions(trial, row, () => isEnough(row)).map((gangs) => ({ row, gangs })))
+      .sort((a, b) => cheapestFirst(a.gangs, b.gangs));
     const { size } = changed;
     for (const way of ways) if (!changed.has(way.row)) yield way;
     fruitless = changed.size > size ? 0 : fruitless + some.length;
   }
 }
 
-function cheapestFirst(a: readonly Party[], b: readonly Party[]): number {
+function cheapestFirst(a: readonly Gang[], b: readonly Gang[]): number {
   return a.flat().length - b.flat().length || memoryOf(a.flat()) - memoryOf(b.flat());
 }
 
-/** Moves a party to the scheduler's choice among the hosts that `mayTake` it. */
+/** Moves a gang to the scheduler's choice among the hosts that `mayTake` it. */
 export function evict(
   trial: Trial,
-  party: Party,
+  gang: Gang,
   reason: Reason,
   mayTake: (row: number) => boolean = () => true,
 ): boolean {
-  const spurned = new Set<number>();
+  const ruledOut = new Set<number>();
   for (;;) {
     const mark = trial.mark();
-    if (!trial.open(party, reason, (row) => !spurned.has(row) && mayTake(row))) return false;
+    if (!trial.open(gang, reason, (row) => !ruledOut.has(row) && mayTake(row))) return false;
     const clash = trial.steps
       .at(-1)!
-      .moves.find(({ claim, to }) => shunnedOn(trial, to).includes(claim.instance));
+      .moves.find(({ claim, to }) => avoidedOn(trial, to).includes(claim.instance));
     if (clash === undefined) return true;
     trial.rollBack(mark);
-    spurned.add(clash.to);
+    ruledOut.add(clash.to);
   }
 }

@@ -61,7 +61,7 @@ export class Levelled {
 
   /** Brings all of a host's guests back. */
   giveUp(host: number): void {
-    for (const item of this.packing.nativesOf(host)) if (item.at !== host) this.move(item, host);
+    for (const item of this.packing.residentsOf(host)) if (item.at !== host) this.move(item, host);
   }
 
   /** Takes back every move that the sum, up to `wanted`, can do without. */
@@ -79,7 +79,7 @@ export class Levelled {
 
   /** Brings back those of a host's guests that it has room for at its level. */
   protected recall(host: number): void {
-    for (const item of this.packing.nativesOf(host))
+    for (const item of this.packing.residentsOf(host))
       if (item.at !== host && fits(item, this.slack, host)) this.move(item, host);
   }
 

@@ -7,9 +7,9 @@ import { hardGroupOf, Tally } from '../scheduler/diagnosis/tally.js';
 import type { CachedScan } from '../scheduler/feasibility/cached-scan.js';
 import { roomScan } from '../scheduler/room-scan.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import { evict, prospects, waysToClear } from './eviction.js';
+import { evict, nearestFits, waysToClear } from './eviction.js';
 import { rearrange } from './rearrange.js';
-import type { Party, Trial } from './trial.js';
+import type { Gang, Trial } from './trial.js';
 
 /** A host with large guests needs far fewer moves than its average guest suggests. */
 const OPTIMISM = 8;
@@ -56,7 +56,7 @@ export function makeRoom(trial: Trial, rows: readonly number[], room: Room, want
 
 function byArithmetic(trial: Trial, rows: readonly number[], room: Room, more: number): void {
   const { resources } = room.candidates().compiled.guest.spec;
-  const promising = new Set(prospects(room.candidates(), trial, rows, () => 1));
+  const promising = new Set(nearestFits(room.candidates(), trial, rows, () => 1));
   const counted = rows.map((row) => room.on([row]));
   rearrange(trial, {
     purpose: 'make_room',
@@ -95,13 +95,13 @@ function hostByHost(trial: Trial, rows: readonly number[], room: Room, wanted: n
   let total = before;
   if (total >= wanted || trial.movesLeft === 0) return false;
   const counted = new Map(rows.map((row) => [row, room.on([row])]));
-  const nearest = prospects(room.candidates(), trial, rows, (row) => counted.get(row)! + 1);
+  const nearest = nearestFits(room.candidates(), trial, rows, (row) => counted.get(row)! + 1);
   const cleared = new Set<number>();
   const ways = waysToClear(trial, nearest, (row) => room.on([row]) > counted.get(row)!, cleared);
-  for (const { row, parties } of ways) {
+  for (const { row, gangs } of ways) {
     const gainsWith = (mayTake: (to: number) => boolean) => () => {
-      const move = (party: Party) => evict(trial, party, { purpose: 'make_room' }, mayTake);
-      return parties.every(move) && (trial.confirm(), room.on(rows) > total);
+      const move = (gang: Gang) => evict(trial, gang, { purpose: 'make_room' }, mayTake);
+      return gangs.every(move) && (trial.confirm(), room.on(rows) > total);
     };
     const first = trial.steps.length;
     const hasNoRoomToLose = (to: number) => counted.get(to) === 0;

@@ -23,15 +23,15 @@ export function kindToLeave({ hosts: { table } }: Scheduler, { row }: Claim): Mo
   return table.isUp(row) ? 'migrate' : 'evacuate';
 }
 
-/** `party` are the members of its affinity group that leave with it, and so do not hold it back. */
+/** `gang` are the members of its affinity group that leave with it, and so do not hold it back. */
 export function candidatesToLeave(
   scheduler: Scheduler,
   claim: Claim,
   kind = kindToLeave(scheduler, claim),
-  party: readonly Claim[] = [],
+  gang: readonly Claim[] = [],
   directions: Directions = {},
 ): Candidates {
-  const own = [claim, ...party.filter(({ instance }) => instance !== claim.instance)];
+  const own = [claim, ...gang.filter(({ instance }) => instance !== claim.instance)];
   return scheduler.candidates(guestAfter(claim), constraintsOnMove(scheduler, claim, kind, directions), own);
 }
 

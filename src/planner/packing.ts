@@ -5,14 +5,14 @@ import { STANDARD_CLASSES } from '../fleet/layout.js';
 import type { Claim } from '../model/records.js';
 import type { Candidates } from '../scheduler/candidates.js';
 import { reusing } from '../scheduler/relocation.js';
-import { partiesOn, shunnedOn } from './eviction.js';
-import { memoryOf, type Party, type Trial } from './trial.js';
+import { gangsOn, avoidedOn } from './eviction.js';
+import { memoryOf, type Gang, type Trial } from './trial.js';
 
 /** The dimension that counts guests. */
 export const GUESTS = 'guests';
 
 export interface Item {
-  readonly party: Party;
+  readonly gang: Gang;
   /** By dimension. */
   readonly size: readonly number[];
   readonly memoryMb: number;
@@ -37,9 +37,9 @@ export class Packing {
   readonly away: Item[] = [];
   moves = 0;
   memoryMb = 0;
-  readonly visitors: Item[][];
-  private readonly natives: Item[][] = [];
-  private readonly shunned: string[][] = [];
+  readonly arrivals: Item[][];
+  private readonly residents: Item[][] = [];
+  private readonly avoided: string[][] = [];
 
   /** Guests in `settled` stay where they are. */
   constructor(
@@ -66,19 +66,19 @@ export class Packing {
       const isLacking = limit === Infinity && name !== GUESTS && !provided.has(name);
       return isLacking ? 0 : Math.max(0, limit - this.used[at]!);
     });
-    this.visitors = rows.map(() => []);
+    this.arrivals = rows.map(() => []);
   }
 
   /** The items that began on a host, wherever they are now. */
-  nativesOf(host: number): Item[] {
-    return (this.natives[host] ??= partiesOn(this.trial, this.rows[host]!)
-      .filter((party) => !party.some(({ instance }) => this.settled.has(instance)))
-      .map((party) => ({
-        party,
+  residentsOf(host: number): Item[] {
+    return (this.residents[host] ??= gangsOn(this.trial, this.rows[host]!)
+      .filter((gang) => !gang.some(({ instance }) => this.settled.has(instance)))
+      .map((gang) => ({
+        gang,
         size: this.dimensions.map((_, d) =>
-          party.reduce((sum, claim) => sum + this.sizeOf(claim, host, d), 0),
+          gang.reduce((sum, claim) => sum + this.sizeOf(claim, host, d), 0),
         ),
-        memoryMb: memoryOf(party),
+        memoryMb: memoryOf(gang),
         home: host,
         at: host,
         awayAt: -1,
@@ -89,21 +89,21 @@ export class Packing {
   /** Whether all but the model's own arithmetic lets an item go there. */
   accepts(item: Item, host: number): boolean {
     const row = this.rows[host]!;
-    const { party } = item;
-    item.checks ??= party.map((claim) => this.trial.candidates(claim, party));
+    const { gang } = item;
+    item.checks ??= gang.map((claim) => this.trial.candidates(claim, gang));
     for (const candidates of item.checks) {
       if (!candidates?.requestClass.described.every((step) => step.passes(row))) return false;
       if (!reusing(this.trial.scheduler, candidates.cycle.own[0], () => candidates.passes(row, false)))
         return false;
     }
-    const { group } = party[0]!;
-    return group === undefined || !this.visitors[host]!.some((each) => each.party[0]!.group === group);
+    const { group } = gang[0]!;
+    return group === undefined || !this.arrivals[host]!.some((each) => each.gang[0]!.group === group);
   }
 
   /** Asked only of the host that is about to be chosen, since it reads all of its guests. */
-  isShunned({ party }: Item, host: number): boolean {
-    const shunned = (this.shunned[host] ??= shunnedOn(this.trial, this.rows[host]!));
-    return shunned.length > 0 && party.some(({ instance }) => shunned.includes(instance));
+  isAvoided({ gang }: Item, host: number): boolean {
+    const avoided = (this.avoided[host] ??= avoidedOn(this.trial, this.rows[host]!));
+    return avoided.length > 0 && gang.some(({ instance }) => avoided.includes(instance));
   }
 
   move(item: Item, to: number): void {
@@ -136,15 +136,15 @@ export class Packing {
     if (host === item.home) return;
 
     for (let d = 0; d < size.length; d++) this.headroom[first + d]! -= sign * size[d]!;
-    this.moves += sign * item.party.length;
+    this.moves += sign * item.gang.length;
     this.memoryMb += sign * item.memoryMb;
-    const visitors = this.visitors[host]!;
+    const arrivals = this.arrivals[host]!;
     if (sign > 0) {
-      visitors.push(item);
+      arrivals.push(item);
       item.awayAt = this.away.push(item) - 1;
       return;
     }
-    visitors.splice(visitors.indexOf(item), 1);
+    arrivals.splice(arrivals.indexOf(item), 1);
     const last = this.away.pop()!;
     if (last !== item) this.away[(last.awayAt = item.awayAt)] = last;
   }

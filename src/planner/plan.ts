@@ -7,7 +7,7 @@ import { consolidate } from './consolidate.js';
 import { drain, type DrainOptions } from './drain.js';
 import { makeRoom, Room } from './make-room.js';
 import { disableHosts } from './moves.js';
-import type { Pace } from './pace.js';
+import type { Deadline } from './deadline.js';
 import { StrandedList } from './stranded.js';
 import { hardestFirst, memoryOf, Trial, type Step } from './trial.js';
 import { intoWaves, rehearse } from './waves.js';
@@ -17,8 +17,13 @@ const DEFAULT_PER_HOST = 2;
 
 type Outcome = Pick<Plan, 'hosts' | 'measure' | 'batches'>;
 
-export function makePlan(scheduler: Scheduler, args: PlanRequest, rows: readonly number[], pace: Pace): Plan {
-  return new Planner(scheduler, args, pace).plan(rows);
+export function makePlan(
+  scheduler: Scheduler,
+  args: PlanRequest,
+  rows: readonly number[],
+  deadline: Deadline,
+): Plan {
+  return new Planner(scheduler, args, deadline).plan(rows);
 }
 
 class Planner {
@@ -29,9 +34,9 @@ class Planner {
   constructor(
     private readonly scheduler: Scheduler,
     private readonly args: PlanRequest,
-    private readonly pace: Pace,
+    private readonly deadline: Deadline,
   ) {
-    this.trial = new Trial(scheduler, pace, args.max_moves, new Set(args.keep));
+    this.trial = new Trial(scheduler, deadline, args.max_moves, new Set(args.keep));
     this.stranded = new StrandedList(this.trial);
   }
 
@@ -51,13 +56,13 @@ class Planner {
     );
     const moved_mb = memoryOf(this.waves.flat().flatMap((step) => step.moves.map(({ claim }) => claim)));
     const { hosts, ...rest } = outcome;
-    const timed_out = this.pace.wasLate || undefined;
+    const timed_out = this.deadline.wasLate || undefined;
     return compact({ goal, hosts, moves, stranded: this.stranded.guests, ...rest, moved_mb, timed_out });
   }
 
   private drain(rows: readonly number[]): Outcome {
     const before = this.guestsOn(rows).length;
-    this.empty(rows, { progress: (share) => this.pace.progress(share) });
+    this.empty(rows, { progress: (share) => this.deadline.progress(share) });
     const after = this.stranded.guests.length;
     return { hosts: this.namesOf(rows), measure: { name: 'guests_left', before, after } };
   }
@@ -69,7 +74,7 @@ class Planner {
     const before = this.guestsOn(rows).length;
     const pending = new Set(rows.toSorted((a, b) => state.ledger.countOn(a) - state.ledger.countOn(b)));
     const batches: Batch[] = [];
-    for (const queue = [...pending]; queue.length > 0 && !this.pace.isLate();) {
+    for (const queue = [...pending]; queue.length > 0 && !this.deadline.isLate();) {
       const prefers = pending.size < hosts.rows.size ? (row: number) => !pending.has(row) : undefined;
       const first = waves.length;
       // Fewer hosts go out together where the others cannot hold their guests.
@@ -79,7 +84,7 @@ class Planner {
       const batch = queue.splice(0, size);
       for (const row of batch) pending.delete(row);
       batches.push({ hosts: this.namesOf(batch), waves: waves.slice(first).map((_, at) => first + at + 1) });
-      this.pace.progress(1 - queue.length / rows.length);
+      this.deadline.progress(1 - queue.length / rows.length);
     }
     const after = this.stranded.guests.length + this.guestsOn([...pending]).length;
     return { hosts: [], measure: { name: 'guests_left', before, after }, batches };
@@ -121,7 +126,7 @@ class Planner {
     trial.closed = new Set(rows);
     const waves = this.wavesOf(() => drain(trial, options));
     const left = this.guestsOn(rows);
-    if (wholly && left.length > 0 && trial.movesLeft > 0 && !this.pace.isLate()) return false;
+    if (wholly && left.length > 0 && trial.movesLeft > 0 && !this.deadline.isLate()) return false;
     for (const wave of waves) this.waves.push(wave);
     this.stranded.add(left.sort(hardestFirst));
     if (this.args.goal === 'rolling') enable();

@@ -9,7 +9,7 @@ import { Claim, type ObjectRecord } from '../model/records.js';
 import { resolveConstraints } from '../scheduler/compile/constraints.js';
 import { refusal } from '../scheduler/diagnosis/refusal.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import type { Pace } from './pace.js';
+import type { Deadline } from './deadline.js';
 import { failureDomains, strandedBy } from './survive.js';
 import { chooseBest } from './trial.js';
 
@@ -32,7 +32,7 @@ export function purchase(
   scheduler: Scheduler,
   args: PurchaseRequest,
   model: Model,
-  pace: Pace,
+  deadline: Deadline,
   mostHosts = MOST_HOSTS,
 ): Purchase {
   let guesses = 0;
@@ -40,11 +40,11 @@ export function purchase(
   const guess = (hosts: number, { mostStranded = Infinity, spare = 0 } = {}): Guess => {
     const begun = scheduler.transaction.begin();
     addHosts(scheduler, args, model, 0, hosts);
-    const { unplaced, runs_out } = placeDemand(scheduler, args, pace);
+    const { unplaced, runs_out } = placeDemand(scheduler, args, deadline);
     if (spare > 0) addHosts(scheduler, args, model, hosts, spare);
-    const { at_risk, stranded } = tryFailures(scheduler, args, mostStranded, pace);
+    const { at_risk, stranded } = tryFailures(scheduler, args, mostStranded, deadline);
     scheduler.transaction.rollBack(begun);
-    pace.progress(1 - 0.88 ** ++guesses);
+    deadline.progress(1 - 0.88 ** ++guesses);
     return { hosts, unplaced, at_risk, runs_out, shortfall: [unplaced.reduce((a, b) => a + b, 0), stranded] };
   };
   const isBetter = ({ shortfall: a }: Guess, { shortfall: b }: Guess) => (a[0] - b[0] || a[1] - b[1]) < 0;
@@ -64,26 +64,26 @@ export function purchase(
       };
     return probed.helps;
   };
-  for (let hosts = 1; best.shortfall.some(Boolean) && hosts <= mostHosts && !pace.wasLate; hosts *= 2) {
+  for (let hosts = 1; best.shortfall.some(Boolean) && hosts <= mostHosts && !deadline.wasLate; hosts *= 2) {
     if (hosts > Math.max(patience, 4 * best.hosts) && !spareHostsHelp()) break;
     const next = guess(hosts);
-    if (!pace.wasLate && isBetter(next, best)) [low, best] = [Math.floor(hosts / 2), next];
+    if (!deadline.wasLate && isBetter(next, best)) [low, best] = [Math.floor(hosts / 2), next];
   }
-  while (best.hosts - low > 1 && !pace.wasLate) {
+  while (best.hosts - low > 1 && !deadline.wasLate) {
     const next = guess(Math.floor((low + best.hosts) / 2), { mostStranded: best.shortfall[1] });
-    if (pace.wasLate) break;
+    if (deadline.wasLate) break;
     if (isBetter(best, next)) low = next.hosts;
     else best = next;
   }
   const { hosts, unplaced, at_risk, shortfall } = best;
-  if (hosts === mostHosts && shortfall.some(Boolean) && !pace.wasLate)
+  if (hosts === mostHosts && shortfall.some(Boolean) && !deadline.wasLate)
     throw tooLarge('demand', `it needs more than ${mostHosts} hosts of this model; ask about a part of it`);
   return compact({
     hosts,
     runs_out: present.runs_out,
     unplaced,
     at_risk,
-    timed_out: pace.wasLate || undefined,
+    timed_out: deadline.wasLate || undefined,
   });
 }
 
@@ -124,27 +124,27 @@ function addHosts(
 }
 
 /** It stops once more than `mostStranded` guests have been. */
-function tryFailures(scheduler: Scheduler, args: PurchaseRequest, mostStranded: number, pace: Pace) {
+function tryFailures(scheduler: Scheduler, args: PurchaseRequest, mostStranded: number, deadline: Deadline) {
   const at_risk: string[] = [];
   let stranded = 0;
   const domains =
     args.survive === undefined ? [] : failureDomains(scheduler, args.survive, scheduler.hosts.inOrder());
   for (const [name, rows] of domains) {
-    const { length } = strandedBy(scheduler, rows, pace);
-    if (pace.wasLate) break;
+    const { length } = strandedBy(scheduler, rows, deadline);
+    if (deadline.wasLate) break;
     if (length > 0) at_risk.push(name);
     if ((stranded += length) > mostStranded) break;
   }
   return { at_risk, stranded };
 }
 
-function placeDemand(scheduler: Scheduler, { demand }: PurchaseRequest, pace: Pace) {
+function placeDemand(scheduler: Scheduler, { demand }: PurchaseRequest, deadline: Deadline) {
   const { policy, state, transaction } = scheduler;
   const placed = demand.map(() => 0);
   const open = new Set(demand.keys());
   const shareOf = (at: number) => (placed[at]! + 0.5) / demand[at]!.count;
   let runs_out: Purchase['runs_out'];
-  for (let total = 0; open.size > 0 && !pace.isLate();) {
+  for (let total = 0; open.size > 0 && !deadline.isLate();) {
     const at = [...open].reduce((least, each) => (shareOf(each) < shareOf(least) ? each : least));
     const { request, count } = demand[at]!;
     const where = resolveConstraints(request, policy);

@@ -26,17 +26,17 @@ export function rearrange(trial: Trial, { purpose, rows, classes = [], solve }: 
   /** Guests that the scheduler has refused wherever the model put them. */
   const stuck = new Set<string>();
   for (let searches = 1; ; searches++) {
-    const search = new Repack(new Packing(trial, rows, classes, stuck), trial.movesLeft, trial.pace);
+    const search = new Repack(new Packing(trial, rows, classes, stuck), trial.movesLeft, trial.deadline);
     const wanted = solve(search, effortFor(rows.length, trial.movesLeft) / searches);
-    const isLast = searches === MOST_SEARCHES || trial.pace.isLate();
+    const isLast = searches === MOST_SEARCHES || trial.deadline.isLate();
     do {
       search.prune(wanted);
       const items = search.packing.away.toSorted((a, b) => b.memoryMb - a.memoryMb || a.home - b.home);
       const refused = items.filter((item) => !open(trial, search, item, purpose));
       if (refused.length === 0) return trial.confirm();
       trial.rollBack(start);
-      for (const { party, home } of refused) {
-        stuck.add(party[0]!.instance);
+      for (const { gang, home } of refused) {
+        stuck.add(gang[0]!.instance);
         search.giveUp(home);
       }
     } while (isLast);
@@ -45,7 +45,7 @@ export function rearrange(trial: Trial, { purpose, rows, classes = [], solve }: 
 
 function open(trial: Trial, search: Repack, item: Item, purpose: Purpose): boolean {
   for (let tried = 0; tried < MOST_HOSTS_TRIED; tried++) {
-    if (trial.open(item.party, { purpose }, search.packing.rows[item.at])) return true;
+    if (trial.open(item.gang, { purpose }, search.packing.rows[item.at])) return true;
     item.checks = undefined; // They are of the state before these moves.
     if (!search.reroute(item)) break;
   }

@@ -7,7 +7,7 @@
 import TinyQueue from 'tinyqueue';
 import { fits, Levelled } from './levelled.js';
 import type { Item, Packing } from './packing.js';
-import type { Pace } from './pace.js';
+import type { Deadline } from './deadline.js';
 
 const NOWHERE = -1;
 /** A guest gets the tightest of the first few hosts that can take it. */
@@ -32,7 +32,7 @@ export class Repack extends Levelled {
   constructor(
     packing: Packing,
     private readonly maxMoves: number,
-    private readonly pace: Pace,
+    private readonly deadline: Deadline,
   ) {
     super(packing);
     const { dimensions, rows, used } = packing;
@@ -44,7 +44,7 @@ export class Repack extends Levelled {
   }
 
   private isLate(): boolean {
-    return this.pace.isLate(this.packing.moves * MS_PER_MOVE);
+    return this.deadline.isLate(this.packing.moves * MS_PER_MOVE);
   }
 
   raiseIfAffordable(host: number): boolean {
@@ -96,7 +96,7 @@ export class Repack extends Levelled {
     let best = { gain: gain(), cost: cost(), saved: this.save() };
     for (let changes = 0; this.effort < end && !isDone(); changes++) {
       if (changes % 64 === 0 && this.isLate()) break;
-      if (changes % 1024 === 0) this.pace.progress(1 - (end - this.effort) / effort / 2);
+      if (changes % 1024 === 0) this.deadline.progress(1 - (end - this.effort) / effort / 2);
       const [gainBefore, costBefore] = [gain(), cost()];
       this.journal.length = 0;
       this.effort += EFFORT_PER_CHANGE;
@@ -159,8 +159,8 @@ export class Repack extends Levelled {
     const { packing, width } = this;
     const goal = this.level[host]! + 1;
     if (this.distance[host] === Infinity) return false;
-    const items = packing.nativesOf(host).filter(({ at }) => at === host);
-    items.push(...packing.visitors[host]!);
+    const items = packing.residentsOf(host).filter(({ at }) => at === host);
+    items.push(...packing.arrivals[host]!);
     const excess = new Array<number>(width);
     while (this.level[host]! < goal) {
       for (let d = 0; d < width; d++)
@@ -199,7 +199,7 @@ export class Repack extends Levelled {
       if (help === 0) continue;
       const worth = help === need ? 1.5 + 1 / bulk : help / need + bulk / 1e4;
       const luck = noise && this.random() < LUCKY ? noise * this.random() : 0;
-      const score = worth / item.party.length + (item.at === item.home ? 0 : 1) + luck;
+      const score = worth / item.gang.length + (item.at === item.home ? 0 : 1) + luck;
       if (score <= bestScore) continue;
       best = at;
       bestScore = score;
@@ -225,7 +225,7 @@ export class Repack extends Levelled {
       const value = score(host);
       if (value < bestScore) {
         this.effort += 4;
-        if (!packing.accepts(item, host) || packing.isShunned(item, host)) continue;
+        if (!packing.accepts(item, host) || packing.isAvoided(item, host)) continue;
         [best, bestScore] = [host, value];
       }
       found++;

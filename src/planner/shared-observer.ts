@@ -1,4 +1,4 @@
-import type { Observer } from './pace.js';
+import type { Observer } from './deadline.js';
 
 const [CANCELLED, MILLIONTHS] = [0, 1];
 

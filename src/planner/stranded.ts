@@ -11,7 +11,7 @@ const MOST_DETAILED = 1000;
 
 const OUT_OF_MOVES = conflict('out_of_moves', 'the plan has used up its moves').body;
 const OUT_OF_TIME = conflict('out_of_time', 'the search ran out of time').body;
-export const OUT_OF_ORDER = conflict('no_order', 'no order of waves lets it move').body;
+const OUT_OF_ORDER = conflict('no_order', 'no order of waves lets it move').body;
 
 export class StrandedList {
   readonly guests: Stranded[] = [];
@@ -42,8 +42,8 @@ export class StrandedList {
     const { trial } = this;
     try {
       trial.checkIsMovable(claim);
-      if (trial.pace.isLate()) return OUT_OF_TIME;
-      if (trial.movesLeft < trial.partyOf(claim).length) return OUT_OF_MOVES;
+      if (trial.deadline.isLate()) return OUT_OF_TIME;
+      if (trial.movesLeft < trial.gangOf(claim).length) return OUT_OF_MOVES;
       chooseOrRefuse(trial.scheduler, candidatesToLeave(trial.scheduler, claim));
       return OUT_OF_ORDER;
     } catch (error) {

@@ -5,7 +5,7 @@ import { compact, compareText } from '../model/primitives.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { leave } from './drain.js';
 import { disableHosts } from './moves.js';
-import type { Pace } from './pace.js';
+import type { Deadline } from './deadline.js';
 import { hardestFirst, Trial } from './trial.js';
 
 /** The ranking steps over a few hosts more cheaply than every class of request can be told that they are gone. */
@@ -33,9 +33,9 @@ export function failureDomains(
 }
 
 /** It leaves the state as it was. */
-export function strandedBy(scheduler: Scheduler, rows: readonly number[], pace: Pace): string[] {
+export function strandedBy(scheduler: Scheduler, rows: readonly number[], deadline: Deadline): string[] {
   const { state, transaction, hosts } = scheduler;
-  const trial = new Trial(scheduler, pace);
+  const trial = new Trial(scheduler, deadline);
   const start = trial.mark();
   trial.closed = new Set(rows);
   trial.isFailure = true;
@@ -53,13 +53,18 @@ export function strandedBy(scheduler: Scheduler, rows: readonly number[], pace: 
   return stranded.map(({ instance }) => instance).sort();
 }
 
-export function survive(scheduler: Scheduler, each: string, rows: readonly number[], pace: Pace): Survival {
+export function survive(
+  scheduler: Scheduler,
+  each: string,
+  rows: readonly number[],
+  deadline: Deadline,
+): Survival {
   const all = failureDomains(scheduler, each, rows);
   const domains: Survival['domains'] = [];
   for (const [name, members] of all) {
-    const stranded = strandedBy(scheduler, members, pace);
-    if (pace.wasLate) break;
-    pace.progress(domains.push({ name, stranded }) / all.size);
+    const stranded = strandedBy(scheduler, members, deadline);
+    if (deadline.wasLate) break;
+    deadline.progress(domains.push({ name, stranded }) / all.size);
   }
-  return compact({ domains, timed_out: pace.wasLate || undefined });
+  return compact({ domains, timed_out: deadline.wasLate || undefined });
 }

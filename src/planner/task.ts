@@ -10,8 +10,8 @@ import {
 } from '../model/plans.js';
 import type { Policy } from '../model/policy.js';
 import { hostDefaultsOf, Scheduler, type SchedulerOptions } from '../scheduler/scheduler.js';
-import { Cancelled, Pace, type Observer } from './pace.js';
-import { wrap, type Parcel } from './parcel.js';
+import { Cancelled, Deadline, type Observer } from './deadline.js';
+import { splitAnswer, type SplitAnswer } from './split-answer.js';
 import { makePlan } from './plan.js';
 import { purchase, type Model } from './purchase.js';
 import { SharedObserver } from './shared-observer.js';
@@ -35,7 +35,7 @@ export interface PlanTask {
 
 /** A search that was cancelled has neither. */
 export interface PlanOutcome {
-  readonly result?: Parcel<SearchResult>;
+  readonly result?: SplitAnswer<SearchResult>;
   readonly error?: ErrorBody;
 }
 
@@ -47,14 +47,14 @@ export interface PlanRunner {
 /** It leaves its changes for the caller to roll back. */
 export function runSearch(scheduler: Scheduler, search: Search, observer: Observer): SearchResult {
   const limitMs = search.args.time_limit_ms ?? DEFAULT_TIME_LIMIT_MS;
-  const pace = new Pace(limitMs, () => performance.now(), observer);
+  const deadline = new Deadline(limitMs, () => performance.now(), observer);
   switch (search.op) {
     case 'plan':
-      return makePlan(scheduler, search.args, search.rows, pace);
+      return makePlan(scheduler, search.args, search.rows, deadline);
     case 'survive':
-      return survive(scheduler, search.args.each, search.rows, pace);
+      return survive(scheduler, search.args.each, search.rows, deadline);
     case 'purchase':
-      return purchase(scheduler, search.args, search.model, pace);
+      return purchase(scheduler, search.args, search.model, deadline);
   }
 }
 
@@ -66,7 +66,7 @@ export function performPlan(
   const state = openFork(image, hostDefaultsOf(policy));
   const scheduler = new Scheduler(state, image.revision, { ...plugins, ...clocks, policy, poolMinHosts });
   try {
-    return { result: wrap(runSearch(scheduler, search, new SharedObserver(shared))) };
+    return { result: splitAnswer(runSearch(scheduler, search, new SharedObserver(shared))) };
   } catch (error) {
     return error instanceof Cancelled ? {} : failureOf(error, '');
   }

@@ -10,10 +10,10 @@ import { choose, type Choice } from '../scheduler/choose.js';
 import { arrived, checkIsSettled, moving, reusing } from '../scheduler/relocation.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { affinityDomains, candidatesToLeave, kindToLeave } from './moves.js';
-import type { Pace } from './pace.js';
+import type { Deadline } from './deadline.js';
 
 /** One guest, or the members of an affinity group that must leave together. */
-export type Party = readonly Claim[];
+export type Gang = readonly Claim[];
 
 export interface Reason {
   readonly purpose: Purpose;
@@ -27,7 +27,7 @@ export interface Move extends Reason {
   readonly to: number;
 }
 
-/** The moves of one party. */
+/** The moves of one gang. */
 export interface Step {
   readonly moves: readonly Move[];
   /** Steps of one stage were open together. A later stage may need the room that they left. */
@@ -44,7 +44,7 @@ export interface Mark {
   readonly confirmed: number;
 }
 
-/** A party tries this many domains, the best first. */
+/** A gang tries this many domains, the best first. */
 const MOST_DOMAINS_TRIED = 32;
 
 export class Trial {
@@ -59,7 +59,7 @@ export class Trial {
 
   constructor(
     readonly scheduler: Scheduler,
-    readonly pace: Pace,
+    readonly deadline: Deadline,
     readonly maxMoves = Infinity,
     private readonly kept: ReadonlySet<string> = new Set(),
   ) {}
@@ -99,9 +99,9 @@ export class Trial {
   }
 
   /** Undefined for a guest whose request is no longer valid, as when its device alias has been removed. */
-  candidates(claim: Claim, party?: Party): Candidates | undefined {
+  candidates(claim: Claim, gang?: Gang): Candidates | undefined {
     try {
-      const candidates = candidatesToLeave(this.scheduler, claim, this.kindOf(claim), party);
+      const candidates = candidatesToLeave(this.scheduler, claim, this.kindOf(claim), gang);
       candidates.compiled.catchUp();
       return candidates;
     } catch (error) {
@@ -111,10 +111,10 @@ export class Trial {
   }
 
   /** Where the scheduler would put the guest. It claims nothing. */
-  choose(claim: Claim, where?: Where, party?: Party): Choice | undefined {
+  choose(claim: Claim, where?: Where, gang?: Gang): Choice | undefined {
     const { scheduler, closed } = this;
-    this.pace.checkIsWanted();
-    const candidates = this.candidates(claim, party);
+    this.deadline.checkIsWanted();
+    const candidates = this.candidates(claim, gang);
     if (candidates === undefined) return undefined;
     const isOpen = (row: number) => row !== claim.row && !closed.has(row);
     if (typeof where === 'number') candidates.restrict((row) => row === where && isOpen(row), [where]);
@@ -122,20 +122,16 @@ export class Trial {
     return reusing(scheduler, claim, () => chooseBest(scheduler, candidates));
   }
 
-  /** Opens the moves of a whole party, or none. A list gives each member's own row. */
-  open(
-    party: Party,
-    reason: Reason | ((claim: Claim) => Reason),
-    where?: Where | readonly number[],
-  ): boolean {
-    if (party.length > this.movesLeft || !party.every((claim) => this.isMovable(claim))) return false;
+  /** Opens the moves of a whole gang, or none. A list gives each member's own row. */
+  open(gang: Gang, reason: Reason | ((claim: Claim) => Reason), where?: Where | readonly number[]): boolean {
+    if (gang.length > this.movesLeft || !gang.every((claim) => this.isMovable(claim))) return false;
     const rows =
-      party.length > 1 && typeof where !== 'object'
-        ? this.claimTogether(party, where)
-        : this.claimEach(party, (at) => (typeof where === 'object' ? where[at] : where));
-    if (rows?.length !== party.length) return false;
+      gang.length > 1 && typeof where !== 'object'
+        ? this.claimTogether(gang, where)
+        : this.claimEach(gang, (at) => (typeof where === 'object' ? where[at] : where));
+    if (rows?.length !== gang.length) return false;
     const reasonOf = typeof reason === 'function' ? reason : () => reason;
-    this.record(party.map((claim, at) => ({ claim, to: rows[at]!, ...reasonOf(claim) })));
+    this.record(gang.map((claim, at) => ({ claim, to: rows[at]!, ...reasonOf(claim) })));
     return true;
   }
 
@@ -155,7 +151,7 @@ export class Trial {
   }
 
   /** All of an affinity group, largest first; or the guest alone if it is in none. */
-  partyOf(claim: Claim): Party {
+  gangOf(claim: Claim): Gang {
     const { ledger } = this.scheduler.state;
     if (!affinityDomains(this.scheduler, claim)) return [claim];
     return [...ledger.groups.get(claim.group!)!.byRow.keys()]
@@ -169,12 +165,12 @@ export class Trial {
   }
 
   /** The rows that were found. If a member has none, all is rolled back, and the list is short. */
-  private claimEach(party: Party, whereOf: (at: number) => Where | undefined): number[] {
+  private claimEach(gang: Gang, whereOf: (at: number) => Where | undefined): number[] {
     const { scheduler } = this;
     const begun = scheduler.transaction.begin();
     const rows: number[] = [];
-    for (const claim of party) {
-      const choice = this.choose(claim, whereOf(rows.length), party);
+    for (const claim of gang) {
+      const choice = this.choose(claim, whereOf(rows.length), gang);
       if (choice === undefined) break;
       const next = moving(scheduler, claim, this.kindOf(claim), claim.spec, choice);
       const { host, seat, spec } = next.details!.move!;
@@ -183,35 +179,35 @@ export class Trial {
       scheduler.transaction.put(isGone ? claim.with({ host, seat, spec }) : next);
       rows.push(choice.row);
     }
-    if (rows.length < party.length) scheduler.transaction.rollBack(begun);
+    if (rows.length < gang.length) scheduler.transaction.rollBack(begun);
     return rows;
   }
 
   /** The first member picks a domain that none is in now, and the others follow it. */
-  private claimTogether(party: Party, where: Where | undefined): number[] | undefined {
-    const domainOf = affinityDomains(this.scheduler, party[0]!)!;
-    const tried = new Set(party.map(({ row }) => domainOf(row)));
+  private claimTogether(gang: Gang, where: Where | undefined): number[] | undefined {
+    const domainOf = affinityDomains(this.scheduler, gang[0]!)!;
+    const tried = new Set(gang.map(({ row }) => domainOf(row)));
     const isAllowed = (row: number) => (typeof where === 'number' ? row === where : (where?.(row) ?? true));
-    const mayHoldAll = this.roomForAll(party, domainOf);
+    const mayHoldAll = this.roomForAll(gang, domainOf);
     for (let tries = 0; tries < MOST_DOMAINS_TRIED; tries++) {
       const isFresh = (row: number) => isAllowed(row) && !tried.has(domainOf(row)) && mayHoldAll(row);
-      const first = this.choose(party[0]!, isFresh, party)?.row;
+      const first = this.choose(gang[0]!, isFresh, gang)?.row;
       if (first === undefined) return undefined;
       const isBeside = (row: number) => isAllowed(row) && domainOf(row) === domainOf(first);
-      const rows = this.claimEach(party, (at) => (at === 0 ? first : isBeside));
-      if (rows.length === party.length) return rows;
-      if (this.pace.isLate()) break;
+      const rows = this.claimEach(gang, (at) => (at === 0 ? first : isBeside));
+      if (rows.length === gang.length) return rows;
+      if (this.deadline.isLate()) break;
       tried.add(domainOf(first));
     }
     return undefined;
   }
 
-  /** Rules out, by CPUs and memory alone, a host that is a whole domain and too small for the party. */
-  private roomForAll(party: Party, domainOf: (row: number) => unknown): (row: number) => boolean {
+  /** Rules out, by CPUs and memory alone, a host that is a whole domain and too small for the gang. */
+  private roomForAll(gang: Gang, domainOf: (row: number) => unknown): (row: number) => boolean {
     const { table } = this.scheduler.hosts;
     const needs = ['VCPU', 'PCPU', 'MEMORY_MB'].map((name) => ({
       ...table.columnsOf(name)!,
-      amount: party.reduce((sum, { spec }) => sum + (spec.resources[name] ?? 0), 0),
+      amount: gang.reduce((sum, { spec }) => sum + (spec.resources[name] ?? 0), 0),
     }));
     return (row) =>
       domainOf(row) !== row ||
@@ -240,4 +236,4 @@ export function hardestFirst(a: Claim, b: Claim): number {
   );
 }
 
-export const memoryOf = (party: Party): number => party.reduce((sum, { spec }) => sum + spec.flavor.ram, 0);
+export const memoryOf = (gang: Gang): number => gang.reduce((sum, { spec }) => sum + spec.flavor.ram, 0);

@@ -31,7 +31,7 @@ export function intoWaves(steps: readonly Step[], mostPerHost: number): Step[][]
       ...[...names, ...rows].map((key) => latest.get(key) ?? 0),
       ...rows.map((row) => firstWithPlace.get(row) ?? 0),
     );
-    // A party that is larger than the limit has its hosts to itself.
+    // A gang that is larger than the limit has its hosts to itself.
     const isOver = (row: number, load = loads[wave]?.get(row) ?? 0) =>
       load > 0 && load + rows.filter((each) => each === row).length > mostPerHost;
     while (rows.some((row) => isOver(row))) wave++;
@@ -75,10 +75,10 @@ export function rehearse(trial: Trial, waves: readonly Step[][], mostPerHost: nu
 
 function reopen(trial: Trial, { moves }: Step): boolean {
   const { ledger } = trial.scheduler.state;
-  const party = moves.map(({ claim }) => ledger.get(claim.instance)!);
-  if (party.some(({ row }, at) => row !== moves[at]!.claim.row)) return false;
+  const gang = moves.map(({ claim }) => ledger.get(claim.instance)!);
+  if (gang.some(({ row }, at) => row !== moves[at]!.claim.row)) return false;
   if (moves[0]!.claim.details?.move) return (trial.record(moves), true);
   const reasons = new Map(moves.map(({ claim, to, ...reason }) => [claim.instance, reason]));
   const rows = moves.map(({ to }) => to);
-  return trial.open(party, ({ instance }) => reasons.get(instance)!, rows);
+  return trial.open(gang, ({ instance }) => reasons.get(instance)!, rows);
 }

@@ -76,8 +76,10 @@ describe('with --fleet', () => {
     assert.deepEqual(await ask('plan c'), {
       code: 0,
       stdout: 'c can be emptied with 0 moves.\n',
-      stderr: 'warning: a fleet file has no guests, so every host is empty; give --guests\n',
+      stderr: 'warning: the files have no guests, so every host is empty; give --guests\n',
     });
+    const exported = guestsFile({ instance: 'vm', host: 'a', flavor: 'two' });
+    assert.equal((await ask('plan a --fleet', exported)).stderr, '');
   });
 
   test('a guest that cannot be adopted stops the answer, and is named past the first call', async () => {

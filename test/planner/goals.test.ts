@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Cloud, gist, pinnedHostOf } from '../engine/ops/support.js';
 import { finish } from '../scheduler/feasibility/runners.js';
-import { Pace } from '../../src/planner/pace.js';
-import { unwrap, wrap } from '../../src/planner/parcel.js';
+import { Deadline } from '../../src/planner/deadline.js';
+import { joinAnswer, splitAnswer } from '../../src/planner/split-answer.js';
 import { purchase } from '../../src/planner/purchase.js';
 import { performPlan } from '../../src/planner/task.js';
 import { flavorOf, hostOf, hurryClock, pinnedFlavorOf } from '../support/fixtures.js';
@@ -312,7 +312,8 @@ test('purchase: goes on while the demand fills the new hosts that a large guest 
 test('purchase: a demand beyond the most hosts that it tries is refused, not called hopeless', () => {
   const { core } = twoRacks().engine;
   const model = { host: core.hosts.record(0).value, providers: [], aggregates: [] };
-  const ask = (mostHosts) => purchase(core, { demand }, model, new Pace(Infinity, () => 0, {}), mostHosts);
+  const ask = (mostHosts) =>
+    purchase(core, { demand }, model, new Deadline(Infinity, () => 0, {}), mostHosts);
   assert.equal(ask(4).hosts, 4);
   assert.throws(() => ask(2), { code: 'too_large', message: /more than 2 hosts/ });
 });
@@ -353,9 +354,9 @@ test('a rolling plan that runs out of time takes out only the hosts that it reac
 
 test('an answer comes from the worker in pieces, up to a size', async () => {
   const answer = { goal: 'drain', moves: Array.from({ length: 600 }, (_, at) => ({ at })), stranded: [] };
-  assert.equal([...unwrap(wrap(answer))].length, 3);
-  assert.equal(JSON.stringify(await finish(unwrap(wrap(answer)))), JSON.stringify(answer));
-  assert.throws(() => wrap(answer, 6000), { code: 'too_large' });
+  assert.equal([...joinAnswer(splitAnswer(answer))].length, 3);
+  assert.equal(JSON.stringify(await finish(joinAnswer(splitAnswer(answer)))), JSON.stringify(answer));
+  assert.throws(() => splitAnswer(answer, 6000), { code: 'too_large' });
 });
 
 test('a small drain that drags a large group along is left to a worker at once', async (t) => {
@@ -377,7 +378,7 @@ test('a search shows its progress, and stops when its caller goes away', async (
   const perform = () => performPlan(tasks[0].task, { plugins: [] });
   const work = engine.start('survive', { each: 'host', tag: 'mine' });
   while (tasks.length === 0) work.next();
-  assert.equal((await finish(unwrap(perform().result))).domains.length, 3);
+  assert.equal((await finish(joinAnswer(perform().result))).domains.length, 3);
   assert.deepEqual(engine.call('progress', {}), { search: { op: 'survive', tag: 'mine', done: 1 } });
 
   work.return(undefined);

@@ -117,9 +117,9 @@ function runWave(engine, world, hosts, moves, mostPerHost) {
       [],
     );
     const busy = moves.filter(({ from, to }) => from === host.name || to === host.name);
-    const parties = new Set(busy.map(({ instance }) => before.get(instance).group ?? instance));
+    const gangs = new Set(busy.map(({ instance }) => before.get(instance).group ?? instance));
     assert.ok(
-      busy.length <= mostPerHost || parties.size === 1,
+      busy.length <= mostPerHost || gangs.size === 1,
       `${host.name} has ${busy.length} moves at once`,
     );
   }

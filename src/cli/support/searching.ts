@@ -55,23 +55,25 @@ export async function withSearch(
   const { progressBar } = await import('./progress-bar.js');
   const bar = progressBar('{bar} {percentage}%  searching');
   const show = (share: number) => bar.update(Math.floor(share * 100));
-  const search: Parameters<typeof use>[1] = async (call) => {
-    const [tag, ended] = [randomUUID(), new AbortController()];
-    if (flags.fleet && (flags.guests ?? flags.osCloud) === undefined)
-      warn(['a fleet file has no guests, so every host is empty; give --guests']);
-    bar.start(100, 0);
-    // The bar is only a courtesy, so a failure to follow is no failure of the command.
-    if (process.stderr.isTTY && asksDaemon(flags)) follow(flags, tag, show, ended.signal).catch(() => {});
-    const result = await call({ tag, time_limit_ms: flags.timeLimit }).finally(
-      () => (ended.abort(), bar.stop()),
-    );
-    if (result.timed_out) {
-      warn(['the search ran out of time, so this is only what it had found; give a longer --time-limit']);
-      process.exitCode = EXIT.refused;
-    }
-    return result;
-  };
-  return withReader(flags, (caller) => use(caller, search), show);
+  const searchBy =
+    (caller: Caller): Parameters<typeof use>[1] =>
+    async (call) => {
+      if (flags.fleet && (await caller.call('allocations', { limit: 1 })).allocations.length === 0)
+        warn(['the files have no guests, so every host is empty; give --guests']);
+      const [tag, ended] = [randomUUID(), new AbortController()];
+      bar.start(100, 0);
+      // The bar is only a courtesy, so a failure to follow is no failure of the command.
+      if (process.stderr.isTTY && asksDaemon(flags)) follow(flags, tag, show, ended.signal).catch(() => {});
+      const result = await call({ tag, time_limit_ms: flags.timeLimit }).finally(
+        () => (ended.abort(), bar.stop()),
+      );
+      if (result.timed_out) {
+        warn(['the search ran out of time, so this is only what it had found; give a longer --time-limit']);
+        process.exitCode = EXIT.refused;
+      }
+      return result;
+    };
+  return withReader(flags, (caller) => use(caller, searchBy(caller)), show);
 }
 
 /** On a second connection, since the calls of one are answered in order. */

@@ -5,10 +5,9 @@ import type { Model } from '../../planner/purchase.js';
 import type { Work } from '../../scheduler/work.js';
 import type { Core, Workers } from '../core.js';
 import { NORMAL_FORMS } from '../edits/normal-forms.js';
-import { rowCalled } from '../host-choice.js';
+import { checkDomain, rowCalled } from '../host-choice.js';
 import { search } from '../search.js';
 import { candidatesAbout } from './explain.js';
-import { checkDomain } from './survive.js';
 
 export function purchase(core: Core, args: PurchaseRequest, { planRunner }: Workers): Work<Purchase> {
   if (args.per_domain !== undefined && [undefined, 'host', 'zone'].includes(args.survive))

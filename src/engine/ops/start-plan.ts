@@ -24,11 +24,11 @@ export function* startPlan(
   }
   const first = moves.reduce((least, { wave = 1 }) => Math.min(least, wave), Infinity);
   const isDue = ({ wave = 1 }: MoveToStart) => wave === first;
-  const parties = partiesIn(core, moves.filter(isDue));
+  const gangs = gangsIn(core, moves.filter(isDue));
   const placements: Placement[] = [];
   for (const [at, each] of moves.entries()) {
     if (!isDue(each)) continue;
-    const claim = within(`moves[${at}]`, () => openAsPlanned(core, each, kind, parties.get(each)));
+    const claim = within(`moves[${at}]`, () => openAsPlanned(core, each, kind, gangs.get(each)));
     placements.push(placementOf(arrivalOf(claim, claim.details!.move!)));
     yield MIDWAY;
   }
@@ -47,26 +47,26 @@ export function* startPlan(
 }
 
 /** The members of an affinity group that leave their domain in one wave. Any that stays still binds them. */
-function partiesIn(core: Core, moves: readonly MoveToStart[]): Map<MoveToStart, Claim[]> {
+function gangsIn(core: Core, moves: readonly MoveToStart[]): Map<MoveToStart, Claim[]> {
   const byGroup = new Map<string, Claim[]>();
-  const parties = new Map<MoveToStart, Claim[]>();
+  const gangs = new Map<MoveToStart, Claim[]>();
   for (const move of moves) {
     const [claim, to] = [core.state.ledger.get(move.instance), core.hosts.rows.get(move.to)];
     const domainOf = claim && affinityDomains(core, claim);
     if (!domainOf || to === undefined || domainOf(to) === domainOf(claim.row)) continue;
-    const party = byGroup.get(claim.group!) ?? [];
-    if (!party.some(({ instance }) => instance === claim.instance)) party.push(claim);
-    byGroup.set(claim.group!, party);
-    parties.set(move, party);
+    const gang = byGroup.get(claim.group!) ?? [];
+    if (!gang.some(({ instance }) => instance === claim.instance)) gang.push(claim);
+    byGroup.set(claim.group!, gang);
+    gangs.set(move, gang);
   }
-  return parties;
+  return gangs;
 }
 
 function openAsPlanned(
   core: Core,
   { instance, from, to }: MoveToStart,
   kind: MoveKind,
-  party?: Claim[],
+  gang?: Claim[],
 ): Claim {
   if (from === to) throw invalid('to', 'a move must go to another host');
   try {
@@ -76,7 +76,7 @@ function openAsPlanned(
     checkIsSettled(claim);
     const choice = chooseOrRefuse(
       core,
-      candidatesToLeave(core, claim, kind, party, { destination: { node: to } }),
+      candidatesToLeave(core, claim, kind, gang, { destination: { node: to } }),
     );
     const next = moving(core, claim, kind, claim.spec, choice);
     core.transaction.put(next);

@@ -9,10 +9,10 @@ export interface Observer {
 export class Cancelled extends Error {}
 
 /** A search's time limit. A search that is late ends with what it has found. */
-export class Pace {
+export class Deadline {
   /** Whether the search has been told that it is late. */
   wasLate = false;
-  private readonly deadline: number;
+  private readonly endsAt: number;
   private isWaived = false;
   private share = 0;
 
@@ -21,7 +21,7 @@ export class Pace {
     private readonly elapsedMs: () => number,
     private readonly observer: Observer,
   ) {
-    this.deadline = elapsedMs() + limitMs;
+    this.endsAt = elapsedMs() + limitMs;
   }
 
   checkIsWanted(): void {
@@ -31,7 +31,7 @@ export class Pace {
   /** It also checks that the search is wanted. `owedMs` is about what it will take to make an answer of its findings. */
   isLate(owedMs = 0): boolean {
     this.checkIsWanted();
-    return !this.isWaived && (this.wasLate ||= this.elapsedMs() + owedMs > this.deadline);
+    return !this.isWaived && (this.wasLate ||= this.elapsedMs() + owedMs > this.endsAt);
   }
 
   /** Runs work that has to be finished for the answer to stand. */

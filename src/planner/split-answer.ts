@@ -6,13 +6,16 @@ import { chunksOf } from '../model/primitives.js';
 import { ITEMS_PER_STEP } from '../model/steps.js';
 import type { Work } from '../scheduler/work.js';
 
-export interface Parcel<T> {
+export interface SplitAnswer<T> {
   /** The answer with its lists emptied. */
   readonly frame: T;
   readonly pieces: readonly (readonly [list: string, json: string])[];
 }
 
-export function wrap<T extends object>(answer: T, mostBytes: number = LIMITS.search_bytes): Parcel<T> {
+export function splitAnswer<T extends object>(
+  answer: T,
+  mostBytes: number = LIMITS.search_bytes,
+): SplitAnswer<T> {
   const lists = Object.entries(answer).filter((entry): entry is [string, unknown[]] =>
     Array.isArray(entry[1]),
   );
@@ -29,7 +32,7 @@ export function wrap<T extends object>(answer: T, mostBytes: number = LIMITS.sea
   return { frame: { ...answer, ...Object.fromEntries(lists.map(([list]) => [list, []])) }, pieces };
 }
 
-export function* unwrap<T>({ frame, pieces }: Parcel<T>): Work<T> {
+export function* joinAnswer<T>({ frame, pieces }: SplitAnswer<T>): Work<T> {
   for (const [list, json] of pieces) {
     (frame[list as keyof T] as unknown[]).push(...(JSON.parse(json) as unknown[]));
     yield;
