@@ -1,4 +1,4 @@
-import type { HostTable } from '../fleet/host-table.js';
+import type { HostTable, ResourceColumns } from '../fleet/host-table.js';
 import type { Hosts } from '../fleet/hosts.js';
 import { Flag } from '../fleet/layout.js';
 import type { ProviderNode } from '../fleet/providers.js';
@@ -11,6 +11,16 @@ export function traitTest(trait: string, hosts: HostTable): (row: number) => boo
   if (trait === HYPERTHREADING) return (row) => states(row) || hosts.has(row, Flag.Threaded);
   if (trait !== SOCKET_AFFINITY) return states;
   return (row) => states(row) || !!hosts.topology(row)?.nodes.some(({ socket }) => socket !== undefined);
+}
+
+/** Whether a host's `min_unit`, `max_unit` and `step_size` allow one guest this amount. */
+export function fitsUnits(
+  { minUnit, maxUnit, stepSize }: ResourceColumns,
+  row: number,
+  amount: number,
+): boolean {
+  if (amount > maxUnit[row]! || amount < minUnit[row]!) return false;
+  return stepSize[row] === 1 || amount % stepSize[row]! === 0;
 }
 
 /** A host as the root of its tree. */
@@ -40,10 +50,7 @@ export class HostProvider implements ProviderNode {
   }
 
   gives(resource: string, amount: number): boolean {
-    const { row } = this;
     const columns = this.hosts.table.columnsOf(resource);
-    if (columns === undefined || amount > columns.maxUnit[row]! || amount < columns.minUnit[row]!)
-      return false;
-    return columns.stepSize[row] === 1 || amount % columns.stepSize[row]! === 0;
+    return columns !== undefined && fitsUnits(columns, this.row, amount);
   }
 }

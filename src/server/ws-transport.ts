@@ -122,9 +122,8 @@ function serveRequest(request: Request, response: http.ServerResponse, handlers:
   const reader = handlers.request(head, {
     send: ({ status, headers, body }) =>
       new Promise((resolve) => {
-        response
-          .writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) })
-          .end(body, resolve);
+        const bytes = Buffer.from(body);
+        response.writeHead(status, { ...headers, 'content-length': bytes.length }).end(bytes, resolve);
       }),
     cut: () => request.socket.destroy(),
   });

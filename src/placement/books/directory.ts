@@ -61,6 +61,12 @@ export class Directory {
     return row === undefined ? this.byName.get(name) : this.byRow[row];
   }
 
+  /** The same provider after any edits, unless it has gone. */
+  latest({ name, uuid, listing: { row } }: ResourceProvider): ResourceProvider | undefined {
+    const found = row === undefined ? this.byName.get(name) : this.byRow[row];
+    return found?.uuid === uuid ? found : undefined;
+  }
+
   atRow(row: number): ResourceProvider | undefined {
     return this.byRow[row];
   }
@@ -93,9 +99,11 @@ export class Directory {
   currentTree(root: ResourceProvider): Tree {
     if (this.drawn.size > 0) this.forgetDrawn();
     const known = this.trees.get(root);
-    if (known?.isCurrent) return known;
+    const { row } = root.listing;
+    const generation = row === undefined ? 0 : this.state.hosts.table.usage.changedAt[row]!;
+    if (known?.generation === generation) return known;
     this.trees.delete(root);
-    return remembered(this.trees, root, () => new Tree(known?.members ?? this.treeOf(root)));
+    return remembered(this.trees, root, () => new Tree(known?.members ?? this.treeOf(root), generation));
   }
 
   /** An aggregate that Placement's API made has its UUID as its name. */

@@ -5,6 +5,7 @@
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
+import type { Tree } from '../books/tree.js';
 import { CLASSES, TRAITS } from '../books/vocabulary.js';
 import { namesIn } from '../query.js';
 import { CandidateList } from './answer.js';
@@ -19,6 +20,7 @@ const MOST_STEPS_PER_CANDIDATE = 100_000;
 const MOST_UNUSUAL_STEPS = 20_000_000;
 /** At this many characters, too. */
 const LONGEST_ANSWER = 2 ** 26;
+const TREES_PER_LOOK_AT_CLOCK = 128;
 const NONE = '';
 
 /** The body of the answer. */
@@ -55,26 +57,38 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
 
   // Most answers are full after one round, so a tree gets a search of its own only in the second.
   let round: { members: readonly ResourceProvider[]; first: string; each?: TreeSearch }[] = [];
-  const spare = new TreeSearch(books, request);
-  for (const listed of yield* rankedRoots(books, request)) {
-    if (!wantsMore()) break;
-    if (books.mustPause) yield* books.pause();
-    const root = books.directory.named(listed.name);
-    if (root?.uuid !== listed.uuid) continue;
-    const tree = books.directory.currentTree(root);
-    const { members } = tree;
-    const standsAlone =
-      request.version >= 29 && !root.listing.isSharing && poolsOf(books, members).length === 0;
-    let first = standsAlone ? tree.recall(request.key) : undefined;
-    if (first) list.addKnown(first, tree);
-    if (first === undefined) {
-      const pausesBefore = pauses;
-      spare.start(members);
-      first = yield* take(spare);
-      if (standsAlone && first !== undefined && pauses === pausesBefore) tree.remember(request.key, first);
-      if (!spare.search.hasChoices) continue;
+  const nextRoot = yield* rankedRoots(books, request);
+  const standsAlone = ({ members }: Tree) =>
+    request.version >= 29 && !members[0]!.listing.isSharing && poolsOf(books, members).length === 0;
+
+  /** Takes a few trees' remembered candidates. It stops at a tree that must be searched, and gives it. */
+  function takeRemembered(): Tree | 'more' | 'done' {
+    for (let taken = 0; taken < TREES_PER_LOOK_AT_CLOCK; taken++) {
+      const listed = wantsMore() && nextRoot();
+      if (!listed) return 'done';
+      const root = books.directory.latest(listed);
+      if (root === undefined) continue;
+      const tree = books.directory.currentTree(root);
+      const first = standsAlone(tree) ? tree.recall(request.key) : undefined;
+      if (first === undefined) return tree;
+      if (first === NONE) continue;
+      list.addKnown(first, tree);
+      if (tree.members.length > 1) round.push({ members: tree.members, first });
     }
-    if (first && !(standsAlone && members.length === 1)) round.push({ members, first });
+    return 'more';
+  }
+
+  const spare = new TreeSearch(books, request);
+  for (let tree = takeRemembered(); tree !== 'done'; tree = takeRemembered()) {
+    if (tree !== 'more') {
+      const pausesBefore = pauses;
+      spare.start(tree.members);
+      const first = yield* take(spare);
+      if (first !== undefined && pauses === pausesBefore && standsAlone(tree))
+        tree.remember(request.key, first);
+      if (first && spare.search.hasChoices) round.push({ members: tree.members, first });
+    }
+    if (books.mustPause) yield* books.pause();
   }
   while (round.length > 0) {
     const last = round;
