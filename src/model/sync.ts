@@ -52,6 +52,7 @@ export const SyncArguments = Strict({
     keep: Strict(optional({ ...byKind(Keys), allocations: Names })),
     gone: Names,
     up_to_revision: Count,
+    kept_revision: Count,
     force: Type.Boolean(),
     dry_run: Type.Boolean(),
   }),

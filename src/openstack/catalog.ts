@@ -1,7 +1,7 @@
 // The lists that Nova and Glance can only give whole.
 import { unlessEmpty } from '../fleet/host-form.js';
 import type { Flavor, GroupPolicy, Image, InlineFlavor } from '../model/fleet.js';
-import { compact } from '../model/primitives.js';
+import { compact, MAP_KEY } from '../model/primitives.js';
 import type { Cloud } from './cloud.js';
 import { cloudFailure } from './http.js';
 
@@ -59,6 +59,10 @@ const MOST_RESTARTS = 3;
 /** What Glance says of an image beside its properties. */
 const IMAGE_FIELD =
   /^(id|name|status|visibility|protected|checksum|owner|size|virtual_size|tags|self|file|schema|stores|locations|direct_url|(created|updated)_at|min_(disk|ram)|(disk|container)_format|os_(hidden|hash_\w+|glance_\w+))$/;
+/** Any project can make an image, and a key that billet refuses would fail the whole reading. */
+const IS_KEY = new RegExp(MAP_KEY);
+/** A longer property is a description, a signature or the like, and could put its image over billet's limit. */
+const LONGEST_PROPERTY = 1024;
 
 export const readHypervisors = (cloud: Cloud) =>
   cloud.all<Hypervisor>('compute', '/os-hypervisors/detail', 'hypervisors', WITH_CPU_INFO);
@@ -116,10 +120,17 @@ export async function readGroups(cloud: Cloud): Promise<NovaGroup[]> {
 /** An image goes by its id, since names repeat. */
 export async function readImages(cloud: Cloud): Promise<Image[]> {
   type Found = { id: string; disk_format?: string | null } & Record<string, unknown>;
-  const images = await cloud.all<Found>('image', '/v2/images?visibility=all&limit=1000', 'images');
+  const list = (query: string) =>
+    cloud.all<Found>('image', `/v2/images?visibility=all&limit=1000${query}`, 'images');
+  // An image that has been superseded is often hidden, while its servers run on.
+  const images = (await list('')).concat(await list('&os_hidden=true'));
   return images.map((image) => {
     const stated = Object.entries(image).filter(
-      ([key, value]) => typeof value === 'string' && !IMAGE_FIELD.test(key),
+      ([key, value]) =>
+        typeof value === 'string' &&
+        value.length <= LONGEST_PROPERTY &&
+        IS_KEY.test(key) &&
+        !IMAGE_FIELD.test(key),
     );
     const properties = unlessEmpty(Object.fromEntries(stated) as Record<string, string>);
     return compact({ name: image.id, disk_format: image.disk_format ?? undefined, properties });

@@ -50,12 +50,18 @@ function findFile(stem: string, named: string | undefined, env: NodeJS.ProcessEn
   return paths.find((path) => existsSync(path));
 }
 
-/** Every value is text, so a password such as 007 keeps its spelling. No message quotes the file. */
+/** Every value but null is text, so a password such as 007 keeps its spelling. No message quotes the file. */
 async function readClouds(path: string): Promise<Record<string, unknown>> {
   const source = await readSource(path);
   const lineCounter = new LineCounter();
   const text = source.text.replace(/\r\n?/g, '\n');
-  const document = parseDocument(text, { schema: 'failsafe', merge: true, lineCounter, logLevel: 'silent' });
+  const document = parseDocument(text, {
+    schema: 'failsafe',
+    customTags: ['null'],
+    merge: true,
+    lineCounter,
+    logLevel: 'silent',
+  });
   const [fault] = document.errors;
   const describe = (code: string) => `not valid YAML (${code.toLowerCase().replaceAll('_', ' ')})`;
   if (fault) throw badFile(source, lineCounter.linePos(fault.pos[0]).line, describe(fault.code));

@@ -4,7 +4,7 @@ import { nativeGuests } from '../formats/import/host.js';
 import { groupBy } from '../formats/import/values.js';
 import type { Aggregate, ServerGroup } from '../model/fleet.js';
 import type { Host } from '../model/host.js';
-import { compact, compareText } from '../model/primitives.js';
+import { compact, compareText, PositiveAmount } from '../model/primitives.js';
 import type { Provider } from '../model/provider.js';
 import type { ComputeService, Hypervisor, NovaAggregate, NovaGroup } from './catalog.js';
 import type { Providers, ResourceProvider } from './providers.js';
@@ -57,7 +57,8 @@ export function aggregatesOf(aggregates: NovaAggregate[], hosts: readonly Host[]
 /** A group goes by its UUID, since projects often choose the same name. */
 export function groupsOf(groups: NovaGroup[]): ServerGroup[] {
   return groups.map(({ id, policy, rules }) => {
-    const most = Number(rules?.max_server_per_host);
+    // Nova sets no bound, and one group that billet refuses would fail the whole reading.
+    const most = Math.min(Number(rules?.max_server_per_host), PositiveAmount.maximum!);
     return compact({ name: id, policy, rules: most ? { max_server_per_host: most } : undefined });
   });
 }

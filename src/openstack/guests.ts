@@ -108,7 +108,9 @@ export class GuestList {
         boot_from_volume: image === undefined,
         project: server.project,
         // If Nova does not say whether it asked for its zone, it is safest to keep it there.
-        availability_zone: server.isZoneAsked ? server.zone : (this.#zoneOf.get(host) ?? server.zone),
+        availability_zone: server.isZoneAsked
+          ? (server.zone ?? (false as const))
+          : (this.#zoneOf.get(host) ?? server.zone),
         group: this.#groupOf.get(id),
         hints: server.hints,
         // Nova may be choosing a destination, for which billet has already opened a move.

@@ -49,6 +49,8 @@ export class Mirror {
   /** The ids of the orphans' stand-ins in the last reading, and of those that the daemon may still have. */
   #standIns = { current: new Set<string>(), ended: new Set<string>() };
   #fullAtMs = -Infinity;
+  /** A full reading that fails is tried again, but need not list every server again. */
+  #listedAtMs = -Infinity;
 
   constructor(
     private readonly cloud: Cloud,
@@ -61,12 +63,14 @@ export class Mirror {
   /** A discrepancy counts once two passes in a row have seen it. */
   async read(): Promise<CloudReading> {
     const { fullEveryMs = HOUR_MS, secondLookMs = 1000 } = this.options;
-    const isFull = performance.now() - this.#fullAtMs >= fullEveryMs;
-    let { reading, hasNewSuspects } = await this.#pass(isFull);
+    const isDue = (lastMs: number) => performance.now() - lastMs >= fullEveryMs;
+    const isFull = isDue(this.#fullAtMs);
+    let { reading, hasNewSuspects } = await this.#pass(isFull, isFull && isDue(this.#listedAtMs));
     if (hasNewSuspects) {
       await sleep(secondLookMs);
-      ({ reading, hasNewSuspects } = await this.#pass(false));
+      ({ reading, hasNewSuspects } = await this.#pass(false, false));
     }
+    if (isFull) this.#fullAtMs = performance.now();
     return { ...reading, isFull };
   }
 
@@ -76,12 +80,12 @@ export class Mirror {
     this.#standIns.ended.clear();
   }
 
-  async #pass(isFull: boolean) {
+  async #pass(isFull: boolean, listsAll: boolean) {
     const { cloud } = this;
     // First, since it is refused to all but an administrator.
     const hypervisors = await readHypervisors(cloud);
-    await this.#servers.refresh(isFull);
-    if (isFull) this.#fullAtMs = performance.now();
+    await this.#servers.refresh(listsAll);
+    if (listsAll) this.#listedAtMs = performance.now();
     const servers = this.#servers.byId;
     const nodes = new Map(hypervisors.map(({ id, hypervisor_hostname }) => [id, hypervisor_hostname]));
     await this.#providers.refresh((provider) => isFull || this.#mayHaveLost(provider, nodes));

@@ -74,6 +74,8 @@ export class Servers {
     const sinceMs = isFull ? undefined : this.#sinceMs;
     // Soft-deleted servers hold their resources still, but only a list of changes has them.
     const paths = sinceMs === undefined ? [LIST, `${since(0)}&status=SOFT_DELETED`] : [since(sinceMs)];
+    // Only the changes tell a server that was deleted from one that a list has lost.
+    if (isFull && this.#sinceMs !== undefined) paths.push(since(this.#sinceMs));
     const next = sinceMs === undefined ? new Map<string, Server>() : this.byId;
     if (sinceMs === undefined) this.#shared.clear();
     for (const path of paths)

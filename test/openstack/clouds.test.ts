@@ -55,6 +55,10 @@ const good = [
     clouds: cloudOf(LOGIN),
     env: { OS_PASSWORD: PASSWORD, OS_USERNAME: 'other' },
   },
+  {
+    what: 'settings that are null',
+    clouds: cloudOf(`${LOGIN}, password: ${PASSWORD}, user_id: ~`, 'cacert: null'),
+  },
   { what: 'merged maps', clouds: `base: &b {${LOGIN}}\n${cloudOf(`<<: *b, password: ${PASSWORD}`)}` },
   {
     what: 'variables alone',

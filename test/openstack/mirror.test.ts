@@ -179,6 +179,15 @@ test('mirror: takes the zone and hints from a Nova that tells them', async (t) =
   assert.deepEqual([availability_zone, hints], [undefined, { different_host: ['x'] }]);
 });
 
+test('mirror: a server that is freed from its zone is freed in billet', async (t) => {
+  const { mock, books, inStep } = await mirrorOf(t);
+  for (const zone of ['nova', null]) {
+    mock.boot('vm', 'cn1', SMALL, { more: { pinned_availability_zone: zone } });
+    await inStep();
+    assert.equal(books.allocation('vm').availability_zone, zone ?? undefined);
+  }
+});
+
 test('mirror: reports orphans until they are gone, and keeps their room taken', async (t) => {
   const { mock, books, inStep } = await mirrorOf(t);
   mock.boot('evacuated', 'cn1');
@@ -271,6 +280,51 @@ test('mirror: the deletion of most servers is followed, but an empty list is not
   wary.mock.servers.clear();
   await assert.rejects(wary.sync(), { reason: 'mass_removal' });
   assert.deepEqual((await sync()).removed, []);
+});
+
+test('mirror: a full reading follows the deletion of most servers too', async (t) => {
+  const { mock, inStep } = await mirrorOf(t, { fullEveryMs: 0 });
+  const ids = Array.from({ length: 10 }, (_, at) => `vm${at}`);
+  for (const id of ids) mock.boot(id, 'cn1');
+  await inStep();
+  for (const id of ids) mock.delete(id);
+  assert.equal((await inStep()).removed.length, 10);
+});
+
+test('mirror: a full reading that fails is made again, without listing every server', async (t) => {
+  const { mock, sync, inStep } = await mirrorOf(t);
+  mock.boot('vm', 'cn1');
+  await inStep();
+  mock.deallocate('vm');
+  const now = performance.now.bind(performance);
+  t.mock.method(performance, 'now', () => now() + 3_600_000);
+  mock.intercept = (line) => (line.endsWith('/resource_providers') ? [500, {}] : undefined);
+  await assert.rejects(sync(), /answered 500/);
+  mock.intercept = () => undefined;
+  assert.deepEqual((await sync()).findings, ['missing_allocation vm cn1.test']);
+  assert.ok(!mock.log.some((line) => line.endsWith('all_tenants=1')));
+});
+
+test('mirror: a move that was made only in the books is undone by the next reading', async (t) => {
+  const { mock, books, inStep, described } = await mirrorOf(t);
+  mock.boot('vm', 'cn1');
+  await inStep();
+  books.call('move', { instance: 'vm', kind: 'migrate' });
+  books.call('confirm', { instances: ['vm'] });
+  assert.deepEqual((await inStep()).moved, ['vm']);
+  await inStep();
+  assert.deepEqual(described, []);
+});
+
+test("mirror: takes hidden images, and a project's odd image or group stops nothing", async (t) => {
+  const { mock, books, inStep } = await mirrorOf(t);
+  const odd = { '': 'x', ['__proto__']: 'x', description: 'x'.repeat(60_000) };
+  mock.images.push({ id: 'old', os_hidden: true, hw_architecture: 'x86_64', ...odd });
+  mock.groups = [{ ...groupOf('g', ['vm']), rules: { max_server_per_host: '9'.repeat(20) } }];
+  mock.boot('vm', 'cn1', SMALL, { image: 'old' });
+  await inStep();
+  const { image, group } = books.allocation('vm');
+  assert.deepEqual([image.properties, group], [{ hw_architecture: 'x86_64' }, 'g']);
 });
 
 const failures = [

@@ -172,7 +172,9 @@ export class MockCloud {
     return [201, { token: { issued_at, expires_at, catalog } }, { 'x-subject-token': id }];
   }
 
-  #glance = () => ({ images: this.images });
+  #glance = (_, query) => ({
+    images: this.images.filter(({ os_hidden = false }) => os_hidden === query.has('os_hidden')),
+  });
 
   #placement = ([list, uuid, part], query) => {
     if (list === 'allocations') {

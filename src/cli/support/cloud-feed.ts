@@ -11,6 +11,8 @@ type Manner = Pick<SyncArguments, 'up_to_revision' | 'force' | 'dry_run' | 'part
 export class CloudFeed {
   /** A checksum of each guest that the daemon has as it was described. */
   #sent = new Map<string, number>();
+  /** The daemon's revision when that reading began. */
+  #sentRevision: number | undefined;
 
   async send(caller: Caller, reading: CloudReading, manner: Manner): Promise<Drift> {
     const { fleet, guests, unplaced, gone, isFull } = reading;
@@ -22,7 +24,14 @@ export class CloudFeed {
     const keep = { allocations: unplaced.concat(guests.filter(isKnown).map(({ instance }) => instance)) };
     // What a host can run is only a guess, so it must not replace what an import or the scheduler has told.
     const hosts = fleet.hosts!.map(({ supported_instances, ...host }) => host);
-    const main = await syncAll(caller, { ...manner, fleet: { ...fleet, hosts }, allocations, keep, gone });
+    const main = await syncAll(caller, {
+      ...manner,
+      fleet: { ...fleet, hosts },
+      allocations,
+      keep,
+      kept_revision: this.#sentRevision,
+      gone,
+    });
 
     const among = (ids: string[] = []) => Set.prototype.has.bind(new Set(ids));
     const add = (more: Pick<SyncArguments, 'fleet' | 'allocations'>) =>
@@ -43,6 +52,7 @@ export class CloudFeed {
 
     for (const id of drift.spared.concat(drift.errors.map(({ name }) => name))) sums.delete(id);
     this.#sent = sums;
+    this.#sentRevision = manner.up_to_revision;
     const isLost = among(counted.errors.map(({ name }) => name));
     const errors = drift.errors.map((failure) => {
       if (failure.kind !== 'allocations' || isLost(failure.name)) return failure;

@@ -40,12 +40,19 @@ export function* findAbsent(run: SyncRun, described: readonly string[]): Work<st
         const { instance } = claim;
         if (!wanted.has(instance) && !listed.has(instance)) absent.push(instance);
         // So that a guest that moves during a pause is not taken for absent on its next host.
-        else if (stateOf(claim) === 'active' && wanted.delete(instance)) listed.add(instance);
+        else if (isAsKept(run, claim) && wanted.delete(instance)) listed.add(instance);
       }
     });
     run.drift.wanted = [...wanted];
   }
   return absent;
+}
+
+/** Whether billet has not held or moved the guest since the caller last described it. */
+function isAsKept({ args }: SyncRun, claim: Claim): boolean {
+  return (
+    stateOf(claim) === 'active' && (claim.details?.moveRevision ?? 0) <= (args.kept_revision ?? Infinity)
+  );
 }
 
 /** The reading began before billet placed or moved the guest, or it is one host's and cannot tell how a move stands. */
