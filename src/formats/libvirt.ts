@@ -2,6 +2,7 @@ import { create } from 'xmlbuilder2';
 import { cpuTopology, type CpuTopology } from '../model/cpu-topology.js';
 import { formatCpuset, parseCpuset } from '../model/cpuset.js';
 import { invalid, quote } from '../model/errors.js';
+import { IS_UUID } from '../model/primitives.js';
 import type { InlineFlavor, InlineImage } from '../model/fleet.js';
 import { LARGEST_BASE_PAGE_KB } from '../model/host.js';
 import type { Allocation, PlacedCell, Placement } from '../model/placement.js';
@@ -24,7 +25,6 @@ export interface DomainOptions {
   arch?: string;
 }
 
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const PCI_ADDRESS = /^(?:([\da-f]{4,8}):)?([\da-f]{2}):([01][\da-f])\.([0-7])$/i;
 /** libvirt bars slashes and line breaks, and XML cannot hold the rest. */
 const UNFIT_FOR_NAME = /[/\p{Cc}\p{Cs}\uFFFE\uFFFF]/u;
@@ -60,7 +60,7 @@ export function renderDomain(guest: Guest, options: DomainOptions = {}): string 
   const domain = create().ele('domain', { type: 'kvm' });
   domain.ele('name').txt(asText(name));
   domain.ele({
-    ...(UUID.test(guest.instance) && { uuid: guest.instance }),
+    ...(IS_UUID.test(guest.instance) && { uuid: guest.instance }),
     memory: { '@unit': 'MiB', '#': flavor.ram },
     ...(Object.keys(backing).length > 0 && { memoryBacking: backing }),
     vcpu: {

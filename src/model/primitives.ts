@@ -35,6 +35,7 @@ export type Scalars = Readonly<Record<string, string | number | boolean>>;
 /** The spelling of a resource class or trait. */
 export const SYMBOL = '^[A-Z0-9_]{1,255}$';
 export const IS_SYMBOL = new RegExp(SYMBOL);
+export const IS_UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 export function textMap(scalars: Scalars = {}): Record<string, string> {
   return Object.fromEntries(Object.entries(scalars).map(([key, value]) => [key, String(value)]));

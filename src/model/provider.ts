@@ -19,6 +19,8 @@ export type Provider = Static<typeof Provider>;
 
 /** How Placement marks a sharing provider. */
 export const SHARING_TRAIT = 'MISC_SHARES_VIA_AGGREGATE';
+/** The largest amount in one of Placement's inventories. */
+export const MAX_INT = 2 ** 31 - 1;
 
 /** By resource class. */
 export type Amounts = Readonly<Record<string, number>>;

@@ -87,11 +87,7 @@ function versionIn(headers: IncomingHttpHeaders): number {
 }
 
 /** Throws whatever can be told without the fleet. */
-export function taskFor(
-  request: Omit<PlacementRequest, 'origin'>,
-  version: number,
-  caller: Caller,
-): Task<Answer> {
+function taskFor(request: Omit<PlacementRequest, 'origin'>, version: number, caller: Caller): Task<Answer> {
   const { method, query, headers, hasBody, json } = request;
   const type = mediaTypeOf(headers['content-type']);
   if (hasBody && type === '') throw new HttpError(400, 'a request with a body needs a Content-Type');

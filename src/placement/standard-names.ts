@@ -1,7 +1,7 @@
 // The names that every Placement knows: those of os-resource-classes 1.1.0, and of os-traits.
 const words = (text: string) => text.split(/\s+/);
 
-export const STANDARD_CLASSES: ReadonlySet<string> = new Set(
+export const OS_RESOURCE_CLASSES: ReadonlySet<string> = new Set(
   words(`VCPU MEMORY_MB DISK_GB PCI_DEVICE SRIOV_NET_VF NUMA_SOCKET NUMA_CORE NUMA_THREAD NUMA_MEMORY_MB
     IPV4_ADDRESS VGPU VGPU_DISPLAY_HEAD NET_BW_EGR_KILOBIT_PER_SEC NET_BW_IGR_KILOBIT_PER_SEC PCPU
     MEM_ENCRYPTION_CONTEXT FPGA PGPU NET_PACKET_RATE_KILOPACKET_PER_SEC
@@ -62,7 +62,7 @@ const TRAITS_BY_PREFIX = {
   STORAGE_DISK: `HDD SSD`,
 };
 
-export const STANDARD_TRAITS: ReadonlySet<string> = new Set(
+export const OS_TRAITS: ReadonlySet<string> = new Set(
   Object.entries(TRAITS_BY_PREFIX).flatMap(([prefix, rest]) =>
     words(rest).map((each) => `${prefix}_${each}`),
   ),

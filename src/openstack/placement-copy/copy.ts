@@ -2,15 +2,14 @@
 // was cut short is finished by running it again.
 import { isDeepStrictEqual } from 'node:util';
 import { conflict, invalid, quote } from '../../model/errors.js';
-import { sumOf, type Amounts } from '../../model/provider.js';
+import { chunksOf, IS_UUID } from '../../model/primitives.js';
+import { MAX_INT, sumOf, type Amounts } from '../../model/provider.js';
 import type { PlacementCall } from '../cloud.js';
 import { readContents, type ConsumerContents, type Contents, type ProviderContents } from './contents.js';
 
 const CONSUMERS_PER_WRITE = 100;
 /** From this microversion a consumer must be given a type. */
 const WITH_TYPES = 38;
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-const MAX_INT = 2 ** 31 - 1;
 const BOUNDLESS = {
   total: MAX_INT,
   reserved: 0,
@@ -44,7 +43,7 @@ export async function copyPlacement(
   const source = await readContents(from, 'the source');
   if (source.providers.size === 0)
     throw invalid('', 'the source has no providers, so there is nothing to copy');
-  const odd = [...source.consumers.keys()].find((id) => !UUID.test(id));
+  const odd = [...source.consumers.keys()].find((id) => !IS_UUID.test(id));
   if (odd !== undefined)
     throw invalid('', `Placement takes only UUIDs as consumers; release the guest ${quote(odd)} first`);
 
@@ -138,13 +137,8 @@ class Copy {
     for (const isTyped of [true, false]) {
       const like = writes.filter(([, { consumer_type }]) => (consumer_type !== undefined) === isTyped);
       const version = isTyped ? WITH_TYPES : Math.min(this.target.version, WITH_TYPES - 1);
-      for (let at = 0; at < like.length; at += CONSUMERS_PER_WRITE)
-        await this.to(
-          'POST',
-          '/allocations',
-          version,
-          Object.fromEntries(like.slice(at, at + CONSUMERS_PER_WRITE)),
-        );
+      for (const some of chunksOf(like, CONSUMERS_PER_WRITE))
+        await this.to('POST', '/allocations', version, Object.fromEntries(some));
     }
     for (const [id] of missing) this.written.consumers.add(id);
     for (const uuid of tight) await this.set(uuid, 'inventories', inventoriesOf(uuid));

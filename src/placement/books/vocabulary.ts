@@ -4,7 +4,7 @@ import type { FleetState } from '../../fleet/state.js';
 import { conflict, invalid, notFound, quote, tooLarge } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { SHARING_TRAIT } from '../../model/provider.js';
-import { STANDARD_CLASSES, STANDARD_TRAITS } from '../standard-names.js';
+import { OS_RESOURCE_CLASSES, OS_TRAITS } from '../standard-names.js';
 import type { Books } from './books.js';
 
 const CUSTOM = /^CUSTOM_[A-Z0-9_]{1,248}$/;
@@ -91,7 +91,7 @@ function* traitsInUse({ state: { hosts, providers }, directory }: Books): Iterab
 export const CLASSES = new Vocabulary(
   'resource class',
   'custom_classes',
-  STANDARD_CLASSES,
+  OS_RESOURCE_CLASSES,
   cached(classesInUse),
 );
-export const TRAITS = new Vocabulary('trait', 'custom_traits', STANDARD_TRAITS, cached(traitsInUse));
+export const TRAITS = new Vocabulary('trait', 'custom_traits', OS_TRAITS, cached(traitsInUse));

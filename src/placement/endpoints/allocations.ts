@@ -12,8 +12,10 @@ import { findCandidates } from '../candidates/find.js';
 import { readCandidateRequest } from '../candidates/request.js';
 import { uuidIn } from '../query.js';
 import { normalId, UUID_PATTERN } from '../uuid.js';
-import { bodyReader, checkGeneration, Entries, Generation, providerOf, Uuid } from './endpoint.js';
+import { bodyReader, Generation, Uuid } from './bodies.js';
 import type { Answer, Call, Endpoint } from './endpoint.js';
+import { Entries } from './entries.js';
+import { checkGeneration, providerOf } from './one-provider.js';
 import { AllInventories, inventoriesToStore } from './inventories.js';
 
 type From = (first: number, fields: TProperties) => TProperties;

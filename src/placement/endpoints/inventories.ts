@@ -2,22 +2,16 @@ import { Type } from '@sinclair/typebox';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { Inventory } from '../../model/host.js';
 import { MapOf, optional, own, Strict, SYMBOL } from '../../model/primitives.js';
+import { MAX_INT } from '../../model/provider.js';
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { checkUnused, inventoriesOf, updateProvider, type Inventories } from '../books/provider-edits.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
 import { CLASSES } from '../books/vocabulary.js';
-import {
-  bodyReader,
-  checkGeneration,
-  Generation,
-  providerOf,
-  Replacing,
-  withGeneration,
-} from './endpoint.js';
-import type { Answer, Call, Endpoint, Replacement } from './endpoint.js';
+import { bodyReader, Generation } from './bodies.js';
+import type { Answer, Call, Endpoint } from './endpoint.js';
+import { checkGeneration, providerOf, Replacing, withGeneration, type Replacement } from './one-provider.js';
 
-const MAX_INT = 2 ** 31 - 1;
 const atLeast = (minimum: number) => Type.Integer({ minimum, maximum: MAX_INT });
 
 const FIELDS = {

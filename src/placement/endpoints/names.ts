@@ -7,8 +7,9 @@ import { updateProvider } from '../books/provider-edits.js';
 import type { ResourceProvider } from '../books/resource-provider.js';
 import { CLASSES, TRAITS, type Vocabulary } from '../books/vocabulary.js';
 import { Query } from '../query.js';
-import { bodyReader, checkGeneration, PREFIX, providerOf, Replacing, withGeneration } from './endpoint.js';
-import type { Answer, Call, Endpoint, Replacement } from './endpoint.js';
+import { bodyReader } from './bodies.js';
+import { PREFIX, type Answer, type Call, type Endpoint } from './endpoint.js';
+import { checkGeneration, providerOf, Replacing, withGeneration, type Replacement } from './one-provider.js';
 
 const readName = bodyReader<{ name: string }>(() => Strict({ name: Name }));
 const readTraits = bodyReader<Replacement & { traits: string[] }>(() => Replacing({ traits: Names }));

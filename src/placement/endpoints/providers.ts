@@ -9,8 +9,10 @@ import type { ResourceProvider } from '../books/resource-provider.js';
 import { CLASSES, TRAITS } from '../books/vocabulary.js';
 import { meets, namesIn, Query } from '../query.js';
 import { normalId } from '../uuid.js';
-import { bodyReader, checkGeneration, Entries, PREFIX, providerOf, Replacing, Uuid } from './endpoint.js';
-import type { Answer, Call, Endpoint, Replacement } from './endpoint.js';
+import { bodyReader, Uuid } from './bodies.js';
+import { PREFIX, type Answer, type Call, type Endpoint } from './endpoint.js';
+import { Entries } from './entries.js';
+import { checkGeneration, providerOf, Replacing, type Replacement } from './one-provider.js';
 
 const FILTERS = { name: 0, uuid: 0, member_of: 3, resources: 4, in_tree: 14, required: 18 };
 const LINKS = Object.entries({

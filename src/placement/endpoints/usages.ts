@@ -1,12 +1,13 @@
 import { PROJECT } from '../../fleet/claims/claim-record.js';
 import { invalid } from '../../model/errors.js';
-import { own, SYMBOL } from '../../model/primitives.js';
+import { IS_SYMBOL, own } from '../../model/primitives.js';
 import { sumOf, type Amounts } from '../../model/provider.js';
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { heldBy, NOBODY, typeOf, UNKNOWN_TYPE, userOf } from '../books/consumers.js';
 import { Query } from '../query.js';
-import { providerOf, withGeneration, type Answer, type Call, type Endpoint } from './endpoint.js';
+import type { Answer, Call, Endpoint } from './endpoint.js';
+import { providerOf, withGeneration } from './one-provider.js';
 
 const FILTERS = { project_id: 9, user_id: 9, consumer_type: 38 };
 const ALL_TYPES = 'all';
@@ -28,7 +29,7 @@ function* ofProject(books: Books, { query: text, version }: Call): OpWork<Answer
   if (project === undefined) throw invalid('', 'the query needs a project_id');
   for (const key of query.keys)
     if (!/^.{1,255}$/su.test(query.last(key)!)) throw invalid('', `${key} must have 1 to 255 characters`);
-  if (type !== undefined && type !== ALL_TYPES && type !== UNKNOWN_TYPE && !new RegExp(SYMBOL).test(type))
+  if (type !== undefined && type !== ALL_TYPES && type !== UNKNOWN_TYPE && !IS_SYMBOL.test(type))
     throw invalid('', 'consumer_type must be all, unknown, or capital letters, digits and underscores');
 
   const { claims } = books.state.ledger;
