@@ -165,3 +165,11 @@ export interface Entry extends Records {
   /** Only in an entry that was read from a store, and not from format 1. */
   readonly departures?: readonly Departure[];
 }
+
+/** A provider's generation in Placement's API: the last one recorded, and more if `editedAt` is a later revision. */
+export function providerGeneration(
+  record: ObjectRecord<'provider_generations'> | undefined,
+  editedAt: number,
+): number {
+  return (record?.value!.generation ?? 0) + Math.max(0, editedAt - (record?.generation ?? 0));
+}

@@ -86,6 +86,55 @@ test("an edit by billet's own API makes a generation stale", async () => {
   assert.equal(stale.error.code, 'placement.concurrent_update');
 });
 
+test("a host's generation rises when billet's own API changes its aggregates, and no other's does", async () => {
+  const { engine, api } = cloudOf();
+  const [a] = [await api.add('a', { totals }), await api.add('b', { totals })];
+  const generations = async () => Object.values(await api.books()).map(({ generation }) => generation);
+  engine.call('apply', { fleet: { aggregates: [{ name: 'tenant', hosts: ['a'] }] } });
+  const stale = { aggregates: [], resource_provider_generation: 1 };
+  assert.equal((await api.send(`PUT /resource_providers/${a}/aggregates`, stale)).status, 409);
+  engine.call('apply', { fleet: { aggregates: [{ name: 'tenant', hosts: ['a', 'b'] }] } });
+  assert.deepEqual(await generations(), [2, 2]);
+  engine.call('remove', { aggregates: ['tenant'], hosts: ['b'] });
+  assert.deepEqual(await generations(), [3]);
+});
+
+test("a consumer's generation rises at a retry, and at each end of a move", async () => {
+  const { engine, api } = await withGuest({ vcpus: 1, ram: 512 });
+  const generation = async () => (await api.must(`GET /allocations/${GUEST}`)).consumer_generation;
+  const move = ['move', { instance: GUEST, kind: 'migrate' }];
+  const ends = ['confirm', 'revert'].flatMap((op) => [move, [op, { instances: [GUEST] }]]);
+  for (const [op, args] of [['retry', { instance: GUEST, attempt: 0 }], ...ends]) {
+    const before = await generation();
+    engine.call(op, args);
+    assert.ok((await generation()) > before, op);
+  }
+});
+
+test('a guest whose UUID is in capitals is not written as a second consumer', async () => {
+  const { engine, api, a } = await withGuest();
+  const id = 'ABCDEF00-0000-4000-8000-000000000000';
+  engine.call('schedule', { requests: [{ instances: [id], flavor: { vcpus: 1, ram: 512 } }] });
+  const held = { [a.uuid]: { VCPU: 2 } };
+  assert.equal((await api.send(`PUT /allocations/${id}`, writeOf(held))).status, 409);
+  assert.equal((await api.claim(id, held)).status, 204);
+  assert.deepEqual(Object.keys((await api.books()).a.allocations).sort(), [GUEST, id]);
+});
+
+test('a hold still lapses after its host is renamed', async () => {
+  let time = 0;
+  const { engine, api } = cloudOf({}, {}, { now: () => time });
+  const a = await api.add('a', { totals });
+  engine.call('schedule', {
+    requests: [{ instances: [GUEST], flavor: { vcpus: 1, ram: 1 }, hold_ms: 1000 }],
+  });
+  await api.must(`PUT /resource_providers/${a}`, { name: 'c' });
+  assert.equal(allocationsIn(engine)[0].expires_at, 1000);
+  time = 1001;
+  engine.tick();
+  assert.deepEqual(allocationsIn(engine), []);
+});
+
 test('a new name keeps the UUID, the aggregates, the labels and the pins', async () => {
   const { engine, api, a } = await withGuest();
   const [before] = allocationsIn(engine);

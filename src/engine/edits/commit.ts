@@ -10,6 +10,7 @@ import type { Core } from '../core.js';
 import { checkEdits } from './checks.js';
 import type { Edit } from './edit.js';
 import { NORMAL_FORMS } from './normal-forms.js';
+import { generationChanges } from './provider-generations.js';
 
 export function putOf<K extends Kind>(kind: K, given: FleetObject<K>, path: string): Edit<K> {
   const value = within(path, () => NORMAL_FORMS[kind](given));
@@ -24,7 +25,6 @@ export function commitEdits(core: Core, edits: readonly Edit[]): void {
 export function* commitEditsInSteps(core: Core, edits: readonly Edit[]): Steps {
   const effective: Edit[] = [];
   const changes: ObjectChange[] = [];
-  const generations = core.state.catalog.provider_generations;
   let { nextRank } = core.hosts;
   for (const edit of edits) {
     yield MIDWAY;
@@ -36,13 +36,10 @@ export function* commitEditsInSteps(core: Core, edits: readonly Edit[]): Steps {
     const registration = kind === 'hosts' && value && { rank: old?.rank ?? nextRank++, reporting };
     const record = compact({ kind, key, generation: core.transaction.nextRevision, value, ...registration });
     changes.push({ record: record as ObjectRecord, previous: old });
-    const counted = !value && (kind === 'hosts' || kind === 'providers') && generations.get(key);
-    if (counted)
-      changes.push({ record: { kind: counted.kind, key, generation: record.generation }, previous: counted });
   }
   if (effective.length === 0) return;
   yield* checkEdits(core, effective);
-  yield* core.transaction.putObjectsInSteps(changes);
+  yield* core.transaction.putObjectsInSteps(changes.concat(yield* generationChanges(core, effective)));
 }
 
 export function countsOf(edits: readonly Edit[]): Record<Kind, number> {

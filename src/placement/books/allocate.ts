@@ -6,7 +6,15 @@ import type { Claim } from '../../model/records.js';
 import type { OpWork } from '../../scheduler/work.js';
 import { normalId } from '../uuid.js';
 import type { Books } from './books.js';
-import { claimFor, generationOf, holdingsOf, NOBODY, writesOf, type Holdings } from './consumers.js';
+import {
+  claimFor,
+  consumerId,
+  generationOf,
+  holdingsOf,
+  NOBODY,
+  writesOf,
+  type Holdings,
+} from './consumers.js';
 import type { ResourceProvider } from './resource-provider.js';
 import { CLASSES } from './vocabulary.js';
 
@@ -25,7 +33,7 @@ export function* allocate(books: Books, writes: Readonly<Record<string, Consumer
   const changes: { id: string; write: ConsumerWrite; old: Claim | undefined; holdings: Holdings }[] = [];
   const touched = new Set<ResourceProvider>();
   const demands: { provider: ResourceProvider; resource: string; usedBefore: number }[] = [];
-  for (const [id, write] of distinct(writes, 'consumer')) {
+  for (const [id, write] of distinct(writes, 'consumer', (given) => consumerId(books, given))) {
     if (books.mustPause) yield* books.pause();
     const old = state.ledger.get(id);
     checkConsumer(id, write, old);
@@ -61,11 +69,15 @@ export function* allocate(books: Books, writes: Readonly<Record<string, Consumer
   return changes.filter(({ old, holdings }) => old === undefined && holdings.size > 0).length;
 }
 
-/** By UUID in its usual spelling. */
-export function distinct<T>(byId: Readonly<Record<string, T>>, noun: string): Map<string, T> {
+/** By UUID, in its usual spelling unless `idOf` gives another. */
+export function distinct<T>(
+  byId: Readonly<Record<string, T>>,
+  noun: string,
+  idOf = normalId,
+): Map<string, T> {
   const found = new Map<string, T>();
   for (const key in byId) {
-    const id = normalId(key);
+    const id = idOf(key);
     if (found.size === found.set(id, byId[key]!).size) throw invalid('', `the ${noun} ${id} is named twice`);
   }
   return found;

@@ -4,7 +4,7 @@ import type { Core } from '../../engine/core.js';
 import { hasBit } from '../../fleet/bitmap.js';
 import type { FleetState } from '../../fleet/state.js';
 import { compact } from '../../model/primitives.js';
-import type { ObjectRecord } from '../../model/records.js';
+import { providerGeneration, type ObjectRecord } from '../../model/records.js';
 import { MIDWAY } from '../../model/steps.js';
 import { SLICE_MS, type OpWork } from '../../scheduler/work.js';
 import { Directory } from './directory.js';
@@ -62,10 +62,8 @@ export class Books {
     }
   }
 
-  /** What this API last made it, and more if billet's own has edited the provider since. */
   generationOf({ name, listing }: ResourceProvider): number {
-    const record = this.state.catalog.provider_generations.get(name);
-    return (record?.value!.generation ?? 0) + Math.max(0, listing.revision - (record?.generation ?? 0));
+    return providerGeneration(this.state.catalog.provider_generations.get(name), listing.revision);
   }
 
   /** Adds 1 to the generation of each. */

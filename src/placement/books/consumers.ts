@@ -7,6 +7,7 @@ import { remainder, sumOf, type Allocations, type Amounts } from '../../model/pr
 import { Claim, type ClaimDetails, type GuestSpec } from '../../model/records.js';
 import { allocationsOf, arrivalOf, resourcesOf } from '../../model/views.js';
 import type { OpWork } from '../../scheduler/work.js';
+import { normalId } from '../uuid.js';
 import type { Books } from './books.js';
 import type { ResourceProvider } from './resource-provider.js';
 
@@ -21,9 +22,17 @@ export const userOf = ({ details }: Claim) => details?.consumer?.user ?? NOBODY;
 export const typeOf = ({ details }: Claim) => details?.consumer?.type ?? UNKNOWN_TYPE;
 export const writesOf = ({ details }: Claim) => details?.consumer?.writes ?? 1;
 
-/** It also rises when billet's own API moves the guest or retries it. */
+/** It also rises when billet's own API begins or ends a move of the guest, or retries it. */
 export function generationOf(claim: Claim): number {
-  return writesOf(claim) + (claim.details?.moveRevision ?? 0) + (claim.details?.retried?.attempt ?? 0);
+  const { move, moveRevision, retried } = claim.details ?? {};
+  const ofMoves = moveRevision === undefined ? 0 : 2 * moveRevision + (move ? 0 : 1);
+  return writesOf(claim) + ofMoves + (retried?.hosts.length ?? 0);
+}
+
+/** Placement respells a UUID, but billet's own API takes any text as an id and keeps it as it is. */
+export function consumerId({ state }: Books, given: string): string {
+  const normal = normalId(given);
+  return normal !== given && state.ledger.get(given) ? given : normal;
 }
 
 /** By provider's name. A moving guest holds both its claims. */

@@ -6,6 +6,7 @@ import { conflict, quote, tooLarge } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
+import { compact } from '../../model/primitives.js';
 import { SHARING_TRAIT } from '../../model/provider.js';
 import type { Claim } from '../../model/records.js';
 import { allocationsOf } from '../../model/views.js';
@@ -112,7 +113,9 @@ function putBack(books: Books, old: Claim, renamed: (name: string) => string): v
   const holdings = new Map(held.map(([name, amounts]) => [books.directory.named(renamed(name))!, amounts]));
   const owner = { project: old.project, consumer: old.details?.consumer };
   const claim = claimFor(books, old.instance, holdings, old.with({ host: renamed(old.host) }), owner);
-  books.core.transaction.put(claim);
+  // Unlike a write to the consumer, this is no sign that it runs.
+  const { expiresAt, hasRun } = old.details ?? {};
+  books.core.transaction.put(claim.with({ details: compact({ ...claim.details, expiresAt, hasRun }) }));
   books.state.ledger.suspect(books.state.ledger.rowOf(old.instance)!);
 }
 

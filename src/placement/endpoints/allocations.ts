@@ -6,12 +6,20 @@ import type { Amounts } from '../../model/provider.js';
 import type { OpWork } from '../../scheduler/work.js';
 import { allocate, distinct, type ConsumerWrite } from '../books/allocate.js';
 import type { Books } from '../books/books.js';
-import { eachConsumerOf, generationOf, holdingsOf, projectOf, typeOf, userOf } from '../books/consumers.js';
+import {
+  consumerId,
+  eachConsumerOf,
+  generationOf,
+  holdingsOf,
+  projectOf,
+  typeOf,
+  userOf,
+} from '../books/consumers.js';
 import { inventoriesOf, updateProvider } from '../books/provider-edits.js';
 import { findCandidates } from '../candidates/find.js';
 import { readCandidateRequest } from '../candidates/request.js';
 import { uuidIn } from '../query.js';
-import { normalId, UUID_PATTERN } from '../uuid.js';
+import { UUID_PATTERN } from '../uuid.js';
 import { bodyReader, Generation, Uuid } from './bodies.js';
 import type { Answer, Call, Endpoint } from './endpoint.js';
 import { Entries } from './entries.js';
@@ -87,16 +95,16 @@ function* write(books: Books, writes: Writes): OpWork<Answer> {
 }
 
 function* replace(books: Books, call: Call): OpWork<Answer> {
-  const id = uuidIn('a consumer', call.path[0]!);
+  const id = call.path[0]!;
+  uuidIn('a consumer', id);
   if (call.version >= 12) return yield* write(books, { [id]: readOne(call) });
   const body = readListed(call);
   const allocations = Object.fromEntries(body.allocations.map((each) => [each.resource_provider.uuid, each]));
   return yield* write(books, { [id]: { ...body, allocations } });
 }
 
-/** billet's own API takes any text as an id. */
-function claimIn({ state: { ledger } }: Books, { path: [id] }: Call) {
-  return ledger.get(id!) ?? ledger.get(normalId(id!));
+function claimIn(books: Books, { path: [id] }: Call) {
+  return books.state.ledger.get(consumerId(books, id!));
 }
 
 function show(books: Books, call: Call): Answer {
