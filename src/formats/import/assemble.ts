@@ -12,7 +12,13 @@ import { withNodeNames, withServices } from './host-names.js';
 import { hostOf } from './host.js';
 import { joinListings } from './listings.js';
 import { withOwners } from './owners.js';
-import { diskPoolFinder, onHosts, placementAggregates, splitProviders } from './providers.js';
+import {
+  diskPoolFinder,
+  onHosts,
+  placementAggregates,
+  splitProviders,
+  withProviderUuids,
+} from './providers.js';
 import { rehearse } from './rehearsal.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';
@@ -44,7 +50,8 @@ export function assemble(read: Reading[], options: ImportOptions, warnings: Warn
   ) {
     warnings.add('--name', 'it is not used, since each file or folder names its own hosts');
   }
-  const hosts = withServices(hostsOf(listed, readings, providers, options, warnings), found);
+  const described = hostsOf(listed, readings, providers, options, warnings);
+  const hosts = withProviderUuids(withServices(described, found), found);
   const flavors = byName(
     found.flatMap((reading) => reading.flavors ?? []),
     'flavor',

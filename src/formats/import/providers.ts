@@ -48,7 +48,7 @@ export function splitProviders(readings: Reading[], name: string | undefined, wa
         inventory,
         traits,
       });
-    if (!aggregates) warn('no file has its aggregates, so it serves no host');
+    if (!aggregates?.length) warn('no file puts it in an aggregate, so it serves no host');
     const others = traits!.filter((trait) => trait !== SHARING_TRAIT);
     return compact({ name: each, uuid, shared_with: aggregates ?? [], inventory, traits: others });
   });
@@ -65,6 +65,18 @@ function stemOf(file: string, known: ReadonlyMap<string, ListedProvider>): strin
   const parts = file.split('.');
   const stems = parts.map((_, at) => parts.slice(0, at + 1).join('.'));
   return stems.findLast((stem) => known.has(stem)) ?? shortName(file);
+}
+
+/** Nova knows a host by its provider's UUID. The one in `virsh capabilities` is only the machine's. */
+export function withProviderUuids(hosts: Host[], readings: Reading[]): Host[] {
+  const roots = readings.flatMap(({ providerList = [] }) => providerList.filter(({ parent }) => !parent));
+  const find = hostFinder(hosts);
+  const byHost = groupBy(roots, ({ name }) => find(name));
+  return hosts.map((host) => {
+    const alike = byHost.get(host.name) ?? [];
+    const root = alike.length === 1 ? alike[0] : alike.find(({ name }) => name === host.name);
+    return root ? { ...host, uuid: root.uuid } : host;
+  });
 }
 
 /** With each host under the name that it has in the fleet. A fleet that stands alone cannot refer to a daemon's hosts. */

@@ -40,6 +40,10 @@ const each = (change) => Object.fromEntries(Object.entries(LISTINGS).map(change)
 const forms = {
   JSON: LISTINGS,
   CSV: each(([path, list]) => [path, csv(list)]),
+  'CSV with a column of notes': {
+    ...LISTINGS,
+    'providers.json': csv(rows.map((row) => ({ ...row, notes: 'x' }))),
+  },
   tables: each(([path, list]) => [path, table(list)]),
   "the API's replies": {
     ...LISTINGS,
@@ -53,8 +57,8 @@ for (const [name, files] of Object.entries(forms)) {
   test(`children and pools are read from ${name}`, async () => {
     const result = await imported(files, { standsAlone: true });
     assert.deepEqual(
-      result.fleet.hosts.map(({ name }) => name),
-      ['cn1.example'],
+      result.fleet.hosts.map(({ name, uuid }) => [name, uuid]),
+      [['cn1.example', CN1]],
     );
     const flavor = { vcpus: 1, ram: 1, disk: 30, extra_specs: { 'resources:VGPU': '1' } };
     const [{ placements }] = loaded(result).call('schedule', { requests: [{ instances: ['vm'], flavor }] });
@@ -79,6 +83,9 @@ for (const [name, pattern, warning] of gaps) {
   test(`an import without ${name} says so`, async () =>
     assertWarns(await imported(without(pattern), { standsAlone: true }), warning));
 }
+
+test('a pool whose list of aggregates is empty is warned of', async () =>
+  assertWarns(await imported({ ...LISTINGS, 'ceph/aggregates': '"uuid"\n' }), /ceph.*serves no host/));
 
 test('a host of a pool is not said to lack a disk, and one that is given its own too is warned of', async () => {
   assert.deepEqual((await imported(LISTINGS)).warnings, []);

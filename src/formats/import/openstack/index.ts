@@ -86,7 +86,7 @@ const KINDS: Kind[] = [
 ];
 
 /** No sheet of hosts has these columns, so a listing that has one is known whatever was added to it. */
-const CLIENT_ONLY = ['is_public', 'ephemeral', 'members', 'hosts'];
+const CLIENT_ONLY = ['is_public', 'ephemeral', 'members', 'hosts', 'parent_provider_uuid'];
 
 const kindOf = (entry: Entry) => KINDS.find(({ isLike }) => isLike(entry));
 
