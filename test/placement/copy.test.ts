@@ -102,6 +102,8 @@ test('a copy that could do harm is refused before it writes', async () => {
   );
   const old = async () => ({ versions: [{ max_version: '1.21' }] });
   await assert.rejects(copyPlacement(old, callOf(target), true), /"1.21", and a copy needs 1.28/);
+  const odd = cloudOf({ hosts: [{ name: 'a', traits: ['FAST'] }] }).api;
+  await assert.rejects(copy(odd, target, true), /lacks \/traits\/FAST.*take it off "a"/);
   const flavor = { vcpus: 1, ram: 1, extra_specs: { 'resources:MEMORY_MB': '0' } };
   engine.call('schedule', { requests: [{ instances: ['web/1'], flavor }] });
   await assert.rejects(copy(api, target, true), /release the guest "web\/1" first/);

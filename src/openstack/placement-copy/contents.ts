@@ -29,7 +29,7 @@ export interface ConsumerContents {
 export interface Contents {
   /** The microversion that it was read in. */
   readonly version: number;
-  /** The custom names, as paths such as `/traits/CUSTOM_A`. */
+  /** Of classes and traits, as paths such as `/traits/CUSTOM_A`. */
   readonly names: ReadonlySet<string>;
   /** Both by UUID. */
   readonly providers: ReadonlyMap<string, ProviderContents>;
@@ -93,5 +93,5 @@ export async function readContents(call: PlacementCall, whose: string): Promise<
     ...classes.map(({ name }) => `/resource_classes/${name}`),
     ...traits.map((name) => `/traits/${name}`),
   ];
-  return { version, names: new Set(paths.filter((path) => path.includes('/CUSTOM_'))), providers, consumers };
+  return { version, names: new Set(paths), providers, consumers };
 }

@@ -46,12 +46,31 @@ export async function copyPlacement(
   const odd = [...source.consumers.keys()].find((id) => !IS_UUID.test(id));
   if (odd !== undefined)
     throw invalid('', `Placement takes only UUIDs as consumers; release the guest ${quote(odd)} first`);
+  checkNames(source, target);
 
   const copy = new Copy(source, target, to);
   await copy.deleteStale();
   await copy.writeProviders();
   await copy.writeConsumers();
   return copy.counts;
+}
+
+const isCustom = (path: string) => path.includes('/CUSTOM_');
+
+/** Only custom names can be added. billet's own API takes any name, and later releases have more standard ones. */
+function checkNames(source: Contents, target: Contents): void {
+  for (const { name, inventories, traits } of source.providers.values()) {
+    const paths = [
+      ...Object.keys(inventories).map((each) => `/resource_classes/${each}`),
+      ...traits.map((each) => `/traits/${each}`),
+    ];
+    const unknown = paths.find((path) => !isCustom(path) && !target.names.has(path));
+    if (unknown)
+      throw invalid(
+        '',
+        `the target lacks ${unknown}, and only CUSTOM_ names can be added; take it off ${quote(name)} first`,
+      );
+  }
 }
 
 /** It writes one call at a time: Placement refuses concurrent writes that touch one provider. */
@@ -104,7 +123,8 @@ class Copy {
   }
 
   async writeProviders(): Promise<void> {
-    for (const path of this.source.names) if (!this.target.names.has(path)) await this.call('PUT', path);
+    for (const path of this.source.names)
+      if (isCustom(path) && !this.target.names.has(path)) await this.call('PUT', path);
     for (const [uuid, wanted] of parentsFirst(this.source)) {
       const { name, parent } = wanted;
       if (!this.providers.has(uuid)) {
