@@ -208,8 +208,10 @@ export class Auditor {
   private readonly guests = new Map();
 
   take({ revision, objects, released, lapsed, claims }) {
-    for (const { kind, key, value } of objects)
-      value ? this.objects[kind]?.set(key, value) : this.objects[kind]?.delete(key);
+    for (const { kind, key, value } of objects) {
+      if (value) this.objects[kind]?.set(key, value);
+      else this.objects[kind]?.delete(key);
+    }
     for (const id of [...released, ...lapsed]) assert.ok(this.guests.delete(id), `${id} was released twice`);
     for (const claim of claims)
       this.guests.set(claim.instance, { ...allocationOf(claim), reused: claim.details?.move?.reused });
