@@ -126,15 +126,14 @@ test('what is remembered of trees changes no answer', async () => {
     );
     for (let step = 0; step < 25; step++) {
       await operator.step();
-      for (const query of ['resources=VCPU:2,VGPU:1', 'resources=DISK_GB:10&resources1=MEMORY_MB:512']) {
-        const answerOf = async (each) => {
-          const answer = await each.must(`GET /allocation_candidates?${query}`);
-          return [
-            answer.allocation_requests.map((one) => JSON.stringify(one)).sort(),
-            answer.provider_summaries,
-          ];
-        };
-        const afresh = new Api(performOn(new Engine({ saved, now })));
+      if (step % 7 === 6) engine.usePolicy({ enabled_filters: ['CoreFilter'], cpu_allocation_ratio: 1 + (step % 4) });
+      const afresh = new Api(performOn(new Engine({ saved, now, policy: engine.policy })));
+      for (const query of [
+        'resources=VCPU:2,VGPU:1',
+        'resources=VCPU:1&limit=2',
+        'resources=DISK_GB:10&resources1=MEMORY_MB:512&limit=5',
+      ]) {
+        const answerOf = (each) => each.must(`GET /allocation_candidates?${query}`);
         assert.deepEqual(await answerOf(api), await answerOf(afresh));
       }
     }
@@ -217,4 +216,21 @@ test('hosts may come and go at every pause of a search', async (t) => {
   assert.ok(gone > 5 && allocation_requests.length >= 20 * 6);
   for (const id of allocation_requests.flatMap(({ allocations }) => Object.keys(allocations)))
     assert.ok(provider_summaries[provider_summaries[id].root_provider_uuid]);
+});
+
+test('a provider that appears during a search of its tree is found by the next', async (t) => {
+  const query = `resources=VCPU:1&in_tree=${uuid(5)}`;
+  let looks;
+  t.mock.method(performance, 'now', () => (--looks > 0 ? 0 : 100));
+  const fleet = { providers: [{ name: 'child', uuid: uuid(5), parent: 'a' }] };
+  for (let pauseAt = 1; pauseAt < 12; pauseAt++) {
+    looks = Infinity;
+    const { engine, api } = cloudOf({ hosts: [{ name: 'a', inventory: sizes({ VCPU: 8 }) }] });
+    await api.must('GET /traits');
+    looks = pauseAt;
+    const addChild = () => engine.call('apply', { fleet });
+    await new Api(performOn(engine, addChild)).must(`GET /allocation_candidates?${query}`);
+    addChild();
+    assert.equal((await candidates(api, query)).length, 1);
+  }
 });

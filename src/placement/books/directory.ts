@@ -67,8 +67,8 @@ export class Directory {
     return found?.uuid === uuid ? found : undefined;
   }
 
-  atRow(row: number): ResourceProvider | undefined {
-    return this.byRow[row];
+  hostsByRow(): (ResourceProvider | undefined)[] {
+    return this.byRow.slice();
   }
 
   /** Hosts first, in the order of their registration. */

@@ -1,7 +1,7 @@
 import type { ResourceProvider } from './resource-provider.js';
 
-const MOST_TEXTS = 8;
-const LONGEST_TEXT = 16 * 1024;
+/** Of all that one tree keeps, keys included. */
+const MOST_CHARACTERS = 16 * 1024;
 
 /**
  * A root and all below it, at one state of their use. A cloud asks the same few questions again and again, and few
@@ -9,6 +9,7 @@ const LONGEST_TEXT = 16 * 1024;
  */
 export class Tree {
   private readonly texts = new Map<string, string>();
+  private characters = 0;
 
   constructor(
     /** Its root first. */
@@ -22,8 +23,13 @@ export class Tree {
   }
 
   remember(key: string, text: string): string {
-    if (this.texts.size === MOST_TEXTS) this.texts.clear();
-    if (text.length <= LONGEST_TEXT) this.texts.set(key, text);
+    const characters = key.length + text.length;
+    if (characters > MOST_CHARACTERS) return text;
+    if ((this.characters += characters) > MOST_CHARACTERS) {
+      this.texts.clear();
+      this.characters = characters;
+    }
+    this.texts.set(key, text);
     return text;
   }
 }

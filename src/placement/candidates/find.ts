@@ -58,8 +58,10 @@ export function* findCandidates(books: Books, request: CandidateRequest): OpWork
   // Most answers are full after one round, so a tree gets a search of its own only in the second.
   let round: { members: readonly ResourceProvider[]; first: string; each?: TreeSearch }[] = [];
   const nextRoot = yield* rankedRoots(books, request);
+  // Which tree `in_tree` means depends on other trees, and before 1.29 a summary is not of a whole tree.
+  const mayRemember = request.version >= 29 && groups.every(({ inTree }) => inTree === undefined);
   const standsAlone = ({ members }: Tree) =>
-    request.version >= 29 && !members[0]!.listing.isSharing && poolsOf(books, members).length === 0;
+    mayRemember && !members[0]!.listing.isSharing && poolsOf(books, members).length === 0;
 
   /** Takes a few trees' remembered candidates. It stops at a tree that must be searched, and gives it. */
   function takeRemembered(): Tree | 'more' | 'done' {
