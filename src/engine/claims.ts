@@ -2,7 +2,7 @@
 import { NO_ROW } from '../fleet/claims/host-lists.js';
 import { BilletError, conflict, quote } from '../model/errors.js';
 import type { Arguments } from '../model/ops.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Claim, ClaimDetails } from '../model/records.js';
 import type { Acknowledgement } from '../model/results.js';
 import type { Work } from '../scheduler/work.js';

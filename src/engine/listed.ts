@@ -9,7 +9,7 @@ import { FIRST_POOL, MEMORY_USED, VCPUS_FLOATING } from '../fleet/topology.js';
 import { formatCpuset } from '../model/cpuset.js';
 import { BilletError } from '../model/errors.js';
 import type { Kind } from '../model/fleet.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Listed } from '../model/results.js';
 import type { Core } from './core.js';
 import { zoneOf } from './host-choice.js';

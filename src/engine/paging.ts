@@ -1,6 +1,6 @@
 import { invalid, quote } from '../model/errors.js';
 import { DEFAULT_PAGE_ITEMS, LIMITS } from '../model/limits.js';
-import { jsonBytes } from '../model/primitives.js';
+import { jsonBytes } from '../model/values.js';
 import type { Work } from '../scheduler/work.js';
 import type { Core } from './core.js';
 

@@ -1,6 +1,6 @@
 // Claims hosts for the instances of one request. The claims are left for the caller to keep or roll back.
 import { GIVE_BACK, TAKE } from '../fleet/charge.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import { Claim, type ClaimDetails } from '../model/records.js';
 import type { Request } from '../model/request.js';
 import type { Outcome } from '../model/results.js';

@@ -1,7 +1,7 @@
 // The state in small parts, read while it changes. Whatever stays as it is throughout is met; the entries since have
 // the rest. The daemon's own snapshots are made from a fork instead.
 import type { FleetState } from '../fleet/state.js';
-import { chunksOf } from '../model/primitives.js';
+import { chunksOf } from '../model/values.js';
 import type { ObjectRecord, Records } from '../model/records.js';
 
 const HOSTS_PER_PART = 16;

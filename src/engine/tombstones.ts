@@ -4,7 +4,7 @@ import type { FleetState } from '../fleet/state.js';
 import type { ObjectChange, Transaction } from '../fleet/transaction.js';
 import { conflict, quote, tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { ObjectRecord, Tombstone } from '../model/records.js';
 
 const SWEPT_PER_TICK = 2048;

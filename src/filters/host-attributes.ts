@@ -2,7 +2,7 @@
 import { buildsInFlight, freeDiskMb, freeRamMb, vcpusUsed } from '../fleet/host-state.js';
 import type { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import type { Reads } from './filter.js';
 
 type Attribute = (hosts: HostTable, row: number) => unknown;

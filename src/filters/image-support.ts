@@ -1,4 +1,4 @@
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import type { ClassFilter } from './filter.js';
 import { symbolOf } from './implied-needs.js';
 import { traits } from './traits.js';

@@ -7,7 +7,7 @@ import type { HostTable } from '../fleet/host-table.js';
 import { listedValues } from '../fleet/metadata.js';
 import type { Plugin, PluginHost, PluginRequest } from '../model/plugin.js';
 import type { Policy } from '../model/policy.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { OptionalFields, ClassFields } from './request.js';
 import type { ClassFilter } from './filter.js';
 

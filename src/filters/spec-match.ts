@@ -1,5 +1,5 @@
 // The operators that the value of an extra spec may start with.
-import { parseDecimal } from '../model/primitives.js';
+import { parseDecimal } from '../model/values.js';
 import type { Setting, Settings } from '../numa/settings.js';
 
 type Comparison<T> = (actual: T, wanted: T) => boolean;

@@ -1,7 +1,7 @@
 // What aggregates and datasets say of a host, in the form that filters read from its row.
 import { CACHE_LABEL_PREFIX, cacheLabel, DATASET_COUNT_LABEL } from '../model/data-affinity.js';
 import { datasetKey, type Aggregate, type Dataset } from '../model/fleet.js';
-import { compareText } from '../model/primitives.js';
+import { compareText } from '../model/values.js';
 import type { Caches, Membership } from './layout.js';
 
 export function membershipOf(aggregates: Aggregate[]): Membership | undefined {

@@ -3,7 +3,8 @@
 import { invalid, quote } from '../model/errors.js';
 import type { Device, Host, Inventory, NumaNode } from '../model/host.js';
 import { checkIpAddress } from '../model/ip-address.js';
-import { compact, parseDecimal, textMap } from '../model/primitives.js';
+import { textMap } from '../model/primitives.js';
+import { compact, parseDecimal } from '../model/values.js';
 import type { ObjectRecord } from '../model/records.js';
 import { withoutNil } from '../model/validate.js';
 import { addressKey } from './charge.js';

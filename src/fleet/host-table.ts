@@ -1,4 +1,4 @@
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import { cacheLabelValue } from './annotations.js';
 import { WORD_BITS, wordsFor } from './bitmap.js';
 import { ABSENT, DictionaryReader } from './dictionary.js';

@@ -1,5 +1,5 @@
 import type { Host } from '../model/host.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { ObjectRecord } from '../model/records.js';
 import { ChangeLog } from './change-log.js';
 import { hostRecord, unlessEmpty } from './host-form.js';

@@ -1,5 +1,5 @@
 // Reading what a host's aggregates say under one key.
-import { own, parseDecimal } from '../model/primitives.js';
+import { own, parseDecimal } from '../model/values.js';
 import type { Membership } from './layout.js';
 
 /** Every value, with comma-separated lists taken apart. */

@@ -1,6 +1,6 @@
 // Child and sharing providers. Few hosts have any, so they are sparse tables beside the hosts' columns.
 import type { Inventory } from '../model/host.js';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import type { Allocations, Amounts, Provider } from '../model/provider.js';
 import { countIn } from './counts.js';
 import type { Hosts } from './hosts.js';

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { DEFAULT_CONFIG, type Config } from '../model/config.js';
 import { BilletError, invalid } from '../model/errors.js';
 import { DEFAULT_POLICY, NOVA_POLICY, type Policy } from '../model/policy.js';
-import { compareText } from '../model/primitives.js';
+import { compareText } from '../model/values.js';
 import { documentReader, parseDocuments } from './document.js';
 import { Ini } from './ini.js';
 import { readNovaOptions } from './nova-conf.js';

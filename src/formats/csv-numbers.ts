@@ -1,6 +1,6 @@
 // Numbers as spreadsheets write them: with thousands marked, with a decimal comma, or with a unit.
 import { quote } from '../model/errors.js';
-import { own, parseDecimal } from '../model/primitives.js';
+import { own, parseDecimal } from '../model/values.js';
 import { foldTitle, type Header, type Row } from './csv.js';
 import { badFile, type Source } from './source.js';
 

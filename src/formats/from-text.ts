@@ -1,5 +1,5 @@
 import type { TSchema } from '@sinclair/typebox';
-import { parseDecimal } from '../model/primitives.js';
+import { parseDecimal } from '../model/values.js';
 
 /** The words that oslo.config and YAML 1.1 take for true and false, in any letter case. */
 export function parseBoolean(text: string): boolean | undefined {

@@ -1,6 +1,6 @@
 import type { Static, TSchema } from '@sinclair/typebox';
 import { BilletError, quote } from '../model/errors.js';
-import { parseDecimal } from '../model/primitives.js';
+import { parseDecimal } from '../model/values.js';
 import { validator } from '../model/validate.js';
 import { fromText } from './from-text.js';
 import type { Ini, Setting } from './ini.js';

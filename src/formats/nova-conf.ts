@@ -1,4 +1,4 @@
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import { checked, readValue, readWeights } from './ini-values.js';
 import { placeOf, showPlace, type Ini } from './ini.js';
 import { readCostFunctions } from './least-cost.js';

@@ -3,7 +3,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { Type, type Static } from '@sinclair/typebox';
 import { BilletError, quote } from '../model/errors.js';
-import { compact, Name, OneOf, Strict } from '../model/primitives.js';
+import { Name, OneOf, Strict } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import { bindingProblem, ROLES } from '../model/roles.js';
 import { documentReader, parseDocuments } from './document.js';
 import { badFile, readSource, type Source } from './source.js';

@@ -1,6 +1,6 @@
 import { quote } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import { badCell, checkWidth, foldTitle, isTotal, rowsUnder, topRows, type Header, type Row } from './csv.js';
 import { GIB, numberReader, type NumberRule } from './csv-numbers.js';
 import { badFile, readSource, type Source } from './source.js';

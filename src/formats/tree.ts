@@ -1,7 +1,7 @@
 // YAML and JSON guess a scalar's type from its look, which turns the product id 10e2 into 1000. So both
 // are parsed into a tree that remembers spellings, and the schema then decides what each scalar is.
 import type { TSchema } from '@sinclair/typebox';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import { fromText } from './from-text.js';
 
 /** A number or boolean that was not typed the way that it prints. */

@@ -1,6 +1,6 @@
 // Merges data affinity into a pod's own. What the pod has already is left out, so a second call adds nothing.
 import { isEmptyTerm, type DataAffinity } from '../model/data-affinity.js';
-import { canonicalJson } from '../model/primitives.js';
+import { canonicalJson } from '../model/values.js';
 import type { Requirement, SelectorTerm } from '../model/selectors.js';
 import type { Addition, Pod } from './review.js';
 

@@ -2,7 +2,7 @@
 import { invalid, quote } from './errors.js';
 import type { InlineFlavor, InlineImage } from './fleet.js';
 import { LIMITS } from './limits.js';
-import { own } from './primitives.js';
+import { own } from './values.js';
 
 export interface CpuTopology {
   readonly sockets: number;

@@ -1,7 +1,7 @@
 // Turns the datasets that a guest uses into node affinity. The engine and the webhook both use this.
 import { DEFAULT_NAMESPACE, type Dataset } from './fleet.js';
 import { NODE_TIER, type LocalityTier } from './policy.js';
-import { own } from './primitives.js';
+import { own } from './values.js';
 import type { PreferredTerm, Requirement, SelectorTerm } from './selectors.js';
 
 /** The label that counts a node's caches. A node with none lacks it. */

@@ -4,7 +4,8 @@ import { ErrorBody } from './errors.js';
 import { byKind, Fleet, KINDS } from './fleet.js';
 import { LIMITS } from './limits.js';
 import { Adoption, MoveKind, Placement, type Allocation } from './placement.js';
-import { compact, Count, MapOf, Name, Names, OneOf, optional, pick, Strict } from './primitives.js';
+import { Count, MapOf, Name, Names, OneOf, optional, Strict } from './primitives.js';
+import { compact, pick } from './values.js';
 import { Allocations } from './provider.js';
 import { Constraints } from './request.js';
 

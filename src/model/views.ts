@@ -2,7 +2,7 @@
 import { formatCpuset } from './cpuset.js';
 import type { Kind } from './fleet.js';
 import type { Allocation, ClaimState, PlacedCell, Placement } from './placement.js';
-import { compact } from './primitives.js';
+import { compact } from './values.js';
 import { remainder, type Allocations, type Amounts } from './provider.js';
 import type {
   Claim,

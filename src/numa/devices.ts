@@ -6,7 +6,7 @@ import { quote } from '../model/errors.js';
 import type { Device } from '../model/host.js';
 import { LIMITS } from '../model/limits.js';
 import type { DevicePolicy, PciAlias } from '../model/policy.js';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import { didYouMean } from '../model/suggest.js';
 import { firstMatching } from './matching.js';
 import type { Settings } from './settings.js';

@@ -1,5 +1,6 @@
 // Images outlive releases, so they still carry properties and values under names that Nova has retired.
-import { own, textMap, type Scalars } from '../model/primitives.js';
+import { textMap, type Scalars } from '../model/primitives.js';
+import { own } from '../model/values.js';
 
 const OLD_KEYS = {
   architecture: 'hw_architecture',

@@ -1,5 +1,5 @@
 import { invalid, quote, type BilletError } from '../model/errors.js';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 
 /** One value of a flavor's extra specs or an image's properties, and where it stands in the request. */
 export class Setting {

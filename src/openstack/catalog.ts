@@ -1,7 +1,8 @@
 // The lists that Nova and Glance can only give whole.
 import { unlessEmpty } from '../fleet/host-form.js';
 import type { Flavor, GroupPolicy, Image, InlineFlavor } from '../model/fleet.js';
-import { compact, MAP_KEY } from '../model/primitives.js';
+import { MAP_KEY } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Cloud } from './cloud.js';
 import { cloudFailure } from './http.js';
 

@@ -23,7 +23,7 @@ export type PlacementCall = (
 ) => Promise<unknown>;
 
 /** An answer other than success. */
-export class Refusal extends BilletError {
+class Refusal extends BilletError {
   constructor(
     readonly status: number,
     message: string,

@@ -6,7 +6,7 @@ import { LineCounter, parseDocument } from 'yaml';
 import { isObject } from '../formats/import/values.js';
 import { badFile, readSource } from '../formats/source.js';
 import { invalid, quote } from '../model/errors.js';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 
 /** Under the names of clouds.yaml, with those of `auth` among the others. They include secrets. */
 export type Settings = Readonly<Record<string, string | undefined>>;

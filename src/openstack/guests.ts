@@ -2,10 +2,11 @@
 //
 // While a server migrates or is resized, Placement has the server on the destination, and its migration on the
 // source. While it is evacuated, the server is on both.
+import { MOVING_STATUSES } from '../formats/import/openstack/servers.js';
 import type { Aggregate, Flavor, Image, InlineFlavor } from '../model/fleet.js';
 import type { Host } from '../model/host.js';
 import type { MoveKind } from '../model/placement.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import { sumOf } from '../model/provider.js';
 import type { Finding, GuestState, Site } from '../model/sync.js';
 import type { NovaGroup } from './catalog.js';
@@ -38,9 +39,8 @@ export interface Discrepancy {
 }
 
 const STAND_IN_OWNER = 'placement';
-const MOVING_STATUS = /^(MIGRATING|RESIZE|VERIFY_RESIZE|REVERT_RESIZE)$/;
 
-export const isMoving = ({ status }: Server): boolean => MOVING_STATUS.test(status);
+export const isMoving = ({ status }: Server): boolean => MOVING_STATUSES.includes(status);
 export const isAtRest = (server: Server): boolean =>
   !server.task && server.status !== 'BUILD' && !isMoving(server);
 

@@ -5,6 +5,7 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BilletError } from '../model/errors.js';
+import { pipeline } from '../model/pipeline.js';
 
 export const MOST_IN_FLIGHT = 8;
 
@@ -94,18 +95,6 @@ export function cloudFailure(message: string): BilletError {
   return new BilletError({ code: 'unavailable', reason: 'cloud_failed', message });
 }
 
-/** Works through `items`, several at a time. After a failure it starts no more, and throws once the rest have ended. */
-export async function eachAtOnce<T>(
-  items: Iterable<T>,
-  work: (item: T) => Promise<void>,
-  most = MOST_IN_FLIGHT,
-): Promise<void> {
-  const shared = (function* () {
-    yield* items;
-  })();
-  const lanes = Array.from({ length: most }, async () => {
-    for (const item of shared) await work(item);
-  });
-  await Promise.allSettled(lanes);
-  await Promise.all(lanes);
-}
+/** Works through `items` as fast as the bound on requests allows. */
+export const eachAtOnce = <T>(items: Iterable<T>, work: (item: T) => Promise<void>): Promise<void> =>
+  pipeline(items, { depth: MOST_IN_FLIGHT }, work);

@@ -1,6 +1,6 @@
 // Gets a token, and the addresses of the services, from Keystone.
 import { BilletError, invalid, quote } from '../model/errors.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Settings } from './clouds.js';
 import { cloudFailure, describe, type Http } from './http.js';
 

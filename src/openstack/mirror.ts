@@ -65,11 +65,12 @@ export class Mirror {
     const { fullEveryMs = HOUR_MS, secondLookMs = 1000 } = this.options;
     const isDue = (lastMs: number) => performance.now() - lastMs >= fullEveryMs;
     const isFull = isDue(this.#fullAtMs);
-    let { reading, hasNewSuspects } = await this.#pass(isFull, isFull && isDue(this.#listedAtMs));
-    if (hasNewSuspects) {
+    let pass = await this.#pass(isFull, isFull && isDue(this.#listedAtMs));
+    if (pass.hasNewSuspects) {
       await sleep(secondLookMs);
-      ({ reading, hasNewSuspects } = await this.#pass(false, false));
+      pass = await this.#pass(false, false);
     }
+    const { reading } = pass;
     if (isFull) this.#fullAtMs = performance.now();
     return { ...reading, isFull };
   }

@@ -1,6 +1,6 @@
 // Placement's providers. It has no list of changes, but a provider's generation tells of all except a deleted allocation.
 import type { Inventory } from '../model/host.js';
-import type { Amounts } from '../model/provider.js';
+import { SHARING_TRAIT, type Amounts } from '../model/provider.js';
 import { unlessGone, type Cloud } from './cloud.js';
 import { eachAtOnce } from './http.js';
 
@@ -20,8 +20,6 @@ export interface ResourceProvider extends Listed {
   /** Only for a sharing provider: the UUIDs of its aggregates. */
   sharedWith?: string[];
 }
-
-const SHARES = 'MISC_SHARES_VIA_AGGREGATE';
 
 export class Providers {
   readonly byUuid = new Map<string, ResourceProvider>();
@@ -61,7 +59,9 @@ export class Providers {
   async #read(listed: Listed): Promise<ResourceProvider> {
     const inventory = this.#once(await this.#part<ResourceProvider['inventory']>(listed, 'inventories'));
     const traits = this.#once((await this.#part<string[]>(listed, 'traits')).sort());
-    const sharedWith = traits.includes(SHARES) ? await this.#part<string[]>(listed, 'aggregates') : undefined;
+    const sharedWith = traits.includes(SHARING_TRAIT)
+      ? await this.#part<string[]>(listed, 'aggregates')
+      : undefined;
     return {
       ...essenceOf(listed),
       inventory,

@@ -4,7 +4,7 @@ import { hintsOf } from '../formats/import/openstack/servers.js';
 import { formatCpuset } from '../model/cpuset.js';
 import type { InlineFlavor } from '../model/fleet.js';
 import type { AdoptedCell } from '../model/placement.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Hints } from '../model/request.js';
 import { flavorOf, type NovaFlavor } from './catalog.js';
 import { unlessGone, type Cloud } from './cloud.js';

@@ -1,7 +1,7 @@
 // Makes room on one host by moving guests off it. What is enough is asked of the scheduler itself, so this serves pins,
 // pages, devices and groups too. As in Kubernetes' preemption, every guest is taken off, and those that are not in the
 // way are put back.
-import { chunksOf } from '../model/primitives.js';
+import { chunksOf } from '../model/values.js';
 import type { Claim } from '../model/records.js';
 import type { Candidates } from '../scheduler/candidates.js';
 import { affinityDomains, peersOf } from './moves.js';

@@ -1,6 +1,6 @@
 // Makes the plan for a goal: searches for its moves, sorts them into waves, and measures what they gain.
 import type { Batch, Plan, PlannedMove, PlanRequest } from '../model/plans.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { balance, peakUse } from './balance.js';
 import { consolidate } from './consolidate.js';

@@ -3,7 +3,7 @@
 import { tooLarge } from '../model/errors.js';
 import type { Host } from '../model/host.js';
 import type { Purchase, PurchaseRequest } from '../model/plans.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Provider } from '../model/provider.js';
 import { Claim, type ObjectRecord } from '../model/records.js';
 import { resolveConstraints } from '../scheduler/compile/constraints.js';

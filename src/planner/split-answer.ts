@@ -2,7 +2,7 @@
 // busy for most of a second as it arrived. So its lists travel as pieces of JSON, and are read one at a time.
 import { tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { chunksOf } from '../model/primitives.js';
+import { chunksOf } from '../model/values.js';
 import { ITEMS_PER_STEP } from '../model/steps.js';
 import type { Work } from '../scheduler/work.js';
 

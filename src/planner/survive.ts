@@ -1,7 +1,7 @@
 // Who would have nowhere to go if one host, rack or zone failed. Its guests are evacuated as a drain would do it, but
 // no other guest is moved to make room: after a failure there is no time for that.
 import type { Survival } from '../model/plans.js';
-import { compact, compareText } from '../model/primitives.js';
+import { compact, compareText } from '../model/values.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { leave } from './drain.js';
 import { disableHosts } from './moves.js';

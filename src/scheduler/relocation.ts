@@ -6,7 +6,7 @@ import { NO_ROW } from '../fleet/claims/host-lists.js';
 import { BilletError, conflict, quote } from '../model/errors.js';
 import { datasetKey } from '../model/fleet.js';
 import type { MoveKind } from '../model/placement.js';
-import { compact, own, pick } from '../model/primitives.js';
+import { compact, own, pick } from '../model/values.js';
 import { remainder, type Allocations } from '../model/provider.js';
 import type { Claim, GuestSpec, OpenMove } from '../model/records.js';
 import { fieldsWhere, type Constraints, type Directions, type RequestSpec } from '../model/request.js';

@@ -1,6 +1,6 @@
 // What the watchers of one journal share. A record is read and decoded once for all of them, and an event is made
 // once, so that the transports can know it again and encode it once. Both are kept only within a budget.
-import { jsonBytes } from '../model/primitives.js';
+import { jsonBytes } from '../model/values.js';
 import type { WatchEvent } from '../model/results.js';
 import type { Journal } from '../store/index.js';
 import { Changes } from './changes.js';

@@ -3,7 +3,7 @@ import { BilletError, invalid, quote } from '../model/errors.js';
 import { DAY_MS, type HistoryEvent } from '../model/history.js';
 import { DEFAULT_PAGE_ITEMS, LIMITS } from '../model/limits.js';
 import type { Arguments, Result } from '../model/ops.js';
-import { compact, jsonBytes } from '../model/primitives.js';
+import { compact, jsonBytes } from '../model/values.js';
 import type { Work } from '../scheduler/work.js';
 import { byPosition, EventFinder, EventSearch, type Found, type EventPosition } from '../store/index.js';
 import type { Hub } from './hub.js';

@@ -3,7 +3,7 @@
 import type { ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import type { Op } from '../model/ops.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import type { Found } from '../store/index.js';
 import type { PendingCall } from './pending-call.js';
 import type { Runtime } from './runtime.js';

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Policy } from '../model/policy.js';
-import { canonicalJson } from '../model/primitives.js';
+import { canonicalJson } from '../model/values.js';
 import type { DaemonStatus } from '../model/results.js';
 import { ROLL_CALL_MS, type Roll } from '../store/index.js';
 import type { Runtime } from './runtime.js';

@@ -7,7 +7,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../model/config.js';
 import type { ErrorBody } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { chunksOf } from '../model/primitives.js';
+import { chunksOf } from '../model/values.js';
 import type { FleetFile } from '../model/sync.js';
 import type { Policy } from '../model/policy.js';
 import type { Reply } from '../model/ops.js';

@@ -2,7 +2,7 @@
 import { OP_NAMES, PROTOCOL_VERSION, SESSION_OPS, type CallId, type Result } from '../model/ops.js';
 import { conflict, invalid, notFound, tooLarge } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
-import { compact } from '../model/primitives.js';
+import { compact } from '../model/values.js';
 import { validator } from '../model/validate.js';
 import { Cursor } from './cursor.js';
 import { history } from './history.js';

@@ -7,7 +7,7 @@ import { catalogOf, textsOf, type FleetImage } from '../fleet/fork.js';
 import { hostRecord } from '../fleet/host-form.js';
 import { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
-import { chunksOf } from '../model/primitives.js';
+import { chunksOf } from '../model/values.js';
 import type { ObjectRecord } from '../model/records.js';
 import { seal } from './checksum.js';
 import { RecordWriter } from './record-writer.js';

@@ -1,5 +1,5 @@
 import type { InlineImage } from '../model/fleet.js';
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import type { CycleWeigher } from './weigher.js';
 
 /** Counts, over a host's guests, the image properties that they share with this one. */

@@ -1,4 +1,4 @@
-import { own } from '../model/primitives.js';
+import { own } from '../model/values.js';
 import { multiplierOf, type HostWeigher } from './weigher.js';
 
 export const metrics: HostWeigher = {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Fleet } from '../../src/model/fleet.js';
-import { canonicalJson, own, parseDecimal } from '../../src/model/primitives.js';
+import { canonicalJson, own, parseDecimal } from '../../src/model/values.js';
 import { Request } from '../../src/model/request.js';
 import { validator } from '../../src/model/validate.js';
 import { errorOf } from '../support/fixtures.js';

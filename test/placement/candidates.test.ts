@@ -126,7 +126,8 @@ test('what is remembered of trees changes no answer', async () => {
     );
     for (let step = 0; step < 25; step++) {
       await operator.step();
-      if (step % 7 === 6) engine.usePolicy({ enabled_filters: ['CoreFilter'], cpu_allocation_ratio: 1 + (step % 4) });
+      if (step % 7 === 6)
+        engine.usePolicy({ enabled_filters: ['CoreFilter'], cpu_allocation_ratio: 1 + (step % 4) });
       const afresh = new Api(performOn(new Engine({ saved, now, policy: engine.policy })));
       for (const query of [
         'resources=VCPU:2,VGPU:1',

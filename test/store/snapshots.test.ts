@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { putBit, setBits } from '../../src/fleet/bitmap.js';
-import { chunksOf } from '../../src/model/primitives.js';
+import { chunksOf } from '../../src/model/values.js';
 import { SavedState } from '../../src/model/saved-state.js';
 import { load, Snapshots } from '../../src/store/index.js';
 import { piecesOf } from '../../src/store/pieces.js';

@@ -1,12 +1,12 @@
 // Gives a cloud's readings to `sync`. A guest is described only when it has changed; otherwise its id is enough.
 import { crc32 } from 'node:zlib';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { SYNCED, type Drift, type GuestState, type SyncArguments } from '../../model/sync.js';
 import type { CloudReading } from '../../openstack/mirror.js';
 import type { Caller } from './caller.js';
 import { joinDrifts, syncAll } from './sync.js';
 
-type Manner = Pick<SyncArguments, 'up_to_revision' | 'force' | 'dry_run' | 'partial'>;
+type SyncOptions = Pick<SyncArguments, 'up_to_revision' | 'force' | 'dry_run' | 'partial'>;
 
 export class CloudFeed {
   /** A checksum of each guest that the daemon has as it was described. */
@@ -14,7 +14,7 @@ export class CloudFeed {
   /** The daemon's revision when that reading began. */
   #sentRevision: number | undefined;
 
-  async send(caller: Caller, reading: CloudReading, manner: Manner): Promise<Drift> {
+  async send(caller: Caller, reading: CloudReading, options: SyncOptions): Promise<Drift> {
     const { fleet, guests, unplaced, gone, isFull } = reading;
     const earlier = isFull ? undefined : this.#sent;
     this.#sent = new Map(); // If a call fails, it is not known what the daemon has.
@@ -25,7 +25,7 @@ export class CloudFeed {
     // What a host can run is only a guess, so it must not replace what an import or the scheduler has told.
     const hosts = fleet.hosts!.map(({ supported_instances, ...host }) => host);
     const main = await syncAll(caller, {
-      ...manner,
+      ...options,
       fleet: { ...fleet, hosts },
       allocations,
       keep,
@@ -35,7 +35,7 @@ export class CloudFeed {
 
     const among = (ids: string[] = []) => Set.prototype.has.bind(new Set(ids));
     const add = (more: Pick<SyncArguments, 'fleet' | 'allocations'>) =>
-      syncAll(caller, { ...manner, ...more, partial: [...SYNCED] });
+      syncAll(caller, { ...options, ...more, partial: [...SYNCED] });
     const [isWanted, isNew] = [among(main.wanted), among(main.fleet.added.hosts)];
     const guesses = fleet.hosts!.filter(({ name }) => isNew(name));
     const rest = await add({
@@ -52,7 +52,7 @@ export class CloudFeed {
 
     for (const id of drift.spared.concat(drift.errors.map(({ name }) => name))) sums.delete(id);
     this.#sent = sums;
-    this.#sentRevision = manner.up_to_revision;
+    this.#sentRevision = options.up_to_revision;
     const isLost = among(counted.errors.map(({ name }) => name));
     const errors = drift.errors.map((failure) => {
       if (failure.kind !== 'allocations' || isLost(failure.name)) return failure;

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ObjectChange } from '../../fleet/transaction.js';
 import { within } from '../../model/errors.js';
 import { keyOfObject, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { ObjectRecord } from '../../model/records.js';
 import { finish, MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';

@@ -5,7 +5,7 @@ import { mostPerDomain } from '../../filters/server-groups.js';
 import { conflict, quote } from '../../model/errors.js';
 import type { ServerGroup } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import { MIDWAY, type Steps } from '../../model/steps.js';
 import type { Core } from '../core.js';
 import type { EditsOf } from './edit.js';

@@ -10,7 +10,8 @@ import {
   type Kind,
   type ServerGroup,
 } from '../../model/fleet.js';
-import { compact, parseDecimal, textMap } from '../../model/primitives.js';
+import { textMap } from '../../model/primitives.js';
+import { compact, parseDecimal } from '../../model/values.js';
 import type { Provider } from '../../model/provider.js';
 import { normalImage, normalSettings } from '../../scheduler/compile/guests.js';
 

@@ -6,7 +6,7 @@ import type { Guest } from '../../filters/request.js';
 import { conflict, notFound, quote } from '../../model/errors.js';
 import { Adoption } from '../../model/placement.js';
 import type { Checked } from '../../model/ops.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { Claim, type HardwareAssignment } from '../../model/records.js';
 import type { Outcome } from '../../model/results.js';
 import { validator } from '../../model/validate.js';

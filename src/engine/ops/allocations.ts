@@ -1,7 +1,7 @@
 import type { Arguments, Result } from '../../model/ops.js';
 import { notFound } from '../../model/errors.js';
 import type { Allocation } from '../../model/placement.js';
-import { compareText } from '../../model/primitives.js';
+import { compareText } from '../../model/values.js';
 import type { Claim } from '../../model/records.js';
 import { allocationOf, stateOf } from '../../model/views.js';
 import type { Work } from '../../scheduler/work.js';

@@ -1,7 +1,7 @@
 // How many more such instances could be placed now, one request after another, until the first refusal.
 import { eachBit } from '../../fleet/bitmap.js';
 import type { Arguments, Result } from '../../model/ops.js';
-import { compareText } from '../../model/primitives.js';
+import { compareText } from '../../model/values.js';
 import type { Core, Workers } from '../core.js';
 import { NO_HOST } from '../../scheduler/ranking/ranking.js';
 import { roomScan } from '../../scheduler/room-scan.js';

@@ -4,7 +4,7 @@ import { BilletError, conflict, notFound, quote, tooLarge } from '../../model/er
 import { HostReport, type Host } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Checked } from '../../model/ops.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Acknowledgement } from '../../model/results.js';
 import { validator } from '../../model/validate.js';
 import type { Core } from '../core.js';

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ignoredHosts, requestedHosts } from '../../filters/named-hosts.js';
 import type { Arguments, Result } from '../../model/ops.js';
 import { BilletError, conflict, invalid, quote } from '../../model/errors.js';
-import { pick } from '../../model/primitives.js';
+import { pick } from '../../model/values.js';
 import { fieldsWhere, type Directions } from '../../model/request.js';
 import type { Claim } from '../../model/records.js';
 import { arrivalOf, placementOf } from '../../model/views.js';

@@ -4,7 +4,7 @@ import type { Arguments, PatchControls, Result } from '../../model/ops.js';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { keyOfName, KIND_DESCRIPTORS, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
 import { Inventory, type Host } from '../../model/host.js';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { Steps } from '../../model/steps.js';
 import { didYouMean } from '../../model/suggest.js';
 import { validator, withoutNil } from '../../model/validate.js';

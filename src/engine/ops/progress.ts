@@ -1,5 +1,5 @@
 import type { Result } from '../../model/ops.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Core } from '../core.js';
 
 export function progress({ search }: Core): Result<'progress'> {

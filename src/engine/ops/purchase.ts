@@ -1,6 +1,6 @@
 import { conflict, invalid, notFound, quote, within } from '../../model/errors.js';
 import type { Purchase, PurchaseRequest } from '../../model/plans.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Model } from '../../planner/purchase.js';
 import type { Work } from '../../scheduler/work.js';
 import type { Core, Workers } from '../core.js';

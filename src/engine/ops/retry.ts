@@ -1,6 +1,6 @@
 import type { Arguments, Result } from '../../model/ops.js';
 import { BilletError, conflict, quote } from '../../model/errors.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Claim } from '../../model/records.js';
 import { placementOf } from '../../model/views.js';
 import type { ResolvedConstraints } from '../../scheduler/compile/constraints.js';

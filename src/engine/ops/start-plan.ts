@@ -3,7 +3,7 @@ import { BilletError, conflict, invalid, quote, within } from '../../model/error
 import type { Arguments, Result } from '../../model/ops.js';
 import type { MoveKind, Placement } from '../../model/placement.js';
 import type { MoveToStart } from '../../model/plans.js';
-import { chunksOf } from '../../model/primitives.js';
+import { chunksOf } from '../../model/values.js';
 import type { Claim } from '../../model/records.js';
 import { ITEMS_PER_STEP, MIDWAY, type Steps } from '../../model/steps.js';
 import { arrivalOf, placementOf } from '../../model/views.js';

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { hasHardware, withProviders } from '../../fleet/charge.js';
 import { notFound } from '../../model/errors.js';
 import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { Claim, type GuestSpec, type HardwareAssignment, type OpenMove } from '../../model/records.js';
 import type { GuestState, Site } from '../../model/sync.js';
 import { allocationsOf } from '../../model/views.js';

@@ -6,7 +6,7 @@ import type { CatalogKind } from '../../fleet/state.js';
 import { failureOf, invalid, quote, within } from '../../model/errors.js';
 import { keyOfName, keyOfObject, KINDS, type FleetObject, type Kind } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { Claim } from '../../model/records.js';
 import { finish, MIDWAY } from '../../model/steps.js';
 import type { Drift } from '../../model/sync.js';

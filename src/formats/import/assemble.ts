@@ -3,7 +3,7 @@ import { invalid, quote } from '../../model/errors.js';
 import type { Aggregate, Fleet } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
 import type { Adoption } from '../../model/placement.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Synced } from '../../model/sync.js';
 import type { Provider } from '../../model/provider.js';
 import type { Identified, ImportOptions, Listing, Reading } from './findings.js';

@@ -1,7 +1,7 @@
 // `virsh capabilities`. Its <topology sockets cores threads> is often wrong, so only the cells are read.
 import { unlessEmpty } from '../../fleet/host-form.js';
 import type { Host } from '../../model/host.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Recognised } from './findings.js';
 import type { MachineNode } from './hardware.js';
 import { rising } from './values.js';

@@ -2,7 +2,7 @@
 import { unlessEmpty } from '../../fleet/host-form.js';
 import type { InlineImage } from '../../model/fleet.js';
 import { LIMITS } from '../../model/limits.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { DomainCell, Recognised } from './findings.js';
 import { pciAddressOf } from './pci.js';
 import { rising, upTo } from './values.js';

@@ -2,7 +2,7 @@
 // aggregates, services and servers use. Most lists give only one, and often the two differ only by a domain.
 import { quote } from '../../model/errors.js';
 import type { Host } from '../../model/host.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { ListedHost, Listing, Reading } from './findings.js';
 import { groupBy } from './values.js';
 import type { Warnings } from './warnings.js';

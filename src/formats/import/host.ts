@@ -2,7 +2,7 @@
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { quote } from '../../model/errors.js';
 import type { Host, Inventory } from '../../model/host.js';
-import { compact, own } from '../../model/primitives.js';
+import { compact, own } from '../../model/values.js';
 import { HYPERTHREADING } from '../../numa/placement-specs.js';
 import type { ComputeConf } from './compute-options.js';
 import { cpuRolesOf, powerManagedCpus, type CpuRoles } from './cpu-roles.js';

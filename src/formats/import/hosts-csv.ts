@@ -3,7 +3,7 @@ import { unlessEmpty } from '../../fleet/host-form.js';
 import { quote } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
-import { compact, own } from '../../model/primitives.js';
+import { compact, own } from '../../model/values.js';
 import { didYouMean } from '../../model/suggest.js';
 import { foldTitle, topRows, type Row } from '../csv.js';
 import { GIB, parseUnit, splitUnit } from '../csv-numbers.js';

@@ -2,7 +2,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { invalid } from '../../model/errors.js';
-import { compareText } from '../../model/primitives.js';
+import { compareText } from '../../model/values.js';
 import { readSource } from '../source.js';
 import { assemble, type Imported } from './assemble.js';
 import type { ImportOptions, Reading } from './findings.js';

@@ -1,7 +1,7 @@
 // Joins the lists of hosts: OpenStack's `list` and `show`, and CSV files, may each have a part of one host.
 import { isDeepStrictEqual } from 'node:util';
 import { joinPath, quote } from '../../model/errors.js';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { ListedHost, Listing } from './findings.js';
 import { shortName } from './host-names.js';
 import { groupBy, isObject } from './values.js';

@@ -1,5 +1,5 @@
 // The summary that `lscpu` prints, as text or with -J.
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { badFile, type Source } from '../source.js';
 import type { Importer, Recognised } from './findings.js';
 import type { MachineNode } from './hardware.js';

@@ -2,7 +2,7 @@
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { formatCpuset } from '../../model/cpuset.js';
 import { invalid, quote } from '../../model/errors.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { CpuChoice } from './cpu-choice.js';
 import type { ImportOptions, Reading } from './findings.js';
 import type { Machine, MachineNode } from './hardware.js';

@@ -2,7 +2,7 @@
 import { unlessEmpty } from '../../fleet/host-form.js';
 import { formatCpuset } from '../../model/cpuset.js';
 import { LARGEST_BASE_PAGE_KB, SMALL_PAGE_KB, type NumaNode, type PagePool } from '../../model/host.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { ReservedPages } from './compute-options.js';
 import type { CpuRoles } from './cpu-roles.js';
 import type { Machine, MachineNode } from './hardware.js';

@@ -1,5 +1,5 @@
 // A machine's PCI functions, from `lspci -Dnnv` or `virsh nodedev-dumpxml`.
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { badFile } from '../source.js';
 import type { Importer, Recognised } from './findings.js';
 import type { PciFunction } from './hardware.js';

@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { invalid, quote } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
 import type { Host } from '../../model/host.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { SHARING_TRAIT, type Provider } from '../../model/provider.js';
 import type { ImportOptions, ListedProvider, Reading } from './findings.js';
 import { hostFinder, shortName } from './host-names.js';

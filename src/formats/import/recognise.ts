@@ -1,6 +1,6 @@
 // Tells a file's format from its content.
 import { stripVTControlCharacters } from 'node:util';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import { parseJson } from '../json-tree.js';
 import { badFile, type Source } from '../source.js';
 import { plainValue } from '../tree.js';

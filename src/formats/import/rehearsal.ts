@@ -2,7 +2,7 @@
 import { BilletError, joinPath, quote, type ErrorBody } from '../../model/errors.js';
 import type { Fleet, Kind } from '../../model/fleet.js';
 import type { Adoption } from '../../model/placement.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { Engine } from '../../engine/index.js';
 import type { Warnings } from './warnings.js';
 

@@ -1,5 +1,5 @@
 // The vHost sheet of RVTools, saved as CSV: the ESXi hosts of a vCenter.
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { HYPERTHREADING } from '../../numa/placement-specs.js';
 import { foldTitle, topRows } from '../csv.js';
 import type { Importer } from './findings.js';

@@ -1,6 +1,7 @@
 // TypeBox's schemas as JSON Schema 2020-12, in the forms that code generators take best.
 import type { TSchema } from '@sinclair/typebox';
-import { canonicalJson, compact, MAP_KEY } from '../primitives.js';
+import { MAP_KEY } from '../primitives.js';
+import { canonicalJson, compact } from '../values.js';
 
 export type JsonSchema = Record<string, unknown>;
 

@@ -3,6 +3,7 @@ import { groupBy } from '../../formats/import/values.js';
 import { invalid } from '../../model/errors.js';
 import type { MoveToStart } from '../../model/plans.js';
 import type { Cloud } from '../cloud.js';
+import { pipeline } from '../../model/pipeline.js';
 import { eachAtOnce } from '../http.js';
 import { disable, readHosts, serversOn, type ComputeHosts } from './hosts.js';
 import { makeMove, type Ending } from './move.js';
@@ -74,7 +75,7 @@ export class PlanRun {
         if (ending.result === 'failed') failures++;
         onMove({ ...move, ...ending });
       };
-      await eachAtOnce(wave, make, Math.min(atOnce, wave.length));
+      await pipeline(wave, { depth: Math.min(atOnce, wave.length) }, make);
     }
   }
 

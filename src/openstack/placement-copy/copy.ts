@@ -2,7 +2,8 @@
 // was cut short is finished by running it again.
 import { isDeepStrictEqual } from 'node:util';
 import { conflict, invalid, quote } from '../../model/errors.js';
-import { chunksOf, IS_UUID } from '../../model/primitives.js';
+import { IS_UUID } from '../../model/primitives.js';
+import { chunksOf } from '../../model/values.js';
 import { MAX_INT, sumOf, type Amounts } from '../../model/provider.js';
 import type { PlacementCall } from '../cloud.js';
 import { readContents, type ConsumerContents, type Contents, type ProviderContents } from './contents.js';

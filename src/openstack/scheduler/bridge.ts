@@ -2,7 +2,7 @@
 // design. What is counted here lives in memory, as the other counters do.
 import { BilletError } from '../../model/errors.js';
 import { FALLBACK_REASONS, VERDICTS, type NovaIncident, type NovaStatus } from '../../model/nova.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { validator } from '../../model/validate.js';
 import type { Books } from './books.js';
 import { describe, takeLoads } from './hosts.js';

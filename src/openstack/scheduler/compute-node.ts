@@ -1,7 +1,7 @@
 // What Nova's database has of a host and no API gives. Its sizes, traits and state are the mirror's to read.
 import { formatCpuset } from '../../model/cpuset.js';
 import type { Device, Host, NumaNode } from '../../model/host.js';
-import { compact, pick } from '../../model/primitives.js';
+import { compact, pick } from '../../model/values.js';
 import type { ComputeNode } from './messages.js';
 
 /** The others are gone, or cannot be had while a related function is in use. */

@@ -1,6 +1,6 @@
 // What Nova's scheduler tells of hosts. It only adds to those that the mirror has brought.
 import { quote } from '../../model/errors.js';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { Books } from './books.js';
 import { deviceHolders, hostOf } from './compute-node.js';
 import type { ComputeNode, Description, Report } from './messages.js';

@@ -2,7 +2,7 @@
 import { formatCpuset } from '../../model/cpuset.js';
 import type { InlineFlavor, InlineImage, ServerGroup } from '../../model/fleet.js';
 import type { Adoption } from '../../model/placement.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Directions, Hints, RequestSpec } from '../../model/request.js';
 import type { NovaSpec, Placed } from './messages.js';
 

@@ -51,16 +51,16 @@ export class Scheduling {
   }
 
   /** Holds billet's choice, or opens its move, unless it is a dry run. */
-  async choose(manner: { alternates?: number; dry_run?: boolean }): Promise<Placement[]> {
+  async choose(options: { alternates?: number; dry_run?: boolean }): Promise<Placement[]> {
     const { books, guest, directions, mover } = this;
     if (mover) {
       const kind = this.#kindOf(mover);
       const flavor = kind === 'resize' ? guest.flavor : undefined;
-      const args = { instance: mover.instance, kind, flavor, ...directions, ...manner };
+      const args = { instance: mover.instance, kind, flavor, ...directions, ...options };
       return [(await books.call('move', args)).placement];
     }
     const { instances, hold_ms } = this.request;
-    const requests = [{ instances, ...guest, ...directions, hold_ms, ...manner }];
+    const requests = [{ instances, ...guest, ...directions, hold_ms, ...options }];
     const [outcome] = await books.call('schedule', { requests });
     if (outcome!.error) throw new BilletError(outcome!.error);
     return outcome!.placements;

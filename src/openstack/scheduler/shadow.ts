@@ -1,7 +1,7 @@
 // Shadow mode: Nova has decided, and billet says what it would have done. Then it records what Nova did, so that
 // the next comparison need not wait for the mirror.
 import type { NovaIncident, Verdict } from '../../model/nova.js';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { HostVerdict } from '../../model/results.js';
 import type { Books } from './books.js';
 import type { Placed, Report } from './messages.js';

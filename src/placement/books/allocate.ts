@@ -1,6 +1,6 @@
 // Replaces the allocations of some consumers, all or none.
 import { conflict, invalid, quote } from '../../model/errors.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Amounts } from '../../model/provider.js';
 import type { Claim } from '../../model/records.js';
 import type { OpWork } from '../../scheduler/work.js';

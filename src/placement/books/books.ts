@@ -3,7 +3,7 @@
 import type { Core } from '../../engine/core.js';
 import { hasBit } from '../../fleet/bitmap.js';
 import type { FleetState } from '../../fleet/state.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { providerGeneration, type ObjectRecord } from '../../model/records.js';
 import { MIDWAY } from '../../model/steps.js';
 import { SLICE_MS, type OpWork } from '../../scheduler/work.js';

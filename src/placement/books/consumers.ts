@@ -2,7 +2,7 @@
 import { hasHardware, withProviders } from '../../fleet/charge.js';
 import { HARDWARE } from '../../fleet/claims/claim-record.js';
 import type { InlineFlavor } from '../../model/fleet.js';
-import { compact, own } from '../../model/primitives.js';
+import { compact, own } from '../../model/values.js';
 import { remainder, sumOf, type Allocations, type Amounts } from '../../model/provider.js';
 import { Claim, type ClaimDetails, type GuestSpec } from '../../model/records.js';
 import { allocationsOf, arrivalOf, resourcesOf } from '../../model/views.js';

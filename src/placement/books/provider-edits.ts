@@ -6,7 +6,7 @@ import { conflict, quote, tooLarge } from '../../model/errors.js';
 import type { Aggregate } from '../../model/fleet.js';
 import type { Inventory } from '../../model/host.js';
 import { LIMITS } from '../../model/limits.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { SHARING_TRAIT } from '../../model/provider.js';
 import type { Claim } from '../../model/records.js';
 import { allocationsOf } from '../../model/views.js';

@@ -1,6 +1,6 @@
 // The query of GET /allocation_candidates.
 import { invalid, quote } from '../../model/errors.js';
-import { own } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { ProviderRequest, RequestGroup } from '../../providers/search.js';
 import { Query, type Conditions } from '../query.js';
 

@@ -1,7 +1,7 @@
 // The order in which trees are searched. Each query passes over every host, so the work is done a column at a time.
 import TinyQueue from 'tinyqueue';
 import type { HostTable, ResourceColumns } from '../../fleet/host-table.js';
-import { compareText } from '../../model/primitives.js';
+import { compareText } from '../../model/values.js';
 import { sumOf } from '../../model/provider.js';
 import { fitsUnits } from '../../providers/host-provider.js';
 import type { ActiveWeighers } from '../../scheduler/ranking/active-weighers.js';
@@ -66,7 +66,8 @@ function withRoom(rows: readonly number[], columns: ResourceColumns | undefined,
   const kept: number[] = [];
   if (columns === undefined) return kept;
   const { used, limit } = columns;
-  for (const row of rows) if (used[row]! + amount <= limit[row]! && fitsUnits(columns, row, amount)) kept.push(row);
+  for (const row of rows)
+    if (used[row]! + amount <= limit[row]! && fitsUnits(columns, row, amount)) kept.push(row);
   return kept;
 }
 

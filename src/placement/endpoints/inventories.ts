@@ -1,7 +1,8 @@
 import { Type } from '@sinclair/typebox';
 import { conflict, invalid, notFound, quote } from '../../model/errors.js';
 import { Inventory } from '../../model/host.js';
-import { MapOf, optional, own, Strict, SYMBOL } from '../../model/primitives.js';
+import { MapOf, optional, Strict, SYMBOL } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import { MAX_INT } from '../../model/provider.js';
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';

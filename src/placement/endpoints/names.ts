@@ -1,6 +1,7 @@
 // Resource classes and traits, and a provider's traits.
 import { conflict, invalid, quote } from '../../model/errors.js';
-import { Name, Names, own, Strict } from '../../model/primitives.js';
+import { Name, Names, Strict } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { updateProvider } from '../books/provider-edits.js';

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Type } from '@sinclair/typebox';
 import { conflict, invalid, quote } from '../../model/errors.js';
-import { MAP_KEY, optional, own, Strict } from '../../model/primitives.js';
+import { MAP_KEY, optional, Strict } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';
 import { createProvider, deleteProvider, updateProvider } from '../books/provider-edits.js';

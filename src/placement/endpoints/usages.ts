@@ -1,6 +1,7 @@
 import { PROJECT } from '../../fleet/claims/claim-record.js';
 import { invalid } from '../../model/errors.js';
-import { IS_SYMBOL, own } from '../../model/primitives.js';
+import { IS_SYMBOL } from '../../model/primitives.js';
+import { own } from '../../model/values.js';
 import { sumOf, type Amounts } from '../../model/provider.js';
 import type { OpWork } from '../../scheduler/work.js';
 import type { Books } from '../books/books.js';

@@ -4,7 +4,7 @@
 import type { FleetState } from '../../fleet/state.js';
 import type { ClassFields, Guest, OptionalFields } from '../../filters/request.js';
 import { TENANT_KEY } from '../../filters/tenant-aggregates.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { fieldsWhere, type Constraints } from '../../model/request.js';
 import type { ClassWeigher, CycleWeigher } from '../../weighers/weigher.js';
 import type { ScanContext } from '../feasibility/cached-scan.js';

@@ -1,4 +1,4 @@
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import { Claim } from '../../model/records.js';
 import type { ClaimDetails, Entry, GuestSpec, OpenMove, HardwareAssignment } from '../../model/records.js';
 import type { Constraints } from '../../model/request.js';

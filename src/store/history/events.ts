@@ -2,7 +2,7 @@
 import { HOST, LONG_ID, packId, readId } from '../../fleet/claims/claim-record.js';
 import { TextList } from '../../fleet/claims/text-pool.js';
 import { EXPIRE, type HistoryEvent } from '../../model/history.js';
-import { compact } from '../../model/primitives.js';
+import { compact } from '../../model/values.js';
 import type { Rows } from '../columns.js';
 import { openOutline } from '../record-reader.js';
 import type { Section } from '../record.js';

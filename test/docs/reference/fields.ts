@@ -3,7 +3,7 @@ import type { TSchema } from '@sinclair/typebox';
 import { marked } from 'marked';
 import { OPS } from '../../../src/model/ops.js';
 import { Policy } from '../../../src/model/policy.js';
-import { canonicalJson } from '../../../src/model/primitives.js';
+import { canonicalJson } from '../../../src/model/values.js';
 import { PARTS } from '../../../src/model/published/names.js';
 import { code, paragraphs, table } from './table.js';
 

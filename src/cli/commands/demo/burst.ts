@@ -1,7 +1,7 @@
 import type { Client } from '../../../client/index.js';
 import type { Fleet } from '../../../model/fleet.js';
 import type { Request } from '../../../model/request.js';
-import { pipeline } from '../../support/pipeline.js';
+import { pipeline } from '../../../model/pipeline.js';
 
 export const BURST = { hosts: 5000, guests: 50_000, batch: 100 };
 

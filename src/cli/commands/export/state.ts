@@ -11,7 +11,7 @@ import {
   type Kind,
 } from '../../../model/fleet.js';
 import type { Allocation } from '../../../model/placement.js';
-import { compact, compareText, pick } from '../../../model/primitives.js';
+import { compact, compareText, pick } from '../../../model/values.js';
 import { guestStateOf, SYNCED, type FleetFile, type Site, type Synced } from '../../../model/sync.js';
 import { allAllocations, listAll } from '../../support/caller.js';
 

@@ -4,7 +4,7 @@ import type { ImportOptions } from '../../../formats/import/findings.js';
 import { importFiles } from '../../../formats/import/index.js';
 import { KINDS } from '../../../model/fleet.js';
 import type { Adoption } from '../../../model/placement.js';
-import { compact, pick } from '../../../model/primitives.js';
+import { compact, pick } from '../../../model/values.js';
 import { readCloud } from '../../support/cloud.js';
 import { describeIds } from '../../views/words.js';
 

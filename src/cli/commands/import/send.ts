@@ -2,7 +2,7 @@
 import type { Imported } from '../../../formats/import/assemble.js';
 import type { Fleet } from '../../../model/fleet.js';
 import { Host } from '../../../model/host.js';
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Listed, ListKind } from '../../../model/results.js';
 import { adoptAll, reportAdoptions } from '../../support/adoption.js';
 import { listAll, type Caller } from '../../support/caller.js';

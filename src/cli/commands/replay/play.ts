@@ -6,7 +6,7 @@ import type { Client } from '../../../client/index.js';
 import type { TraceGuest } from '../../../formats/trace.js';
 import type { ResourceUse } from '../../../model/results.js';
 import { listAll, releaseAll } from '../../support/caller.js';
-import { pipeline } from '../../support/pipeline.js';
+import { pipeline } from '../../../model/pipeline.js';
 import { progressBar } from '../../support/progress-bar.js';
 import { termsMaker } from './requests.js';
 import { Tally, type Refusals } from './tally.js';

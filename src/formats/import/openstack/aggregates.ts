@@ -1,5 +1,5 @@
 import { unlessEmpty } from '../../../fleet/host-form.js';
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Findings } from '../findings.js';
 import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';

@@ -1,5 +1,5 @@
 import { quote } from '../../../model/errors.js';
-import { parseDecimal } from '../../../model/primitives.js';
+import { parseDecimal } from '../../../model/values.js';
 import { foldTitle } from '../../csv.js';
 import { parseBoolean } from '../../from-text.js';
 import { badFile, type Source } from '../../source.js';

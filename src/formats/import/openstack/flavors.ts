@@ -1,7 +1,7 @@
 import { unlessEmpty } from '../../../fleet/host-form.js';
 import { quote } from '../../../model/errors.js';
 import type { InlineFlavor } from '../../../model/fleet.js';
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Findings } from '../findings.js';
 import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';

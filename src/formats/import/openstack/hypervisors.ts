@@ -1,5 +1,5 @@
 import { unlessEmpty } from '../../../fleet/host-form.js';
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Findings, ListedHost } from '../findings.js';
 import type { Entry } from './entry.js';
 import { parseLiteral } from './python.js';

@@ -1,7 +1,7 @@
 // An API's reply from OpenStack, or what `openstack ... list` or `show` prints as JSON, YAML, CSV or a table.
 // Every format becomes entries, and each kind of entry has one reader.
 import { KIND_DESCRIPTORS } from '../../../model/fleet.js';
-import { own } from '../../../model/primitives.js';
+import { own } from '../../../model/values.js';
 import { checkWidth, foldTitle, rowsUnder, topRows, type Row } from '../../csv.js';
 import type { Source } from '../../source.js';
 import { plainValue, type Keys } from '../../tree.js';

@@ -1,6 +1,6 @@
 // Placement's list of providers, and one provider's inventories, traits or aggregates, none of which names it.
 import type { Inventory } from '../../../model/host.js';
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Findings } from '../findings.js';
 import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';

@@ -1,5 +1,5 @@
 // Lists and maps as the client prints them in a cell of a table or of CSV.
-import { own } from '../../../model/primitives.js';
+import { own } from '../../../model/values.js';
 
 const TOKEN = /u?'((?:[^'\\]|\\.)*)'|u?"((?:[^"\\]|\\.)*)"|\b(?:None|True|False)\b/g;
 const CONSTANTS = { None: 'null', True: 'true', False: 'false' };

@@ -1,6 +1,6 @@
 import { unlessEmpty } from '../../../fleet/host-form.js';
 import { quote } from '../../../model/errors.js';
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Findings, Server } from '../findings.js';
 import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';
@@ -8,7 +8,7 @@ import { sizesOf } from './flavors.js';
 
 /** In these states a server holds nothing on any host. */
 const GONE = ['DELETED', 'SHELVED_OFFLOADED'];
-const MOVING = ['MIGRATING', 'RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE'];
+export const MOVING_STATUSES = ['MIGRATING', 'RESIZE', 'VERIFY_RESIZE', 'REVERT_RESIZE'];
 const ON_VOLUME = /^(N\/A ?\(booted ?from ?volume\))?$/;
 const PINNED = 'pinned_availability_zone';
 
@@ -27,7 +27,8 @@ export function readServers(entries: Entry[], warn: Warn, isReply: boolean): Fin
       warn(`servers that are ${status} hold nothing, and are left out`);
       return [];
     }
-    if (MOVING.includes(status)) warn(`${quote(instance)} is moving; only its claim on one host is recorded`);
+    if (MOVING_STATUSES.includes(status))
+      warn(`${quote(instance)} is moving; only its claim on one host is recorded`);
     return [serverOf(instance, entry, knowsPins)];
   });
   return { servers };

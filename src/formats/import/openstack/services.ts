@@ -1,4 +1,4 @@
-import { compact } from '../../../model/primitives.js';
+import { compact } from '../../../model/values.js';
 import type { Findings } from '../findings.js';
 import type { Warn } from '../warnings.js';
 import type { Entry } from './entry.js';
