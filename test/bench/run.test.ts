@@ -19,7 +19,7 @@ const node = (...args) => promisify(execFile)(process.execPath, args, { timeout:
 describe('the benchmarks', { concurrency: 2 }, () => {
   const svg = join(scratchFolder(), 'scale.svg');
   const suites = [
-    { suite: 'engine', flags: ['--hosts', '1000'], rows: 13, figure: 'us' },
+    { suite: 'engine', flags: ['--hosts', '1000'], rows: 14, figure: 'us' },
     { suite: 'pool', flags: ['--case', 'plug-in'], rows: 3, figure: 'us' },
     {
       suite: 'wire',
