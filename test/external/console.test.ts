@@ -259,10 +259,10 @@ describe('the console', { concurrency: 2 }, () => {
     const { page, shows, explain, choose } = await open(t, daemon);
     const opacity = () => page.locator('#reply').evaluate((reply) => getComputedStyle(reply).opacity);
     await shows('#zone', 'default (zone-b)');
-    await page.locator('summary').click();
+    await page.locator('#question summary').click();
     await page.getByLabel('Other fields of').fill('{"node_selector": {"rack": "b2"}}');
-    await page.locator('summary').click();
-    assert.match(await page.locator('summary').innerText(), /node_selector/);
+    await page.locator('#question summary').click();
+    assert.match(await page.locator('#question summary').innerText(), /node_selector/);
     await explain();
     await shows('#asked', 'zone zone-b (default_schedule_zone), node selector {"rack":"b2"}');
     await shows('#verdict', 'shared-b2 wins as the only host that fits');
