@@ -3,7 +3,7 @@ import type { Webhook } from '../kubernetes/webhook.js';
 import { OP_NAMES, type Result } from '../model/ops.js';
 import { invalid } from '../model/errors.js';
 import type { Service } from '../service/index.js';
-import { watchReplyJson } from './encoded-events.js';
+import { watchReplyJson } from './encoded-messages.js';
 import { errorResponse, jsonResponse, readJson } from './json.js';
 import type { Metrics } from './metrics.js';
 import type { Route } from './router.js';

@@ -5,7 +5,8 @@ import type { BilletError } from '../model/errors.js';
 import type { SocketLimits } from '../model/limits.js';
 import type { Peer, Session } from '../service/index.js';
 import { checkFrameBulk } from './bulk.js';
-import { encodeFrame } from './encoded-events.js';
+import { hasLongList } from '../wire/long-lists.js';
+import { encodeFrame, prepareResult } from './encoded-messages.js';
 import type { Principal } from './principal.js';
 import { readFrame } from './frame.js';
 import type { Socket, SocketHandler } from './transport.js';
@@ -41,6 +42,10 @@ export class SocketPeer implements Peer, SocketHandler {
 
   get congested(): boolean {
     return this.#stall !== undefined;
+  }
+
+  prepare(result: unknown): Generator<undefined, void, void> | undefined {
+    return hasLongList(result) ? prepareResult(result) : undefined;
   }
 
   send(message: object): void {

@@ -187,9 +187,15 @@ export class Connection implements OpenConnection, Session, Runner {
     const { filterMs, weighMs, claimMs } = stats;
     try {
       const { done, value } = call.work!.next();
-      if (done) call.result = value;
-      else if (value) this.suspend(call, value);
-      return done === true;
+      if (!done) {
+        if (value) this.suspend(call, value);
+        return false;
+      }
+      // If it has a result already, this work was the encoding of that.
+      if (call.result !== undefined) return true;
+      call.result = value;
+      call.work = this.peer.prepare?.(value);
+      return call.work === undefined;
     } finally {
       journal.patient = false;
       engine.cause = undefined;

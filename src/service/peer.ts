@@ -1,6 +1,7 @@
 // What the service and a transport know of each other.
 import type { Op } from '../model/ops.js';
 import type { BilletError, ErrorBody, ErrorCode } from '../model/errors.js';
+import type { Work } from '../scheduler/work.js';
 
 /** What one caller may do and see. */
 export interface Gate {
@@ -20,6 +21,8 @@ export interface Peer {
   readonly gate?: Gate;
   /** A reply or a Push, in order. The transport encodes it. */
   send(message: object): void;
+  /** If a result is too long to encode in one step, the steps that get it ready for `send`. */
+  prepare?(result: unknown): Work<void> | undefined;
   close(code: number, reason: string): void;
   /** True while its send buffer is over a low-water mark. It calls `drained` when that ends. */
   readonly congested: boolean;

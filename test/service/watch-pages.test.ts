@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { WatchQueue } from '../../src/client/watch.js';
 import { Engine } from '../../src/engine/index.js';
 import { LIMITS } from '../../src/model/limits.js';
-import { encodeFrame, watchReplyJson } from '../../src/server/encoded-events.js';
+import { encodeFrame, watchReplyJson } from '../../src/server/encoded-messages.js';
 import { Changes } from '../../src/service/changes.js';
 import { Cursor } from '../../src/service/cursor.js';
 import { Feed } from '../../src/service/feed.js';
