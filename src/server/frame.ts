@@ -2,10 +2,12 @@
 // replace bad UTF-8, so that two ids could become one. A pass over the tokens rules these out first.
 import { isUtf8 } from 'node:buffer';
 import { childCount, dataBytes, HEAD_BYTES, isExtension, isText } from '../wire/tokens.js';
+import { readBatch } from '../wire/batch-reader.js';
 import { decode } from '../wire/codec.js';
 import { invalid, tooLarge, type BilletError } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { BINARY_DATA } from '../model/validate.js';
+import { checkFrameBulk } from './bulk.js';
 
 /** The value in a frame, not yet validated as a call. Throws only BilletError. */
 export function readFrame(frame: Buffer, isBinary: boolean): unknown {
@@ -13,6 +15,11 @@ export function readFrame(frame: Buffer, isBinary: boolean): unknown {
   if (frame.length > LIMITS.frame_bytes) {
     throw tooLarge('', `the frame has ${frame.length} bytes; the limit is ${LIMITS.frame_bytes}`);
   }
+  checkFrameBulk(frame);
+  return readBatch(frame) ?? readAnyFrame(frame);
+}
+
+export function readAnyFrame(frame: Buffer): unknown {
   const hasBinary = checkTokens(frame);
   try {
     return hasBinary ? markBinary(decode(frame)) : decode(frame);

@@ -4,8 +4,6 @@
 import type { BilletError } from '../model/errors.js';
 import type { SocketLimits } from '../model/limits.js';
 import type { Peer, Session } from '../service/index.js';
-import { checkFrameBulk } from './bulk.js';
-import { hasLongList } from '../wire/long-lists.js';
 import { encodeFrame, prepareResult } from './encoded-messages.js';
 import type { Principal } from './principal.js';
 import { readFrame } from './frame.js';
@@ -44,9 +42,7 @@ export class SocketPeer implements Peer, SocketHandler {
     return this.#stall !== undefined;
   }
 
-  prepare(result: unknown): Generator<undefined, void, void> | undefined {
-    return hasLongList(result) ? prepareResult(result) : undefined;
-  }
+  readonly prepare = prepareResult;
 
   send(message: object): void {
     if (!this.#isOpen) return;
@@ -74,7 +70,6 @@ export class SocketPeer implements Peer, SocketHandler {
     if (!this.#isOpen) return;
     let call: unknown;
     try {
-      checkFrameBulk(frame);
       call = readFrame(frame, isBinary);
     } catch (error) {
       return this.#session.reject(error as BilletError);

@@ -182,6 +182,7 @@ export class Connection implements OpenConnection, Session, Runner {
   private advance(call: PendingCall): boolean {
     const { engine, journal } = this.hub;
     const { stats } = engine;
+    const { gate } = this.peer;
     journal.patient = true;
     engine.cause = call;
     const { filterMs, weighMs, claimMs } = stats;
@@ -192,10 +193,12 @@ export class Connection implements OpenConnection, Session, Runner {
         return false;
       }
       // If it has a result already, this work was the encoding of that.
-      if (call.result !== undefined) return true;
+      const isEncoded = call.result !== undefined;
+      call.answer = isEncoded || !gate ? value : gate.screenResult(call.op as Op, value);
+      if (isEncoded) return true;
       call.result = value;
-      call.work = this.peer.prepare?.(value);
-      return call.work === undefined;
+      call.work = this.peer.prepare?.(call.op, call.answer);
+      return call.work === undefined || this.advance(call);
     } finally {
       journal.patient = false;
       engine.cause = undefined;
@@ -217,11 +220,11 @@ export class Connection implements OpenConnection, Session, Runner {
   private finish(call: PendingCall): void {
     const { observer } = this.hub;
     this.hub.stamp(call);
-    call.work = call.args = undefined;
     if (call.filterMs > 0) observer?.stage('filter', call.filterMs);
     if (call.weighMs > 0) observer?.stage('weigh', call.weighMs);
     if (call.claimMs > 0) observer?.stage('claim', call.claimMs);
     if (call.op === 'schedule' && Array.isArray(call.result)) observer?.batch(call.result.length);
+    call.work = call.args = call.result = undefined;
   }
 
   private deliver(): void {
@@ -237,10 +240,9 @@ export class Connection implements OpenConnection, Session, Runner {
     }
   }
 
-  private replyTo({ id, op, revision, result, error }: PendingCall): object {
+  private replyTo({ id, revision, answer: result, error }: PendingCall): object {
     const { gate } = this.peer;
     if (gate && error) error = gate.screenError(error);
-    else if (gate) result = gate.screenResult(op as Op, result);
     if (this.persists) return error ? { id, error } : { id, revision, result };
     return error ? { error } : { revision, result };
   }

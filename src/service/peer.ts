@@ -21,8 +21,8 @@ export interface Peer {
   readonly gate?: Gate;
   /** A reply or a Push, in order. The transport encodes it. */
   send(message: object): void;
-  /** If a result is too long to encode in one step, the steps that get it ready for `send`. */
-  prepare?(result: unknown): Work<void> | undefined;
+  /** Steps that encode a result ahead of `send`, whose reply then has what they return in its place. */
+  prepare?(op: CallName, result: unknown): Work<unknown> | undefined;
   close(code: number, reason: string): void;
   /** True while its send buffer is over a low-water mark. It calls `drained` when that ends. */
   readonly congested: boolean;

@@ -31,7 +31,10 @@ export class PendingCall {
   weighMs = 0;
   claimMs = 0;
 
+  /** Until it is finished. */
   result: unknown;
+  /** The result as its caller may see it, which the transport may have encoded. */
+  answer: unknown;
   error: ErrorBody | undefined;
   /** Set by the engine, if the call runs there. */
   revisionSeen: number | undefined;

@@ -13,7 +13,7 @@ const skippingPackr = new Packr({ ...packing, skipValues: [undefined] } as Optio
 const unpackr = new Unpackr({ useRecords: false, copyBuffers: true, int64AsType: 'auto' as 'bigint' });
 
 /** A field that is undefined is left out. Looking for those is slow, so it is done only if the message has a nil. */
-export function encode(message: object): Buffer {
+export function encode(message: unknown): Buffer {
   try {
     const quick = quickPackr.pack(message);
     if (!restoreIntegers(quick)) return quick;

@@ -2,10 +2,8 @@
 import { ITEMS_PER_STEP } from '../model/steps.js';
 import { chunksOf } from '../model/values.js';
 import { encode } from './codec.js';
-import { HEAD_BYTES } from './tokens.js';
+import { ARRAY_32, HEAD_BYTES, MAP_32 } from './tokens.js';
 
-const ARRAY_32 = 0xdd;
-const MAP_32 = 0xdf;
 const MOST_AT_ONCE = 4096;
 
 const isLong = (value: unknown): value is unknown[] => Array.isArray(value) && value.length > MOST_AT_ONCE;
@@ -18,7 +16,7 @@ export function hasLongList(result: unknown): result is object {
 
 /** Laid end to end, the pieces are its encoding. */
 export function* encodeInPieces(value: unknown): Generator<undefined, Buffer[], void> {
-  if (!hasLongList(value)) return [itemsOf([value])];
+  if (!hasLongList(value)) return [encode(value)];
   if (isLong(value)) {
     const pieces = [listHead(value.length)];
     for (const chunk of chunksOf(value, ITEMS_PER_STEP)) {
@@ -29,7 +27,7 @@ export function* encodeInPieces(value: unknown): Generator<undefined, Buffer[], 
   }
   const fields = Object.entries(value).filter(([, each]) => each !== undefined);
   let pieces = [head(MAP_32, fields.length)];
-  for (const [key, each] of fields) pieces = pieces.concat(itemsOf([key]), yield* encodeInPieces(each));
+  for (const [key, each] of fields) pieces = pieces.concat(encode(key), yield* encodeInPieces(each));
   return pieces;
 }
 

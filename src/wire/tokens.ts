@@ -2,8 +2,18 @@
 // A token is a whole scalar, or the header of an array or map.
 
 export const NIL = 0xc0;
+export const FALSE = 0xc2;
+export const TRUE = 0xc3;
 export const FLOAT_64 = 0xcb;
+export const UINT_8 = 0xcc;
+export const UINT_16 = 0xcd;
+export const UINT_32 = 0xce;
 export const INT_64 = 0xd3;
+export const STR_8 = 0xd9;
+export const ARRAY_16 = 0xdc;
+export const ARRAY_32 = 0xdd;
+export const MAP_16 = 0xde;
+export const MAP_32 = 0xdf;
 
 export function isText(type: number): boolean {
   return (type >= 0xa0 && type <= 0xbf) || (type >= 0xd9 && type <= 0xdb);

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { encodeFrame, prepareResult } from '../../src/server/encoded-messages.js';
 import { decode, encode } from '../../src/wire/codec.js';
-import { hasLongList } from '../../src/wire/long-lists.js';
 import { eventually, ids, placing, serve } from '../service/fixtures.js';
+import { preparedFrame } from './support.js';
 
 const items = (length) => ids('vm', length).map((id, at) => ({ id, size: at * 2 ** 30, none: undefined }));
 
@@ -13,11 +12,9 @@ for (const [name, result] of Object.entries({
 })) {
   test(`${name} that is encoded in steps is the same reply`, () => {
     const reply = { id: 7, revision: 2 ** 40, result };
-    const plain = encode(reply);
-    assert.ok(hasLongList(result));
-    assert.ok([...prepareResult(result)].length > 16);
-    assert.notDeepEqual(encodeFrame(reply), plain); // Its heads have the long form.
-    assert.deepEqual(decode(encodeFrame(reply)), decode(plain));
+    const { frame, steps } = preparedFrame('plan', reply);
+    assert.ok(steps > 16);
+    assert.deepEqual(decode(frame), decode(encode(reply)));
   });
 }
 
@@ -28,9 +25,10 @@ test('other calls run while a reply is prepared, and it keeps its own revision',
   const session = service.connect({
     send: (message) => sent.push(message),
     close() {},
-    *prepare() {
+    *prepare(_, result) {
       void service.call('schedule', placing('other')).then((reply) => (other = reply));
       while (!other) yield;
+      return result;
     },
   });
   session.receive({ id: 1, op: 'allocations' }, 0);
