@@ -1,10 +1,10 @@
 import { on } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
 import type { PlanOutcome, PlanRunner, PlanTask } from '../planner/task.js';
 import type { SnapshotTask } from '../store/pieces.js';
+import { isAddressSpaceLimited } from './address-space.js';
 import type { WorkerSettings } from './scan-pool.js';
 
 /** Runs the work that is done on a fork of the state. */
@@ -17,9 +17,6 @@ export interface ForkRunner extends PlanRunner {
 const IDLE_MS = 15_000;
 /** Pieces are made only this far ahead of the store, so that a whole snapshot is never in memory. */
 const PIECES_AHEAD = 16;
-
-const isAddressSpaceLimited = () =>
-  process.platform === 'linux' && /^Max address space +\d/m.test(readFileSync('/proc/self/limits', 'utf8'));
 
 /** These threads are apart from those that scan, so that no placement ever waits behind a plan or a snapshot. */
 export class ForkPool implements ForkRunner {
@@ -36,7 +33,7 @@ export class ForkPool implements ForkRunner {
       workerData,
       // One for a plan and one for a snapshot.
       maxThreads: 2,
-      // V8 aborts the process if a new thread finds no address space, so under `ulimit -v` they take theirs first.
+      // If there is little address space, they take theirs first.
       minThreads: isAddressSpaceLimited() ? 2 : 0,
       idleTimeout: IDLE_MS,
       recordTiming: false,

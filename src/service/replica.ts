@@ -5,7 +5,14 @@ import type { Fork } from '../fleet/fork.js';
 import type { Config } from '../model/config.js';
 import { EXPIRE } from '../model/history.js';
 import type { Plugin } from '../model/plugin.js';
-import { ForkPool, ScanPool, timeoutGuard, type ForkRunner } from '../pool/index.js';
+import {
+  ForkPool,
+  isAddressSpaceLimited,
+  RecordThread,
+  ScanPool,
+  timeoutGuard,
+  type ForkRunner,
+} from '../pool/index.js';
 import { Engine, type ScanRunner } from '../engine/index.js';
 import { QUESTION_SLICE_MS } from '../scheduler/work.js';
 import {
@@ -18,6 +25,7 @@ import {
   type Loaded,
   type Store,
 } from '../store/index.js';
+import type { JournalHooks } from '../store/journal.js';
 import { Abandoned, type SnapshotOptions } from '../store/snapshots.js';
 import { Feed } from './feed.js';
 import { RefusedRequests } from './refused-requests.js';
@@ -50,6 +58,7 @@ export class Replica {
   readonly feed: Feed;
   readonly pool: ScanPool | undefined;
   readonly refused = new RefusedRequests();
+  private readonly recordThread: RecordThread | undefined;
   private readonly forkPool: ForkPool | undefined;
   private readonly forkRunner: ForkRunner;
   private readonly tail: Tail;
@@ -65,20 +74,22 @@ export class Replica {
   ) {
     const { store, config, plugins, workers, log, runtime, runner } = options;
     this.tail = new Tail(store, position);
-    this.journal = new Journal(store, position, {
+    const logFailure = (worker: string) => (err: unknown) => log.error({ err }, `a ${worker} worker failed`);
+    const hasThreads = !runner && workers > 0;
+    if (hasThreads && !isAddressSpaceLimited()) this.recordThread = new RecordThread(logFailure('journal'));
+    const journalHooks: JournalHooks = {
       defer: (task) => runtime.defer(task),
       now: () => runtime.now(),
       written: (record) => this.archive?.add(record),
       committed: (ms) => this.advanced(ms),
       checked: () => this.advanced(),
       failed: this.fail,
-    });
+    };
+    this.journal = new Journal(store, position, journalHooks, this.recordThread);
     this.feed = new Feed(this.journal);
-    const logFailure = (worker: string) => (err: unknown) => log.error({ err }, `a ${worker} worker failed`);
     const pluginTimeoutMs = config.plugin_timeout_ms;
     const settings = { plugins: config.plugins, pluginTimeoutMs };
-    if (!runner && workers > 0)
-      this.pool = new ScanPool({ ...settings, workers, onError: logFailure('filter') });
+    if (hasThreads) this.pool = new ScanPool({ ...settings, workers, onError: logFailure('filter') });
     this.forkRunner =
       options.forkRunner ?? (this.forkPool = new ForkPool(settings, logFailure('plan or snapshot')));
     try {
@@ -178,6 +189,7 @@ export class Replica {
     await this.snapshots?.settled();
     await this.archive?.settled();
     await this.journal.settled();
+    await this.recordThread?.close();
     await this.pool?.close();
   }
 

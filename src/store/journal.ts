@@ -10,10 +10,11 @@
 // turns with them, so a commit waits for no more syncs while a snapshot is made than at any other time.
 import type { Commit } from '../fleet/transaction.js';
 import type { Entry } from '../model/records.js';
-import { seal, verify } from './checksum.js';
+import { verify } from './checksum.js';
 import type { Position } from './load.js';
+import { extend, lastRevisionOf, newDraft, type Draft } from './record-draft.js';
+import { RecordEncoder, type Encoder } from './record-encoder.js';
 import { entriesOf } from './record-reader.js';
-import { RecordWriter } from './record-writer.js';
 import type { Origin } from './record.js';
 import { damaged, type Change, type Row, type Store } from './store.js';
 
@@ -54,7 +55,7 @@ export class Journal {
   /** While this is set, what is appended starts no commit of its own. A call to `hasten` must follow. */
   patient = false;
 
-  private readonly queued: RecordWriter[] = [];
+  private readonly queued: Draft[] = [];
   private readonly riders: Rider[] = [];
   /** What watchers that keep up will ask for. It is decoded once, when the first does. */
   private latest: { readonly after: number; content: Buffer | readonly Entry[] } | undefined;
@@ -69,6 +70,7 @@ export class Journal {
     readonly store: Store,
     position: Position,
     private readonly hooks: JournalHooks,
+    private readonly encoder: Encoder = new RecordEncoder(),
   ) {
     this.revision = this.durableRevision = position.revision;
     this.floor = position.manifest.floor;
@@ -79,9 +81,9 @@ export class Journal {
     if (revision !== this.revision + 1)
       throw new Error(`revision ${revision} was appended after ${this.revision}`);
     this.revision = revision;
-    if ((this.queued.at(-1)?.changes ?? Infinity) >= COMMIT_CHANGES)
-      this.queued.push(new RecordWriter(revision));
-    this.queued.at(-1)!.add(commit, origin);
+    const open = this.queued.at(-1);
+    if (!open || open.guests + open.objects >= COMMIT_CHANGES) this.queued.push(newDraft(revision));
+    extend(this.queued.at(-1)!, commit, origin);
     if (!this.patient) this.hasten();
   }
 
@@ -187,9 +189,11 @@ export class Journal {
   private async write(): Promise<() => void> {
     const began = this.hooks.now();
     this.writesBegun++;
-    const writer = this.queued.shift();
-    const last = writer?.lastRevision ?? this.durableRevision;
-    const record = writer && seal({ key: last, bytes: writer.finish() });
+    const draft = this.queued.shift();
+    const last = draft ? lastRevisionOf(draft) : this.durableRevision;
+    const bytes = draft && this.encoder.encode(draft, last);
+    const record = bytes && { key: last, bytes: bytes instanceof Promise ? await bytes : bytes };
+    if (this.stopped) return () => {};
     const rider = this.riders[0] && this.riders[0].revision <= last ? this.riders[0] : undefined;
     const changes: Change[] = record ? [{ table: 'journal', ...record }] : [];
     await this.store.write(rider ? changes.concat(rider.changes) : changes);

@@ -9,8 +9,8 @@ import { HostTable } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
 import { chunksOf } from '../model/values.js';
 import type { ObjectRecord } from '../model/records.js';
-import { seal } from './checksum.js';
-import { RecordWriter } from './record-writer.js';
+import { extend, newDraft } from './record-draft.js';
+import { RecordEncoder } from './record-encoder.js';
 
 // A piece rides on a commit, which it should not make much slower.
 const PIECE_CLAIMS = 1024;
@@ -43,16 +43,17 @@ function* objectsOf(image: FleetImage): Iterable<ObjectRecord> {
 export function* piecesOf(
   revision: number,
   objects: Iterable<ObjectRecord>,
-  records: RecordPages,
+  { texts, pages }: RecordPages,
   live: Bitmap,
   firstKey: number,
 ): Generator<Uint8Array<ArrayBuffer>, void> {
+  // A list of its own, since each tells only one encoder of its texts.
+  const records = new RecordPages(new TextList(texts.texts), pages);
+  const encoder = new RecordEncoder();
   let key = firstKey;
   const piece = (some: readonly ObjectRecord[], claimed: readonly number[]) => {
-    const bytes = new RecordWriter(revision)
-      .add({ objects: some, records, released: [], lapsed: [], claimed })
-      .finish();
-    return new Uint8Array(seal({ key: key++, bytes }).bytes);
+    const draft = extend(newDraft(revision), { objects: some, records, released: [], lapsed: [], claimed });
+    return new Uint8Array(encoder.encode(draft, key++));
   };
   for (const some of chunksOf(objects, PIECE_OBJECTS)) yield piece(some, []);
   for (const slots of chunksOf(hostByHost(records, live), PIECE_CLAIMS)) yield piece([], slots);

@@ -6,7 +6,8 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { ClaimTable } from '../../src/fleet/claims/claim-table.js';
 import { Claim } from '../../src/model/records.js';
 import { formatChanges, Journal, load } from '../../src/store/index.js';
-import { RecordWriter } from '../../src/store/record-writer.js';
+import { extend, newDraft } from '../../src/store/record-draft.js';
+import { RecordEncoder } from '../../src/store/record-encoder.js';
 
 export const SPEC = {
   flavor: { name: 'small', vcpus: 1, ram: 512 },
@@ -44,8 +45,7 @@ export const entryOf = (revision, fields = {}) => ({
 export const placing = (revision) => entryOf(revision, { claims: [claimOf(`vm-${revision}`, { revision })] });
 
 /** An entry as an engine would give it to its journal. */
-export function commitOf({ revision, objects, released, lapsed, claims }) {
-  const table = new ClaimTable();
+export function commitOf({ revision, objects, released, lapsed, claims }, table = new ClaimTable()) {
   const slotsOf = (ids) => ids.map((id) => table.write(claimOf(id)));
   const claimed = claims.map((claim) => table.write(claim));
   return {
@@ -58,11 +58,12 @@ export function commitOf({ revision, objects, released, lapsed, claims }) {
   };
 }
 
-/** Consecutive entries as one record, without its checksum. */
+/** Consecutive entries as one record. */
 export function encodeRecord(entries) {
-  return entries
-    .reduce((writer, entry) => writer.add(commitOf(entry)), new RecordWriter(entries[0].revision))
-    .finish();
+  const draft = newDraft(entries[0].revision);
+  const table = new ClaimTable();
+  for (const entry of entries) extend(draft, commitOf(entry, table));
+  return new RecordEncoder().encode(draft, entries.at(-1).revision);
 }
 
 export async function openJournal(store, hooks = {}) {

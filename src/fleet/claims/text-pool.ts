@@ -9,15 +9,32 @@ const COSTLY_TO_PARSE = 1024;
 
 const RECENT_NAMES = 4096;
 
+/** Two lists of one length. */
+export interface NumberedTexts {
+  readonly numbers: readonly number[];
+  readonly texts: readonly string[];
+}
+
 /** Texts by number, for reading. */
 export class TextList {
   protected readonly parsed: unknown[] = [];
+  /** The numbers given out since `takeNew` was last called, if it ever was. */
+  protected fresh: Set<number> | undefined;
 
   /** `texts[NO_TEXT]` is undefined. */
   constructor(readonly texts: (string | undefined)[]) {}
 
   /** Without this, every document is kept once it has been parsed. */
   protected keepsParsed?(number: number): boolean;
+
+  /** For the one reader that keeps a copy: at first every text, and then those that were numbered since. */
+  takeNew(): NumberedTexts {
+    const numbers: number[] = [];
+    for (const number of this.fresh ?? this.texts.keys())
+      if (this.texts[number] !== undefined) numbers.push(number);
+    if (this.fresh?.size !== 0) this.fresh = new Set();
+    return { numbers, texts: numbers.map((number) => this.texts[number]!) };
+  }
 
   /** The document that a text spells. One that several readers may be given is frozen. */
   document<T>(number: number, parse: (json: string) => T = JSON.parse): T | undefined {
@@ -62,6 +79,7 @@ export class TextPool extends TextList {
       this.numbers.set(text, number);
       this.texts[number] = text;
       this.users[number] = 0;
+      this.fresh?.add(number);
     }
     this.users[number]!++;
     return number;
