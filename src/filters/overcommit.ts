@@ -1,6 +1,6 @@
 // RamFilter, CoreFilter and DiskFilter, from before Placement: a flavor's size against total × ratio. Their
 // ratio also stands in for one that an inventory leaves out; one that it states, they can only narrow.
-import { diskMbOf } from '../fleet/charge.js';
+import { diskMbOf } from '../fleet/footprint.js';
 import { freeDiskMb, freeRamMb, vcpusUsed } from '../fleet/host-state.js';
 import type { HostTable } from '../fleet/host-table.js';
 import type { HostDefaults } from '../fleet/hosts.js';

@@ -1,8 +1,9 @@
 // The arithmetic of one guest on one host. Assigned hardware that the host no longer has is passed over:
 // the claim stands, and there is nothing to offer twice.
-import { remainder, type Allocations, type Amounts } from '../model/provider.js';
-import type { GuestSpec, HardwareAssignment, AssignedCell } from '../model/records.js';
+import type { Allocations } from '../model/provider.js';
+import type { HardwareAssignment, AssignedCell } from '../model/records.js';
 import { hasBit, putBit } from './bitmap.js';
+import type { Footprint } from './footprint.js';
 import type { HostTable } from './host-table.js';
 import {
   CPUS_TAKEN,
@@ -16,12 +17,6 @@ import {
 export const TAKE = 1;
 export const GIVE_BACK = -1;
 export type Direction = typeof TAKE | typeof GIVE_BACK;
-
-/** The local disk that a guest's flavor asks for. */
-export function diskMbOf({ flavor, bootFromVolume }: GuestSpec): number {
-  const rootGb = bootFromVolume ? 0 : (flavor.disk ?? 0);
-  return (rootGb + (flavor.ephemeral ?? 0)) * 1024 + (flavor.swap ?? 0);
-}
 
 const NO_HARDWARE: HardwareAssignment = { cells: [], emulatorCpus: [], idleCpus: [], devices: [] };
 
@@ -42,27 +37,26 @@ export function hasHardware(hardware: HardwareAssignment | undefined): boolean {
   );
 }
 
-/** The resources that the host itself gives. */
-export function shareOfHost({ resources }: GuestSpec, hardware: HardwareAssignment | undefined): Amounts {
-  return hardware?.providers ? remainder(resources, Object.values(hardware.providers)) : resources;
-}
-
 /** Returns false if any of the hardware was passed over. */
 export function charge(
   hosts: HostTable,
   row: number,
-  spec: GuestSpec,
+  footprint: Footprint,
   hardware: HardwareAssignment | undefined,
   direction: Direction,
-  resources = shareOfHost(spec, hardware),
 ): boolean {
-  const { flavor } = spec;
-  for (const name in resources) hosts.columnsOf(name)!.used[row]! += direction * resources[name]!;
-  const { instances, vcpus, ramMb, diskMb } = hosts.usage;
-  instances[row]! += direction;
-  vcpus[row]! += direction * flavor.vcpus;
-  ramMb[row]! += direction * flavor.ram;
-  diskMb[row]! += direction * diskMbOf(spec);
+  const { usage } = hosts;
+  const { otherClasses } = footprint;
+  usage.instances[row]! += direction;
+  usage.vcpus[row]! += direction * footprint.vcpus;
+  usage.ramMb[row]! += direction * footprint.ramMb;
+  usage.diskMb[row]! += direction * footprint.diskMb;
+  hosts.vcpu.used[row]! += direction * footprint.vcpu;
+  hosts.pcpu.used[row]! += direction * footprint.pcpu;
+  hosts.memory.used[row]! += direction * footprint.memory;
+  hosts.disk.used[row]! += direction * footprint.disk;
+  if (otherClasses)
+    for (const name in otherClasses) hosts.columnsOf(name)!.used[row]! += direction * otherClasses[name]!;
   if (hardware === undefined || !hasHardware(hardware)) return true;
 
   hosts.pcpu.used[row]! += direction * hardware.idleCpus.length;
@@ -75,7 +69,7 @@ export function charge(
 
 /** Every host CPU that a guest keeps from others. */
 export function cpusOf({ cells, emulatorCpus, idleCpus }: HardwareAssignment): number[] {
-  const cpus = emulatorCpus.concat(idleCpus);
+  const cpus = emulatorCpus.length + idleCpus.length > 0 ? emulatorCpus.concat(idleCpus) : [];
   for (const { pins } of cells) for (let at = 1; at < pins.length; at += 2) cpus.push(pins[at]!);
   return cpus;
 }

@@ -99,7 +99,7 @@ export const Flag = {
 export const STANDARD_CLASSES = ['VCPU', 'PCPU', 'MEMORY_MB', 'DISK_GB'] as const;
 
 export function isStandardClass(name: string): boolean {
-  return (STANDARD_CLASSES as readonly string[]).includes(name);
+  return name === 'VCPU' || name === 'MEMORY_MB' || name === 'DISK_GB' || name === 'PCPU';
 }
 
 export interface ResourceBuffers {

@@ -1,14 +1,15 @@
 import assert from 'node:assert/strict';
 import type { InlineImage } from '../model/fleet.js';
-import type { Claim, ClaimDetails, GuestSpec, HardwareAssignment } from '../model/records.js';
+import type { Claim, ClaimDetails, HardwareAssignment } from '../model/records.js';
 import type { Allocations } from '../model/provider.js';
 import { arrivalOf } from '../model/views.js';
-import { charge, GIVE_BACK, hasHardware, shareOfHost, TAKE, type Direction } from './charge.js';
+import { charge, GIVE_BACK, hasHardware, TAKE, type Direction } from './charge.js';
 import {
   GROUP,
   HARDWARE,
   HOST,
   readDetails,
+  readFootprint,
   readHardware,
   readImage,
   readSize,
@@ -18,6 +19,7 @@ import { HostLists, NO_ROW } from './claims/host-lists.js';
 import { NO_SLOT } from './claims/record-pages.js';
 import { NO_TEXT } from './claims/text-pool.js';
 import { countIn } from './counts.js';
+import { footprintOf, type Footprint } from './footprint.js';
 import type { Hosts } from './hosts.js';
 import type { Providers } from './providers.js';
 import { findViolations, isOverfilled, type Violations } from './violations.js';
@@ -155,9 +157,11 @@ export class Ledger {
     table.resetUsage(row);
     table.usage.builds[row] = builds;
     for (const slot of this.lists.on(row)) {
-      charge(table, row, records.read(slot, readSize), records.read(slot, readHardware), TAKE);
+      const hardware = records.read(slot, readHardware);
+      charge(table, row, this.footprintAt(slot, hardware), hardware, TAKE);
     }
-    for (const { spec, seat } of this.arrivalsOn(row)) charge(table, row, spec, seat, TAKE);
+    for (const { spec, seat } of this.arrivalsOn(row))
+      charge(table, row, footprintOf(spec, seat), seat, TAKE);
     for (const [resource, amount] of this.providers.usageOf(this.hosts.names[row]!))
       table.columnsOf(resource)!.used[row]! += amount;
     this.hosts.changed.touch(row);
@@ -196,6 +200,13 @@ export class Ledger {
     return claim;
   }
 
+  private footprintAt(slot: number, hardware: HardwareAssignment | undefined): Footprint {
+    const { records } = this.claims;
+    return hardware?.providers
+      ? footprintOf(records.read(slot, readSize), hardware)
+      : records.read(slot, readFootprint);
+  }
+
   private groupAt(slot: number): string | undefined {
     const { records } = this.claims;
     return records.texts.texts[records.word(slot, GROUP)];
@@ -218,12 +229,11 @@ export class Ledger {
 
   private enter(slot: number, row: number, claim?: Claim): void {
     const { records } = this.claims;
-    const spec = claim ? claim.spec : records.read(slot, readSize);
     const hardware = claim ? claim.seat : records.read(slot, readHardware);
     const details = claim ? claim.details : records.read(slot, readDetails);
     const group = this.groupAt(slot);
     this.lists.add(slot, row);
-    this.count(row, spec, hardware, group, details, TAKE);
+    this.count(row, this.footprintAt(slot, hardware), hardware, group, details, TAKE);
     if (details?.move === undefined) return;
 
     const arrival = arrivalOf(this.claimAt(slot), details.move);
@@ -233,7 +243,7 @@ export class Ledger {
       arrival.row,
       (this.arrivalsByRow.get(arrival.row) ?? new Set<Claim>()).add(arrival),
     );
-    this.count(arrival.row, arrival.spec, arrival.seat, group, undefined, TAKE);
+    this.count(arrival.row, footprintOf(arrival.spec, arrival.seat), arrival.seat, group, undefined, TAKE);
     if (details.move.reused) this.draw(details.move.reused, GIVE_BACK);
     if (group !== undefined) (this.groups.get(group)!.moving ??= new Set()).add(arrival.instance);
   }
@@ -249,16 +259,23 @@ export class Ledger {
       if (neighbours.delete(arrival) && neighbours.size === 0) this.arrivalsByRow.delete(arrival.row);
       this.arrivals.delete(arrival.instance);
       if (details.move.reused) this.draw(details.move.reused, TAKE);
-      this.count(arrival.row, arrival.spec, arrival.seat, group, undefined, GIVE_BACK);
+      this.count(
+        arrival.row,
+        footprintOf(arrival.spec, arrival.seat),
+        arrival.seat,
+        group,
+        undefined,
+        GIVE_BACK,
+      );
     }
     this.lists.delete(slot);
     const hardware = records.read(slot, readHardware);
-    this.count(this.lists.rowOf(slot), records.read(slot, readSize), hardware, group, details, GIVE_BACK);
+    this.count(this.lists.rowOf(slot), this.footprintAt(slot, hardware), hardware, group, details, GIVE_BACK);
   }
 
   private count(
     row: number,
-    spec: GuestSpec,
+    footprint: Footprint,
     hardware: HardwareAssignment | undefined,
     group: string | undefined,
     details: ClaimDetails | undefined,
@@ -267,10 +284,9 @@ export class Ledger {
     const { hosts } = this;
     if (hardware?.providers) this.draw(hardware.providers, direction);
     if (row === NO_ROW) return;
-    const share = shareOfHost(spec, hardware);
     // An adopted or stored guest may hold a class that no host offers.
-    if (direction === TAKE) hosts.memory.addClasses(share);
-    if (!charge(hosts.table, row, spec, hardware, direction, share)) this.suspects.add(row);
+    if (direction === TAKE && footprint.otherClasses) hosts.memory.addClasses(footprint.otherClasses);
+    if (!charge(hosts.table, row, footprint, hardware, direction)) this.suspects.add(row);
     if (details?.expiresAt !== undefined) {
       hosts.table.usage.builds[row]! += direction;
       this.held += direction;

@@ -1,6 +1,6 @@
 // A model of hosts and guests in plain arithmetic, in which a move costs a thousandth of what a real one does. It holds
 // one wave: a guest may go only where the scheduler would take it now, and arrivals must fit before anyone has left.
-import { shareOfHost } from '../fleet/charge.js';
+import { shareOfHost } from '../fleet/footprint.js';
 import { STANDARD_CLASSES } from '../fleet/layout.js';
 import type { Claim } from '../model/records.js';
 import type { Candidates } from '../scheduler/candidates.js';

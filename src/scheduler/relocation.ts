@@ -1,7 +1,8 @@
 // Finding another place for a guest that has one: the part that moves, retries and plans share.
 import { isDeepStrictEqual } from 'node:util';
 import type { Guest } from '../filters/request.js';
-import { GIVE_BACK, hasHardware, shareOfHost, TAKE } from '../fleet/charge.js';
+import { GIVE_BACK, hasHardware, TAKE } from '../fleet/charge.js';
+import { shareOfHost } from '../fleet/footprint.js';
 import { NO_ROW } from '../fleet/claims/host-lists.js';
 import { BilletError, conflict, quote } from '../model/errors.js';
 import { datasetKey } from '../model/fleet.js';

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { readFootprint } from '../../src/fleet/claims/claim-record.js';
 import { ClaimTable } from '../../src/fleet/claims/claim-table.js';
+import { footprintOf } from '../../src/fleet/footprint.js';
 import { forSeeds } from '../properties/dice.js';
 import { claimOf } from '../store/fixtures.js';
 
@@ -114,3 +116,24 @@ test('pins that always overlap keep only what they can read', () => {
   }
   assert.ok(table.records.texts.size < 2000, `${table.records.texts.size} texts are kept`);
 });
+
+test("a record gives back its guest's spec, and that spec's footprint", () =>
+  forSeeds(3, (dice) => {
+    const table = new ClaimTable();
+    const amount = () => dice.pick([1, 512, dice.between(1, 10_000), 2 ** 31, 2 ** 40]);
+    const some = (names) =>
+      Object.fromEntries(names.filter(() => dice.chance(0.7)).map((name) => [name, amount()]));
+    for (let n = 0; n < 1500; n++) {
+      const spec = {
+        flavor: { vcpus: amount(), ram: amount(), ...some(['disk', 'ephemeral', 'swap']) },
+        image: undefined,
+        flavorByName: dice.chance(0.3),
+        imageByName: false,
+        bootFromVolume: dice.chance(0.3),
+        resources: some(['VCPU', 'PCPU', 'MEMORY_MB', 'DISK_GB', 'VGPU']),
+      };
+      const slot = table.write(claimOf('vm', { spec }));
+      assert.deepEqual(table.claimAt(slot).spec, spec);
+      assert.deepEqual(table.records.read(slot, readFootprint), footprintOf(spec));
+    }
+  }));

@@ -5,6 +5,8 @@ import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
 import type { Allocations } from '../../model/provider.js';
 import { Claim, type ClaimDetails, type GuestSpec, type HardwareAssignment } from '../../model/records.js';
 import type { Constraints } from '../../model/request.js';
+import { ValueMap } from '../../model/value-map.js';
+import { Footprint, footprintOf } from '../footprint.js';
 import { NO_TEXT, type TextList, type TextPool } from './text-pool.js';
 
 /** An id of up to 36 one-byte characters, such as a UUID, fills the first words, padded with zeros. */
@@ -83,7 +85,7 @@ export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: T
   const disk = (words[at + DISK] = inWord(flavor.disk));
   words[at + SIZE] = flavorByName
     ? acquireShared(texts, spec, sizeJson)
-    : acquireLatest(texts, latest.size, spec, () => sizeJson(resized(spec, -memory, -disk)));
+    : acquireSize(texts, sizeOf(resized(spec, -memory, -disk)));
   words[at + EXTRA_SPECS] = acquireShared(texts, spec.flavor.extra_specs, JSON.stringify);
   words[at + IMAGE] = acquireShared(texts, spec.image, JSON.stringify);
   words[at + HARDWARE] =
@@ -91,7 +93,7 @@ export function writeClaim(words: Int32Array, at: number, claim: Claim, texts: T
       ? acquireShared(texts, seat, hardwareJson)
       : texts.acquire(seat && hardwareJson(seat));
   words[at + CONSTRAINTS] = acquireShared(texts, details?.constraints, JSON.stringify);
-  words[at + DETAILS] = details ? acquireLatest(texts, latest.details, details, detailsJson) : NO_TEXT;
+  words[at + DETAILS] = details ? acquireDetails(texts, details) : NO_TEXT;
   words[at + REVISION] = revision;
   words[at + REVISION + 1] = revision / 2 ** 32;
   view.setFloat64(0, claim.weight, true);
@@ -128,9 +130,9 @@ export function readRevision(words: Int32Array, at: number): number {
   return (words[at + REVISION]! >>> 0) + words[at + REVISION + 1]! * 2 ** 32;
 }
 
-/** The spec without its extra specs and image: all that a host is charged by. */
+/** The spec without its extra specs and image. */
 export function readSize(words: Int32Array, at: number, list: TextList): GuestSpec {
-  const rest = list.document(words[at + SIZE]!, parseSize)!;
+  const rest = list.document(words[at + SIZE]!, parseSize)!.spec;
   const memory = words[at + MEMORY]!;
   const disk = words[at + DISK]!;
   if (memory === 0 && disk === 0) return rest;
@@ -140,6 +142,27 @@ export function readSize(words: Int32Array, at: number, list: TextList): GuestSp
 }
 
 let lastSize: { rest: GuestSpec; memory: number; disk: number; size: GuestSpec } | undefined;
+
+/** The same as `footprintOf` that spec. */
+export function readFootprint(words: Int32Array, at: number, list: TextList): Footprint {
+  const { spec, footprint } = list.document(words[at + SIZE]!, parseSize)!;
+  if (words[at + MEMORY] === 0 && words[at + DISK] === 0) return footprint;
+  const { MEMORY_MB, DISK_GB } = spec.resources;
+  const [moreMemory, moreDisk] = [words[at + MEMORY]!, spec.bootFromVolume ? 0 : words[at + DISK]!];
+  const { vcpus, ramMb, diskMb, vcpu, pcpu, otherClasses } = footprint;
+  const memory = MEMORY_MB === undefined ? 0 : MEMORY_MB + moreMemory;
+  const disk = DISK_GB === undefined ? 0 : DISK_GB + moreDisk;
+  return new Footprint(
+    vcpus,
+    ramMb + moreMemory,
+    diskMb + 1024 * moreDisk,
+    vcpu,
+    pcpu,
+    memory,
+    disk,
+    otherClasses,
+  );
+}
 
 /** With so much more memory and root disk, in the flavor and in the resources that follow from it. */
 function resized(spec: GuestSpec, memory: number, disk: number): GuestSpec {
@@ -183,7 +206,16 @@ function readSpec(words: Int32Array, at: number, list: TextList): GuestSpec {
   return last.spec;
 }
 
-const lastWritten = new WeakMap<object, { readonly json: string; number: number }>();
+/** A text, and the number that it last had. */
+interface Written {
+  readonly json: string;
+  number: number;
+}
+
+const written = (json: string): Written => ({ json, number: NO_TEXT });
+const acquire = (texts: TextPool, known: Written) => (known.number = texts.acquire(known.json, known.number));
+
+const lastWritten = new WeakMap<object, Written>();
 
 /** For objects that never change, and that many claims share. */
 function acquireShared<T extends object>(
@@ -193,22 +225,25 @@ function acquireShared<T extends object>(
 ): number {
   if (value === undefined) return NO_TEXT;
   let known = lastWritten.get(value);
-  if (known === undefined) lastWritten.set(value, (known = { json: write(value), number: NO_TEXT }));
-  return (known.number = texts.acquire(known.json, known.number));
+  if (known === undefined) lastWritten.set(value, (known = written(write(value))));
+  return acquire(texts, known);
 }
 
-const newLatest = () => ({ value: undefined as object | undefined, json: '', number: NO_TEXT });
-const latest = { size: newLatest(), details: newLatest() };
+const MOST_SIZES = 1024;
+const sizes = new ValueMap<Written>();
 
-/** For objects that most claims have to themselves, but that the instances of one request share. */
-function acquireLatest<T extends object>(
-  texts: TextPool,
-  last: ReturnType<typeof newLatest>,
-  value: T,
-  write: (value: T) => string,
-): number {
-  if (last.value !== value) [last.value, last.json] = [value, write(value)];
-  return (last.number = texts.acquire(last.json, last.number));
+function acquireSize(texts: TextPool, size: Size): number {
+  if (sizes.size === MOST_SIZES) sizes.clear();
+  return acquire(texts, sizes.get(size) ?? sizes.add(size, written(JSON.stringify(size))));
+}
+
+/** Most claims that have details have their own, but the instances of one request share theirs. */
+let latest: { details: ClaimDetails; text: Written } | undefined;
+
+function acquireDetails(texts: TextPool, details: ClaimDetails): number {
+  if (latest?.details !== details)
+    latest = { details, text: written(JSON.stringify(without(details, 'constraints'))) };
+  return acquire(texts, latest.text);
 }
 
 /** Quicker than a spread, which V8 gives a new shape each time that a field follows it. */
@@ -218,25 +253,25 @@ function without<T extends object>(value: T, left: keyof T): T {
   return kept;
 }
 
-const detailsJson = (details: ClaimDetails) => JSON.stringify(without(details, 'constraints'));
-
 const FLAVOR_BY_NAME = 1;
 const IMAGE_BY_NAME = 2;
 const BOOT_FROM_VOLUME = 4;
 
 type Size = [flavor: InlineFlavor, flags: number, resources: GuestSpec['resources']];
 
-function sizeJson({ flavor, flavorByName, imageByName, bootFromVolume, resources }: GuestSpec): string {
+const sizeJson = (spec: GuestSpec) => JSON.stringify(sizeOf(spec));
+
+function sizeOf({ flavor, flavorByName, imageByName, bootFromVolume, resources }: GuestSpec): Size {
   const flags =
     (flavorByName ? FLAVOR_BY_NAME : 0) |
     (imageByName ? IMAGE_BY_NAME : 0) |
     (bootFromVolume ? BOOT_FROM_VOLUME : 0);
-  return JSON.stringify([without(flavor, 'extra_specs'), flags, resources] satisfies Size);
+  return [without(flavor, 'extra_specs'), flags, resources];
 }
 
-function parseSize(json: string): GuestSpec {
+function parseSize(json: string): { spec: GuestSpec; footprint: Footprint } {
   const [flavor, flags, resources] = JSON.parse(json) as Size;
-  return {
+  const spec = {
     flavor,
     image: undefined,
     flavorByName: (flags & FLAVOR_BY_NAME) !== 0,
@@ -244,6 +279,7 @@ function parseSize(json: string): GuestSpec {
     bootFromVolume: (flags & BOOT_FROM_VOLUME) !== 0,
     resources,
   };
+  return { spec, footprint: footprintOf(spec) };
 }
 
 type Cell = [

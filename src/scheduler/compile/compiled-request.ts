@@ -1,4 +1,5 @@
-import { isStandardClass } from '../../fleet/layout.js';
+import { footprintOf } from '../../fleet/footprint.js';
+import type { HostTable } from '../../fleet/host-table.js';
 import type { FleetState } from '../../fleet/state.js';
 import type { Guest } from '../../filters/request.js';
 import { resourceChecks, type ResourceCheck } from '../../filters/resources.js';
@@ -13,7 +14,7 @@ import type { ScanCache } from '../feasibility/scan-cache.js';
 import { UsageStep, type Step } from '../feasibility/steps.js';
 import type { RequestClass } from './request-class.js';
 
-const NO_SCANS: readonly CachedScan[] = [];
+const NONE: readonly never[] = [];
 
 /** A class of requests together with one guest's amounts: every check that reads only a host's own row. */
 export class CompiledRequest {
@@ -23,10 +24,11 @@ export class CompiledRequest {
   readonly specOnHost: GuestSpec;
   /** What the guest needs of each of `STANDARD_CLASSES`. */
   readonly amounts: readonly number[];
-  readonly resources: readonly ResourceCheck[];
-  /** Those of other classes, which the kernel does not check. */
+  /** The checks of other classes, which the kernel does not check. */
   readonly customResources: readonly ResourceCheck[];
   readonly usage: readonly UsageStep[];
+  private readonly table: HostTable;
+  private checks: readonly ResourceCheck[] | undefined;
   private funnel: readonly Step[] | undefined;
 
   constructor(
@@ -42,10 +44,10 @@ export class CompiledRequest {
     this.providerFit = request && quickestFit(request, parsed.traitsOfHost, hosts, providers);
     const onHost = request && Object.entries(spec.resources).filter(([name]) => !providers.classes.has(name));
     this.specOnHost = onHost ? { ...spec, resources: Object.fromEntries(onHost) } : spec;
-    const { VCPU = 0, PCPU = 0, MEMORY_MB = 0, DISK_GB = 0 } = this.specOnHost.resources;
-    this.amounts = [VCPU, PCPU, MEMORY_MB, DISK_GB];
-    this.resources = resourceChecks(this.specOnHost.resources, hosts.table);
-    this.customResources = this.resources.filter(({ resource }) => !isStandardClass(resource));
+    const { vcpu, pcpu, memory, disk, otherClasses } = footprintOf(this.specOnHost);
+    this.amounts = [vcpu, pcpu, memory, disk];
+    this.table = hosts.table;
+    this.customResources = otherClasses ? resourceChecks(otherClasses, hosts.table) : NONE;
     this.usage = requestClass.usage;
     for (const filter of pipeline.ofGuest) {
       const args = filter.preFilter(guest, policy);
@@ -53,6 +55,11 @@ export class CompiledRequest {
       const step = new UsageStep(jobOf('filter', filter, args), pipeline.orderOf(filter.name), filter, cache);
       this.usage = [...this.usage, step];
     }
+  }
+
+  /** The checks of all its classes. */
+  get resources(): readonly ResourceCheck[] {
+    return (this.checks ??= resourceChecks(this.specOnHost.resources, this.table));
   }
 
   /** Every step, in the order that a refusal lists them. */
@@ -77,7 +84,7 @@ export class CompiledRequest {
 
   /** The cached scans that `catchUp` might have work for. */
   scans(): readonly CachedScan[] {
-    let scans = this.requestClass.isCurrent ? NO_SCANS : this.requestClass.scans();
+    let scans: readonly CachedScan[] = this.requestClass.isCurrent ? NONE : this.requestClass.scans();
     for (const { scan, emptied } of this.usage) if (scan) scans = scans.concat(scan, emptied ?? []);
     return scans;
   }

@@ -8,6 +8,7 @@ import type { Policy } from '../../model/policy.js';
 import { CONSTRAINT_FIELDS, type Constraints, type RequestSpec } from '../../model/request.js';
 import type { Affinity } from '../../model/selectors.js';
 import { withoutNil } from '../../model/validate.js';
+import { ValueMap } from '../../model/value-map.js';
 
 /** All of a request that is not about the guest itself, with the default zone filled in. */
 export interface ResolvedConstraints {
@@ -23,24 +24,22 @@ const IS_FIELD: ReadonlySet<string> = new Set(FIELDS);
 
 export function resolveConstraints(request: RequestSpec, policy: Policy): ResolvedConstraints {
   const { project, group, availability_zone: zone = policy.default_schedule_zone } = request;
-  let key = '';
+  let given: Record<string, unknown> | undefined;
   for (const field in request)
-    if (IS_FIELD.has(field)) key += field + JSON.stringify(request[field as keyof Constraints]);
-  return { project, zone, group, constraints: key === '' ? undefined : sharedConstraints(key, request) };
+    if (IS_FIELD.has(field)) (given ??= {})[field] = request[field as keyof Constraints];
+  return { project, zone, group, constraints: given && (recent.get(given) ?? sharedConstraints(given)) };
 }
 
 /** Like requests get one frozen object, so that what is derived from it can be kept. */
-const recent = new Map<string, Constraints | undefined>();
+const recent = new ValueMap<Constraints>();
 const MOST_RECENT = 1024;
-const LONGEST_KEY = 4096;
+const LONGEST_JSON = 4096;
 
-function sharedConstraints(key: string, request: Constraints): Constraints | undefined {
-  let constraints = recent.get(key);
-  if (constraints) return constraints;
-  constraints = normalConstraints(request);
+function sharedConstraints(given: Constraints): Constraints | undefined {
+  const constraints = normalConstraints(given);
+  if (constraints === undefined || JSON.stringify(given).length > LONGEST_JSON) return constraints;
   if (recent.size === MOST_RECENT) recent.clear();
-  if (key.length <= LONGEST_KEY) recent.set(key, deepFreeze(constraints));
-  return constraints;
+  return recent.add(given, deepFreeze(constraints));
 }
 
 function normalConstraints(request: Constraints): Constraints | undefined {

@@ -10,6 +10,7 @@ import { KIND_DESCRIPTORS, type InlineFlavor, type InlineImage } from '../../mod
 import { LIMITS } from '../../model/limits.js';
 import type { Policy } from '../../model/policy.js';
 import { textMap, type Scalars } from '../../model/primitives.js';
+import { ValueMap } from '../../model/value-map.js';
 import { compact } from '../../model/values.js';
 import type { Constraints, RequestSpec } from '../../model/request.js';
 import { guestTopology } from '../../numa/guest-topology.js';
@@ -41,18 +42,20 @@ export type GuestFields = Pick<RequestSpec, 'flavor' | 'image' | 'boot_from_volu
 
 /** What is kept for one image, or for none. A named flavor is its own key, so editing it leaves the old entry unused. */
 interface ForImage {
-  readonly parsed: Map<string, CachedSpecs>;
+  readonly parsed: ValueMap<CachedSpecs>;
   /** The guests that boot from a local disk, and those that boot from a volume. */
   readonly named: readonly [Map<InlineFlavor, CachedGuest>, Map<InlineFlavor, CachedGuest>];
 }
 
 const GUEST_BYTES = 2000;
+/** What settings take once they are parsed and made a key. */
+const BYTES_PER_JSON_BYTE = 8;
 /** Recent guests of inline flavors, each in the one slot that its sizes hash to. */
 const RECENT_SLOTS = 1 << 12;
 const CPU_SHAPE_KEY = /^hw[:_]cpu_(max_)?(sockets|cores|threads)$/;
 
 export class Guests {
-  private readonly images = new Map<string, InlineImage>();
+  private readonly images = new ValueMap<InlineImage>();
   private readonly byImage = new Map<InlineImage | undefined, ForImage>();
   private readonly recent = new Array<CachedGuest | undefined>(RECENT_SLOTS).fill(undefined);
   /** For each slot, a hash of the guest that it has, and of the last that it did not have. */
@@ -72,7 +75,7 @@ export class Guests {
     const imageByName = typeof given === 'string';
     const image = imageByName ? this.named('images', given) : given && this.inlineImage(given);
     let kept = this.byImage.get(image);
-    if (!kept) this.byImage.set(image, (kept = { parsed: new Map(), named: [new Map(), new Map()] }));
+    if (!kept) this.byImage.set(image, (kept = { parsed: new ValueMap(), named: [new Map(), new Map()] }));
     if (named === undefined) {
       const inline = flavor as InlineFlavor;
       return this.ofInline(inline, this.parsed(kept, inline, image), imageByName, bootFromVolume);
@@ -82,7 +85,7 @@ export class Guests {
     let guest = guests.get(named);
     if (guest === undefined) {
       guest = this.make(named, this.parsed(kept, named, image), true, imageByName, bootFromVolume);
-      guests.set(named, guest);
+      guests.set(named, shared(guest));
       this.spend(GUEST_BYTES);
     }
     return guest;
@@ -98,9 +101,10 @@ export class Guests {
       if (haveSameSizes(known.spec.flavor, flavor)) return known;
 
     const guest = this.make(inlineFlavor(flavor, parsed), parsed, false, imageByName, bootFromVolume);
-    // Kept only when it comes again, so that what is compiled for a size met once is collected young.
-    if (isRepeated) [this.recent[slot], this.keptMarks[slot]] = [guest, mark];
     this.lastMet[slot] = mark;
+    // What is compiled for a size met once should be collected young, unless it has a topology, which costs more.
+    if (!isRepeated && !guest.hardware) return guest;
+    [this.recent[slot], this.keptMarks[slot]] = [shared(guest), mark];
     return guest;
   }
 
@@ -129,17 +133,15 @@ export class Guests {
   }
 
   private inlineImage(given: InlineImage): InlineImage {
-    const key = JSON.stringify(given);
-    if (!this.images.has(key)) {
-      this.images.set(key, deepFreeze(within('image', () => normalImage(given))));
-      this.spend(key.length * 4);
-    }
-    return this.images.get(key)!;
+    const known = this.images.get(given);
+    if (known) return known;
+    const image = deepFreeze(within('image', () => normalImage(given)));
+    this.spend(BYTES_PER_JSON_BYTE * JSON.stringify(image).length);
+    return this.images.add(given, image);
   }
 
   private parsed(kept: ForImage, flavor: InlineFlavor, image: InlineImage | undefined): CachedSpecs {
-    const key = JSON.stringify(flavor.extra_specs ?? 0);
-    const known = kept.parsed.get(key);
+    const known = kept.parsed.get(flavor.extra_specs);
     if (known) return known;
     const read = parseSpecs(
       normalSettings(flavor.extra_specs ?? {}, 'flavor.extra_specs'),
@@ -156,10 +158,15 @@ export class Guests {
       classByKey: new Map(),
       last: undefined,
     };
-    kept.parsed.set(key, parsed);
-    this.spend(2000 + 4 * JSON.stringify([specs, properties]).length);
-    return parsed;
+    this.spend(2000 + BYTES_PER_JSON_BYTE * JSON.stringify([specs, properties]).length);
+    return kept.parsed.add(flavor.extra_specs, parsed);
   }
+}
+
+/** Callers are handed its resources. */
+function shared(guest: CachedGuest): CachedGuest {
+  Object.freeze(guest.spec.resources);
+  return guest;
 }
 
 export function normalImage<T extends InlineImage>(image: T): T {
@@ -228,5 +235,5 @@ function resourcesFor(
     if (Object.keys(resources).length === 0)
       throw invalid('flavor.extra_specs', 'the flavor asks for no resource at all');
   }
-  return Object.freeze(resources);
+  return resources;
 }

@@ -1,4 +1,5 @@
 import { charge, TAKE } from '../../fleet/charge.js';
+import { footprintOf } from '../../fleet/footprint.js';
 import type { HostTable } from '../../fleet/host-table.js';
 import type { Check } from '../../filters/filter.js';
 import { resourceChecks } from '../../filters/resources.js';
@@ -30,12 +31,13 @@ export function roomCounter<Filter>(
   const table = isArithmetic && hosts ? hosts : scratch;
   const resources = resourceChecks(spec.resources, table);
   const checks = [...resources, ...filters.map((filter) => compile(filter, scratch))];
+  const footprint = footprintOf(spec);
   return (row) => {
     if (table === scratch) scratch.resetUsage(row, hosts);
     if (isArithmetic) return resources.reduce((room, check) => Math.min(room, check.room(row)), most);
     let room = 0;
     for (; room < most && checks.every((check) => check.passes(row)); room++) {
-      charge(scratch, row, spec, hardware && assignHardware(scratch, row, hardware), TAKE);
+      charge(scratch, row, footprint, hardware && assignHardware(scratch, row, hardware), TAKE);
       if (isHeld) scratch.usage.builds[row]!++;
     }
     return room;

@@ -39,6 +39,9 @@ export class HostColumns {
   private readonly usage: UsageColumn[] = [];
   /** Each usage column's `start` and `most`, host by host, so that following a claim reads no description. */
   private readonly limits: Float64Array;
+  /** Where `putUsage` finds a host's values. */
+  private readonly next: Float64Array;
+  private readonly referenceValues: Float64Array;
   private seen = 0;
   private seenDescribed = 0;
 
@@ -71,7 +74,13 @@ export class HostColumns {
       );
     }
     run.placeReference((this.reference = kernel.newColumn(0)), ofHosts.length);
-    this.limits = new Float64Array(slots * 2 * this.usage.length);
+    this.referenceValues = kernel.valuesOf(this.reference);
+    const { length } = this.usage;
+    const [columns, next] = [kernel.allocate(length * 4), kernel.allocate(length * 8)];
+    kernel.wordsAt(columns, length).set(this.usage.map(({ column }) => column));
+    run.placeUsage(columns, next, length);
+    this.next = kernel.floatsAt(next, length);
+    this.limits = new Float64Array(slots * 2 * length);
     this.fill();
   }
 
@@ -84,7 +93,10 @@ export class HostColumns {
   catchUp(): void {
     const { changed, described } = this.hosts;
     if (this.seen === changed.generation) return;
-    if (!changed.reaches(this.seen)) return this.fill();
+    if (!changed.reaches(this.seen)) {
+      for (let row = 0; row < this.kernel.slots; row++) this.order.describe(row);
+      return this.fill();
+    }
     if (this.seenDescribed !== described.generation) {
       for (const row of described.since(this.seenDescribed)) this.describe(row);
       this.seenDescribed = described.generation;
@@ -128,6 +140,7 @@ export class HostColumns {
   }
 
   private describe(row: number): void {
+    this.order.describe(row);
     this.readLimits(row);
     for (const { column, raw } of this.fixed)
       this.kernel.run.put(column, this.order.slotOf[row]!, this.ifPresent(row, raw));
@@ -141,18 +154,14 @@ export class HostColumns {
       prefetch(used, rows);
       prefetch(values, slots);
     }
-    prefetch(this.kernel.valuesOf(this.reference), slots);
+    prefetch(this.referenceValues, slots);
   }
 
   private follow(row: number): void {
-    const { usage } = this;
-    const { run } = this.kernel;
+    const { next } = this;
     const slot = this.order.slotOf[row]!;
-    for (let at = 0; at < usage.length; at++) {
-      const value = this.usageValue(row, at);
-      if (value !== usage[at]!.values[slot]) run.put(usage[at]!.column, slot, value);
-    }
-    run.refreshReference(slot);
+    for (let at = 0; at < next.length; at++) next[at] = this.usageValue(row, at);
+    this.kernel.run.putUsage(slot);
   }
 
   private readLimits(row: number): void {

@@ -14,11 +14,12 @@ interface Exports {
   placeTerms(terms: Address): void;
   placeReference(column: Address, hostTerms: number): void;
   placeCandidates(needs: Address, needCount: number, verdicts: Address, visits: Address): void;
+  placeUsage(columns: Address, values: Address, count: number): void;
   placeSearch(ranks: Address, estimates: Address, tied: Address): void;
 
   put(column: Address, slot: number, value: number): void;
   summarise(column: Address, start: number, end: number): void;
-  refreshReference(slot: number): void;
+  putUsage(slot: number): void;
   rewriteReference(): void;
   putBit(mask: Address, slot: number, isSet: boolean): void;
   gather(mask: Address, bitmap: Address, rowOfSlot: Address, start: number, end: number): void;
@@ -95,10 +96,14 @@ export class Kernel {
     return new Int32Array(this.memory.buffer, address, length);
   }
 
+  floatsAt(address: Address, length: number): Float64Array {
+    return new Float64Array(this.memory.buffer, address, length);
+  }
+
   /** Every value and summary is `initial`. */
   newColumn(initial: number): Address {
     const start = this.allocate(this.columnBytes);
-    if (initial !== 0) new Float64Array(this.memory.buffer, start, this.columnBytes / 8).fill(initial);
+    if (initial !== 0) this.floatsAt(start, this.columnBytes / 8).fill(initial);
     this.columns.push(start + this.lowsBefore + CACHE_LINE_BYTES);
     return this.columns.at(-1)!;
   }
@@ -116,7 +121,7 @@ export class Kernel {
 
   /** A column's values by slot. After writing these, `summarise` it. */
   valuesOf(column: Address): Float64Array {
-    return new Float64Array(this.memory.buffer, column + this.firstBlock * LANES * 8, this.slots);
+    return this.floatsAt(column + this.firstBlock * LANES * 8, this.slots);
   }
 
   wordsOf(mask: Address): Int32Array {

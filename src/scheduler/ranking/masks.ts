@@ -22,7 +22,8 @@ export class Masks {
   private readonly kept = new Map<HostSet, Kept>();
   private readonly spare: Address[] = [];
   /** Where a bitmap of rows is put for the kernel to read. */
-  private readonly bitmap: Address;
+  private readonly bitmap: Int32Array;
+  private readonly bitmapAddress: Address;
   private readonly listMask: Address;
   private readonly narrowMask: Address;
   private narrowed:
@@ -35,7 +36,8 @@ export class Masks {
     private readonly hosts: Hosts,
     private readonly order: SlotOrder,
   ) {
-    this.bitmap = kernel.allocate(wordsFor(kernel.slots) * 4);
+    this.bitmapAddress = kernel.allocate(wordsFor(kernel.slots) * 4);
+    this.bitmap = kernel.wordsAt(this.bitmapAddress, wordsFor(kernel.slots));
     this.listMask = kernel.newMask();
     this.narrowMask = kernel.newMask();
   }
@@ -95,17 +97,12 @@ export class Masks {
     const { mask, seen } = kept;
     const isClose = described.reaches(seen) && (described.generation - seen) * COST_OF_PUT < kernel.slots;
     const isWhole = kept.version !== version && !isClose;
-    if (isWhole || kept.sorts !== order.sorts) kernel.wordsAt(this.bitmap, eligible.length).set(eligible);
-    for (const [section, sortedAt] of order.sortedAt.entries()) {
-      if (!isWhole && sortedAt <= kept.sorts) continue;
+    if (isWhole || kept.sorts !== order.sorts) this.bitmap.set(eligible);
+    for (let section = 0; section < order.sortedAt.length; section++) {
+      if (!isWhole && order.sortedAt[section]! <= kept.sorts) continue;
       const start = section * SECTION_SLOTS;
-      kernel.run.gather(
-        mask,
-        this.bitmap,
-        order.rowOfAddress,
-        start,
-        Math.min(start + SECTION_SLOTS, kernel.slots),
-      );
+      const end = Math.min(start + SECTION_SLOTS, kernel.slots);
+      kernel.run.gather(mask, this.bitmapAddress, order.rowOfAddress, start, end);
     }
     if (kept.version !== version && isClose) {
       for (const row of described.since(seen))

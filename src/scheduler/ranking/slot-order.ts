@@ -12,6 +12,9 @@ const VISITS_PER_SORT = 32_768;
 /** Each class of requests then has to gather its mask there again. */
 const VISITS_PER_MASK = 64;
 
+/** Hosts are sorted by so many levels of fullness. */
+const LEVELS = 1 << 20;
+
 export class SlotOrder {
   /** Rows with no host come last, so every row has a slot. */
   readonly slotOf: Int32Array;
@@ -23,6 +26,8 @@ export class SlotOrder {
   readonly sortedAt: number[];
   private readonly visits: Int32Array;
   private readonly zoneAndAggregates: (row: number) => number;
+  /** By row. Hosts of one kind lie together. */
+  private readonly kinds: Float64Array;
   private nextSection = 0;
 
   constructor(
@@ -41,9 +46,10 @@ export class SlotOrder {
       return zones.get(zone)! * 2 ** 40 + (memberships++ % 2 ** 12);
     });
 
+    this.kinds = new Float64Array(slots);
     const rowsByKind = new Map<number, number[]>();
     for (let row = 0; row < slots; row++) {
-      const kind = this.kindOf(row);
+      const kind = this.describe(row);
       (rowsByKind.get(kind) ?? rowsByKind.set(kind, []).get(kind)!).push(row);
     }
     this.slotOf = new Int32Array(slots);
@@ -61,17 +67,36 @@ export class SlotOrder {
     visits[section] = 0;
     const start = section * SECTION_SLOTS;
     const rows = rowOf.slice(start, start + SECTION_SLOTS);
-    const kinds = Float64Array.from(rows, (row) => this.kindOf(row));
-    const values = kernel.valuesOf(fullness).subarray(start);
-    const order = rows
-      .map((_, at) => at)
-      .sort((a, b) => kinds[a]! - kinds[b]! || values[b]! - values[a]! || a - b);
-    order.forEach((from, at) => (this.slotOf[(rowOf[start + at] = rows[from]!)] = start + at));
-    kernel.rearrange(
-      start,
-      order.map((from) => start + from),
-    );
+    const sources = this.sorted(rows, kernel.valuesOf(fullness).subarray(start, start + rows.length));
+    for (let at = 0; at < rows.length; at++) {
+      this.slotOf[(rowOf[start + at] = rows[sources[at]!]!)] = start + at;
+      sources[at]! += start;
+    }
+    kernel.rearrange(start, sources);
     this.sortedAt[section] = ++this.sorts;
+  }
+
+  /** To be called when a host's description has changed. Returns its kind. */
+  describe(row: number): number {
+    return (this.kinds[row] = this.kindOf(row));
+  }
+
+  /** Places in `rows`, by kind and then by falling value. Numbers sort several times faster than a comparison can. */
+  private sorted(rows: Int32Array, values: Float64Array): Int32Array {
+    const kinds = new Set<number>();
+    let [low, high] = [Infinity, -Infinity];
+    for (let at = 0; at < rows.length; at++) {
+      kinds.add(this.kinds[rows[at]!]!);
+      if (values[at]! < low) low = values[at]!;
+      if (values[at]! > high) high = values[at]!;
+    }
+    const rankOf = new Map([...kinds].sort((a, b) => a - b).map((kind, rank) => [kind, rank]));
+    const keys = new Float64Array(rows.length);
+    for (let at = 0; at < rows.length; at++) {
+      const level = (((high - values[at]!) / (high - low)) * (LEVELS - 1)) & (LEVELS - 1);
+      keys[at] = (rankOf.get(this.kinds[rows[at]!]!)! * LEVELS + level) * SECTION_SLOTS + at;
+    }
+    return new Int32Array(keys.sort()).map((key) => key & (SECTION_SLOTS - 1));
   }
 
   private kindOf(row: number): number {
