@@ -7,6 +7,13 @@ import { BATCH, Site } from './site.js';
 
 const RARE_PAGES = { size_kb: 2048, total: 8192 };
 
+const COLD_TRAITS = {
+  site: ordinary,
+  steps: 2,
+  batch: BATCH,
+  begin: (site, batch, seed) => placingNovel(site, batch, seed, (n) => ({ flavor: withoutTraits(n) })),
+};
+
 export const POOL_CASES = [
   {
     name: 'ordinary placements',
@@ -28,10 +35,13 @@ export const POOL_CASES = [
   },
   {
     name: 'a batch of cold trait classes',
-    site: ordinary,
-    steps: 2,
-    batch: BATCH,
-    begin: (site, batch, seed) => placingNovel(site, batch, seed, (n) => ({ flavor: withoutTraits(n) })),
+    ...COLD_TRAITS,
+    mayStayOnMain: true,
+  },
+  {
+    name: "the same, forced onto the pool's kernels",
+    ...COLD_TRAITS,
+    poolMinHosts: 1,
   },
   {
     name: 'costly plug-in',

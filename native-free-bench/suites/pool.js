@@ -43,7 +43,8 @@ async function compare(each, original, { rounds, seed }) {
         plugins: loaded,
         guard: timeoutGuard(PLUGIN_TIMEOUT_MS),
         // A fleet below the daemon's threshold would never reach the pool.
-        poolMinHosts: Math.min(DEFAULT_CONFIG.pool_min_hosts, original.fleet.hosts.length),
+        poolMinHosts:
+          each.poolMinHosts ?? Math.min(DEFAULT_CONFIG.pool_min_hosts, original.fleet.hosts.length),
       });
       return { site, nextCalls: each.begin(site, each.batch, seed + 1), answers: createHash('sha256') };
     });

@@ -47,11 +47,11 @@ export class Core extends Scheduler {
 
   /** It does not keep `options`, since the saved hosts take more memory than their columns. */
   constructor(options: CoreOptions) {
-    const { saved, policy, runner, planRunner, poolMinHosts } = options;
+    const { saved, policy, runner, planRunner } = options;
     super(FleetState.restore(hostDefaultsOf(policy), saved), saved.revision, options);
     this.onCommit = options.onCommit;
     this.onProgress = options.onProgress;
-    this.workers = { scanner: runner && new Scanner(this.hosts, runner, poolMinHosts), planRunner };
+    this.workers = { scanner: runner && new Scanner(this, runner), planRunner };
     this.holds = new HoldDeadlines(this.state.ledger);
     this.tombstones = new Tombstones(this.state, this.transaction, this.now);
     this.awaitHeartbeats();

@@ -85,8 +85,8 @@ function detailsOf(
   { constraints, zone }: ResolvedConstraints,
 ): ClaimDetails | undefined {
   const zoneByDefault = zone !== availability_zone || undefined;
-  if (instances.length === 1 && (constraints ?? owner ?? hold_ms ?? zoneByDefault) === undefined)
-    return undefined;
+  if (instances.length === 1 && (owner ?? hold_ms ?? zoneByDefault) === undefined)
+    return constraints && { constraints };
   const expiresAt = hold_ms === undefined ? undefined : core.now() + hold_ms;
   return compact({ constraints, owner, zoneByDefault, cohort: cohortOf(instances), expiresAt });
 }

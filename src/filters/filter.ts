@@ -5,7 +5,16 @@ import type { HostTable } from '../fleet/host-table.js';
 import type { Policy } from '../model/policy.js';
 import type { Guest, OptionalFields, ClassFields, CycleState } from './request.js';
 
+/** A host passes if the `mask` bits of its word in the column are `wanted`. */
+export interface WordTest {
+  readonly column: Int32Array;
+  readonly mask: number;
+  readonly wanted: number;
+}
+
 export interface Check {
+  /** If a host passes exactly when it passes all of these: then a scan can use the kernel. */
+  readonly words?: readonly WordTest[];
   /** In a worker this may read a row mid-write; the host's generation then exposes the verdict as stale. */
   passes(row: number): boolean;
   /** What a host that fails lacks, as a sentence whose subject is the host. */

@@ -17,6 +17,8 @@ export function isForced(constraints: CycleState['constraints']): boolean {
   return Boolean(constraints?.force_hosts?.length || constraints?.force_nodes?.length);
 }
 
+const NONE: readonly string[] = [];
+
 type Naming = Pick<CycleState, 'state' | 'constraints'>;
 
 export const requestedHosts = {
@@ -24,7 +26,9 @@ export const requestedHosts = {
   of: 'cycle',
   compile({ constraints, state: { hosts } }: Naming) {
     if (constraints === undefined) return undefined;
-    const { among = [], force_hosts = [], force_nodes = [], destination: { host, node } = {} } = constraints;
+    const { among = NONE, force_hosts = NONE, force_nodes = NONE, destination } = constraints;
+    if (among.length + force_hosts.length + force_nodes.length === 0 && !destination) return undefined;
+    const { host, node } = destination ?? {};
     const byNodeName = (name: string) => hosts.rows.get(name) ?? [];
     const lists = [
       among.length > 0 && [...new Set(among)].flatMap((name) => hosts.named(name)),

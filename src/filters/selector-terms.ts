@@ -52,8 +52,7 @@ function valueMatcher({ operator, values = [] }: Requirement): (value: string | 
 }
 
 export function labelMatcher(requirement: Requirement, hosts: HostTable): (row: number) => boolean {
-  const matches = valueMatcher(requirement);
-  return (row) => matches(hosts.label(row, requirement.key));
+  return hosts.labelTest(requirement.key, valueMatcher(requirement));
 }
 
 /** All of a term's requirements must hold, and a term with none matches nothing. */
@@ -65,5 +64,5 @@ export function termMatcher(term: SelectorTerm, hosts: HostTable): (row: number)
       .map(valueMatcher)
       .map((matches) => (row: number) => matches(hosts.identity(row).name)),
   ];
-  return (row) => tests.every((test) => test(row));
+  return tests.length === 1 ? tests[0]! : (row) => tests.every((test) => test(row));
 }

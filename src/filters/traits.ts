@@ -1,7 +1,8 @@
 import { Flag } from '../fleet/layout.js';
 import { HYPERTHREADING } from '../numa/placement-specs.js';
-import { traitTest } from '../providers/host-provider.js';
+import { mayBeImplied, traitTest } from '../providers/host-provider.js';
 import type { ClassFilter } from './filter.js';
+import { traitTests } from './word-tests.js';
 
 interface Args {
   required: readonly string[];
@@ -44,6 +45,10 @@ export const traits: ClassFilter<Args> = {
       for (const rule of rules) if (rule.has(row) !== rule.wanted) return rule;
       return undefined;
     };
-    return { passes: (row) => broken(row) === undefined, explain: (row) => broken(row)!.lack };
+    const areStated = !isolates && !required.some(mayBeImplied) && !forbidden.some(mayBeImplied);
+    const words = areStated
+      ? [...traitTests(hosts, required, true), ...traitTests(hosts, forbidden, false)]
+      : undefined;
+    return { words, passes: (row) => broken(row) === undefined, explain: (row) => broken(row)!.lack };
   },
 };

@@ -38,12 +38,13 @@ export function cachesOf(keys: readonly string[], datasetOf: (key: string) => Da
   return { keys: sorted, ...(unusual.length > 0 && { labels: Object.fromEntries(unusual) }) };
 }
 
-/** The value of a label that a host has by its caches. */
-export function cacheLabelValue({ keys, labels }: Caches, label: string): string | undefined {
-  if (label === DATASET_COUNT_LABEL) return String(keys.length);
-  const isCached = label.startsWith(EXACT_PREFIX)
-    ? keys.includes(label.slice(EXACT_PREFIX.length))
-    : label.startsWith(CACHE_LABEL_PREFIX) &&
-      keys.some((key) => label === (labels?.[key] ?? CACHE_LABEL_PREFIX + key.replace('/', '-')));
-  return isCached ? 'true' : undefined;
+/** Reads the value of a label that hosts have by their caches. Undefined for any other label. */
+export function cacheLabelReader(label: string): ((caches: Caches) => string | undefined) | undefined {
+  if (label === DATASET_COUNT_LABEL) return ({ keys }) => String(keys.length);
+  const valueIf = (isCached: boolean) => (isCached ? 'true' : undefined);
+  const exact = label.slice(EXACT_PREFIX.length);
+  if (label.startsWith(EXACT_PREFIX)) return ({ keys }) => valueIf(keys.includes(exact));
+  if (!label.startsWith(CACHE_LABEL_PREFIX)) return undefined;
+  return ({ keys, labels }) =>
+    valueIf(keys.some((key) => label === (labels?.[key] ?? CACHE_LABEL_PREFIX + key.replace('/', '-'))));
 }

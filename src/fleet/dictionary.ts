@@ -11,7 +11,7 @@ export class DictionaryReader {
   private readonly bytes: Buffer;
   private readonly parsed = new Map<number, unknown>();
 
-  constructor(readonly buffer: SharedArrayBuffer) {
+  constructor(readonly buffer: ArrayBufferLike) {
     this.bytes = Buffer.from(buffer);
   }
 

@@ -1,5 +1,5 @@
 import { own } from '../model/values.js';
-import { cacheLabelValue } from './annotations.js';
+import { cacheLabelReader } from './annotations.js';
 import { WORD_BITS, wordsFor } from './bitmap.js';
 import { ABSENT, DictionaryReader } from './dictionary.js';
 import {
@@ -120,7 +120,19 @@ export class HostTable {
   /** One of the host's own labels, or of those that its caches give it. */
   label(row: number, key: string): string | undefined {
     const caches = this.document('caches', row);
-    return (caches && cacheLabelValue(caches, key)) ?? own(this.document('labels', row), key);
+    return (caches && cacheLabelReader(key)?.(caches)) ?? own(this.document('labels', row), key);
+  }
+
+  /** What `test` says of that label, for many hosts. */
+  labelTest(key: string, test: (value: string | undefined) => boolean): (row: number) => boolean {
+    const ofLabels = this.oncePerRun('labels', (labels) => test(own(labels, key)));
+    const read = cacheLabelReader(key);
+    if (read === undefined) return ofLabels;
+    const ofCaches = this.oncePerRun('caches', (caches) => caches && read(caches));
+    return (row) => {
+      const value = ofCaches(row);
+      return value === undefined ? ofLabels(row) : test(value);
+    };
   }
 
   hasTrait(row: number, bit: number): boolean {
@@ -129,8 +141,8 @@ export class HostTable {
 
   traits(row: number): string[] {
     const names: string[] = [];
-    for (const [at, column] of this.traitBits.entries()) {
-      for (let word = column[row]!; word !== 0; word &= word - 1) {
+    for (let at = 0; at < this.traitBits.length; at++) {
+      for (let word = this.traitBits[at]![row]!; word !== 0; word &= word - 1) {
         names.push(this.layout.traitNames[at * WORD_BITS + 31 - Math.clz32(word & -word)]!);
       }
     }
@@ -157,12 +169,32 @@ export class HostTable {
     column: D,
     read: (document: Documents[D] | undefined) => T,
   ): (row: number) => T {
+    return this.oncePerId(column, (id) => read(this.dictionary.get(id)));
+  }
+
+  /** The same where each host may have a document of its own, so that only the last one's result is worth keeping. */
+  private oncePerRun<D extends keyof Documents, T>(
+    column: D,
+    read: (document: Documents[D] | undefined) => T,
+  ): (row: number) => T {
+    const ids = this.words[column];
+    let lastId = ABSENT;
+    let value = read(undefined);
+    return (row) => {
+      const id = ids[row]!;
+      if (id !== lastId) value = read(this.dictionary.get(id));
+      lastId = id;
+      return value;
+    };
+  }
+
+  oncePerId<T>(column: keyof Documents, read: (id: number) => T): (row: number) => T {
     const ids = this.words[column];
     const known = new Map<number, T>();
     return (row) => {
       const id = ids[row]!;
       let value = known.get(id);
-      if (value === undefined) known.set(id, (value = read(this.dictionary.get(id))));
+      if (value === undefined) known.set(id, (value = read(id)));
       return value;
     };
   }

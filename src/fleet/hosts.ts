@@ -1,7 +1,9 @@
 import type { Host } from '../model/host.js';
 import { compact } from '../model/values.js';
 import type { ObjectRecord } from '../model/records.js';
+import { finish } from '../model/steps.js';
 import { ChangeLog } from './change-log.js';
+import { copyBatch, SKIPPED } from './host-batch.js';
 import { hostRecord, unlessEmpty } from './host-form.js';
 import { deviceBlockSize, type HostTable } from './host-table.js';
 import { Flag, INVENTORY_COLUMNS, type Documents, type Membership } from './layout.js';
@@ -66,6 +68,10 @@ export class Hosts {
     return (this.ranked ??= [...this.rows.values()].sort((a, b) => rank[a]! - rank[b]!));
   }
 
+  namesInOrder(): string[] {
+    return this.inOrder().map((row) => this.names[row]!);
+  }
+
   /** The host of this name, and the nodes of the service of this name. */
   named(name: string): number[] {
     const row = this.rows.get(name);
@@ -103,11 +109,37 @@ export class Hosts {
       (host.up ? Flag.Up : 0) |
       (host.forced_down ? Flag.ForcedDown : 0) |
       (reporting ? Flag.Reporting : 0) |
-      (this.table.topology(row)?.nodes.some((node) => node.threadsPerCore > 1) ? Flag.Threaded : 0) |
-      ((host.isolate_cores ?? this.defaults.isolateCores) ? Flag.IsolatesCores : 0) |
+      (host.isolate_cores ? Flag.IsolatesCores : 0) |
       (host.isolate_cores === undefined ? 0 : Flag.StatesIsolation);
+    this.deriveFlags(row);
     this.touch(row);
     return { row, recount };
+  }
+
+  /** The bulk twin of `put`, for hosts that are all new. See host-batch.ts. */
+  putBatches(batches: readonly HostTable[], except: ReadonlySet<string>): void {
+    const { memory } = this;
+    finish(memory.makeRoomFor(batches.reduce((sum, { layout }) => sum + layout.rows, 0)));
+    memory.makeRoomForDocuments(batches.reduce((sum, { layout }) => sum + layout.dictionary.byteLength, 0));
+    for (const batch of batches) {
+      const rows = new Int32Array(batch.layout.rows).map((_, place) => {
+        const identity = JSON.parse(
+          batch.dictionary.text(batch.words.identity[place]!),
+        ) as Documents['identity'];
+        if (except.has(identity.name)) return SKIPPED;
+        const row = this.register(memory.takeRow(), identity.name, batch.facts.rank[place]!);
+        this.index(row, identity, 'add');
+        return row;
+      });
+      copyBatch(batch, rows, memory);
+      const classes = [...batch.resources.keys()];
+      for (const row of rows.filter((each) => each !== SKIPPED)) {
+        for (const name of classes) if (this.table.columnsOf(name)?.stepSize[row]) this.writeLimit(row, name);
+        this.resizeBlocks(row, 0, 0);
+        this.deriveFlags(row);
+        this.touch(row);
+      }
+    }
   }
 
   remove(name: string): void {
@@ -163,6 +195,17 @@ export class Hosts {
     this.nextRank = Math.max(this.nextRank, rank + 1);
     this.relabellings++;
     return row;
+  }
+
+  /** Sets those that follow from a host's topology, and from the policy. */
+  private deriveFlags(row: number): void {
+    const { table } = this;
+    const isolates = table.has(row, Flag.StatesIsolation)
+      ? table.has(row, Flag.IsolatesCores)
+      : this.defaults.isolateCores;
+    const isThreaded = table.topology(row)?.nodes.some((node) => node.threadsPerCore > 1);
+    table.words.flags[row]! &= ~(Flag.IsolatesCores | Flag.Threaded);
+    table.words.flags[row]! |= (isolates ? Flag.IsolatesCores : 0) | (isThreaded ? Flag.Threaded : 0);
   }
 
   private touch(row: number): void {
@@ -228,29 +271,34 @@ export class Hosts {
   }
 
   private writeLimit(row: number, name: string): void {
-    const { total, reserved, statedRatio, ratio, limit } = this.table.resources.get(name)!;
-    const fallback = () => this.defaults.ratios.get(name)?.(this.table.membership(row)) ?? 1;
-    ratio[row] = Number.isNaN(statedRatio[row]) ? fallback() : statedRatio[row]!;
+    const { total, reserved, statedRatio, ratio, limit } = this.table.columnsOf(name)!;
+    const stated = statedRatio[row]!;
+    ratio[row] = Number.isNaN(stated)
+      ? (this.defaults.ratios.get(name)?.(this.table.membership(row)) ?? 1)
+      : stated;
     limit[row] = Math.floor(Math.max(0, total[row]! - reserved[row]!) * ratio[row]);
   }
 
   private writeHardware(row: number, { numa, devices }: Host): boolean {
     const { memory } = this;
-    const numaSize = () => this.table.topology(row)?.blockSize ?? 0;
-    const [oldNumaSize, oldDevices] = [numaSize(), this.table.facts.deviceCount[row]!];
+    const [oldNumaSize, oldDevices] = [this.numaSize(row), this.table.facts.deviceCount[row]!];
     const numaChanged = memory.putDocument('numa', row, numa);
     const devicesChanged = memory.putDocument('devices', row, devices);
     if (!numaChanged && !devicesChanged) return false;
-
-    const count = devices?.length ?? 0;
-    const { numaBlock, deviceBlock } = this.table.words;
-    numaBlock[row] = memory.resizeBlock(numaBlock[row]!, oldNumaSize, numaSize());
-    deviceBlock[row] = memory.resizeBlock(
-      deviceBlock[row]!,
-      deviceBlockSize(oldDevices),
-      deviceBlockSize(count),
-    );
-    this.table.facts.deviceCount[row] = count;
+    this.table.facts.deviceCount[row] = devices?.length ?? 0;
+    this.resizeBlocks(row, oldNumaSize, oldDevices);
     return true;
+  }
+
+  private numaSize(row: number): number {
+    return this.table.topology(row)?.blockSize ?? 0;
+  }
+
+  private resizeBlocks(row: number, oldNumaSize: number, oldDevices: number): void {
+    const { memory } = this;
+    const { words, facts } = this.table;
+    words.numaBlock[row] = memory.resizeBlock(words.numaBlock[row]!, oldNumaSize, this.numaSize(row));
+    const [oldSize, size] = [deviceBlockSize(oldDevices), deviceBlockSize(facts.deviceCount[row]!)];
+    words.deviceBlock[row] = memory.resizeBlock(words.deviceBlock[row]!, oldSize, size);
   }
 }

@@ -4,6 +4,7 @@
 import type { Device, Host, NumaNode } from '../model/host.js';
 import type { Taint } from '../model/selectors.js';
 import { MIDWAY, type Steps } from '../model/steps.js';
+import { wordsFor } from './bitmap.js';
 
 export const FACT_COLUMNS = [
   'rank',
@@ -122,7 +123,7 @@ export interface Layout {
   readonly traitNames: readonly string[];
   /** A column of words for each 32 traits. */
   readonly traitBits: readonly ArrayBufferLike[];
-  readonly dictionary: SharedArrayBuffer;
+  readonly dictionary: ArrayBufferLike;
   /** Per-host blocks of NUMA counters, and of bitmaps of the CPUs and devices that are taken. */
   readonly blocks: ArrayBufferLike;
 }
@@ -157,20 +158,26 @@ export function resourceBuffers(
   return { name, inventory: new memory(INVENTORY_COLUMNS.length * rows * 8), used: new memory(rows * 8) };
 }
 
-export function initialLayout(dictionary: SharedArrayBuffer): Layout {
-  const rows = INITIAL_ROWS;
+/** With every column zero. `classes` are beside the standard ones. */
+export function newLayout(
+  dictionary: ArrayBufferLike,
+  rows = INITIAL_ROWS,
+  classes: readonly string[] = [],
+  traitNames: readonly string[] = [],
+  memory: Memory = SharedArrayBuffer,
+): Layout {
   return {
     epoch: 0,
     namesVersion: 0,
     rows,
-    facts: new SharedArrayBuffer(FACT_COLUMNS.length * rows * 8),
-    words: new SharedArrayBuffer(WORD_COLUMNS.length * rows * 4),
-    usage: new SharedArrayBuffer(USAGE_COLUMNS.length * rows * 8),
-    resources: STANDARD_CLASSES.map((name) => resourceBuffers(name, rows)),
-    traitNames: [],
-    traitBits: [],
+    facts: new memory(FACT_COLUMNS.length * rows * 8),
+    words: new memory(WORD_COLUMNS.length * rows * 4),
+    usage: new memory(USAGE_COLUMNS.length * rows * 8),
+    resources: [...STANDARD_CLASSES, ...classes].map((name) => resourceBuffers(name, rows, memory)),
+    traitNames,
+    traitBits: Array.from({ length: wordsFor(traitNames.length) }, () => new memory(rows * 4)),
     dictionary,
-    blocks: new SharedArrayBuffer(INITIAL_BLOCK_BYTES),
+    blocks: new memory(INITIAL_BLOCK_BYTES),
   };
 }
 

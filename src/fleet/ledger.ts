@@ -48,6 +48,8 @@ export class Ledger {
   private readonly violations = new Map<number, Violations>();
   /** Hosts whose claims may not fit them, and that have not been looked at since they last changed. */
   private readonly suspects = new Set<number>();
+  /** Hosts where some guest's hardware could not be marked as taken, perhaps because another has it too. */
+  private readonly clashing = new Set<number>();
 
   constructor(
     private readonly hosts: Hosts,
@@ -156,12 +158,14 @@ export class Ledger {
     const builds = table.usage.builds[row]!;
     table.resetUsage(row);
     table.usage.builds[row] = builds;
+    let isWhole = true;
     for (const slot of this.lists.on(row)) {
       const hardware = records.read(slot, readHardware);
-      charge(table, row, this.footprintAt(slot, hardware), hardware, TAKE);
+      isWhole = charge(table, row, this.footprintAt(slot, hardware), hardware, TAKE) && isWhole;
     }
     for (const { spec, seat } of this.arrivalsOn(row))
-      charge(table, row, footprintOf(spec, seat), seat, TAKE);
+      isWhole = charge(table, row, footprintOf(spec, seat), seat, TAKE) && isWhole;
+    this.clashing[isWhole ? 'delete' : 'add'](row);
     for (const [resource, amount] of this.providers.usageOf(this.hosts.names[row]!))
       table.columnsOf(resource)!.used[row]! += amount;
     this.hosts.changed.touch(row);
@@ -286,7 +290,10 @@ export class Ledger {
     if (row === NO_ROW) return;
     // An adopted or stored guest may hold a class that no host offers.
     if (direction === TAKE && footprint.otherClasses) hosts.memory.addClasses(footprint.otherClasses);
-    if (!charge(hosts.table, row, footprint, hardware, direction)) this.suspects.add(row);
+    if (!charge(hosts.table, row, footprint, hardware, direction)) {
+      this.suspects.add(row);
+      this.clashing.add(row);
+    }
     if (details?.expiresAt !== undefined) {
       hosts.table.usage.builds[row]! += direction;
       this.held += direction;
@@ -295,7 +302,7 @@ export class Ledger {
     if (this.violations.size > 0 && this.violations.has(row)) this.suspects.add(row);
     hosts.changed.touch(row);
     // Where claims clash, another guest may hold a CPU or device that was just marked free.
-    if (direction === GIVE_BACK && hasHardware(hardware) && this.suspects.has(row)) this.recount(row);
+    if (direction === GIVE_BACK && hasHardware(hardware) && this.clashing.has(row)) this.recount(row);
   }
 
   private countMember(group: string, row: number, direction: Direction): void {

@@ -4,8 +4,8 @@ import { ABSENT, DictionaryWriter, jsonOf } from './dictionary.js';
 import { HostTable } from './host-table.js';
 import {
   DOCUMENT_COLUMNS,
-  initialLayout,
   isStandardClass,
+  newLayout,
   resourceBuffers,
   stretched,
   withMoreRows,
@@ -43,7 +43,7 @@ export class SharedMemory {
   constructor(image?: HostsImage) {
     if (image === undefined) {
       this.dictionary = new DictionaryWriter(SMALLEST_DICTIONARY);
-      this.table = new HostTable(initialLayout(this.dictionary.buffer));
+      this.table = new HostTable(newLayout(this.dictionary.buffer));
       return;
     }
     const { layout, end, blocksEnd, dictionaryEnd } = image;
@@ -65,6 +65,11 @@ export class SharedMemory {
     const { layout } = this.table;
     const factor = 2 ** Math.ceil(Math.log2((this.end + hosts - this.freeRows.length) / layout.rows));
     if (factor > 1) this.replaceLayout(yield* withMoreRows(layout, factor));
+  }
+
+  /** Spares rewriting the dictionary again and again as so many bytes are added. */
+  makeRoomForDocuments(bytes: number): void {
+    if (this.dictionary.end + bytes > this.dictionary.buffer.byteLength) this.rewriteDictionary(bytes);
   }
 
   takeRow(): number {
@@ -111,11 +116,14 @@ export class SharedMemory {
   }
 
   putTraits(row: number, names: readonly string[]): void {
-    if (!names.every((name) => this.knowsTrait(name))) this.addTraits(names);
     const { traitBits } = this.table;
     for (const column of traitBits) column[row] = 0;
     for (const name of names) {
-      const bit = this.traitBits.get(name)!;
+      const bit = this.traitBits.get(name);
+      if (bit === undefined) {
+        this.addTraits(names);
+        return this.putTraits(row, names);
+      }
       traitBits[bit >>> 5]![row]! |= 1 << bit;
     }
   }
@@ -167,7 +175,11 @@ export class SharedMemory {
 
   /** Returns whether the host's document changed. */
   putDocument<D extends keyof Documents>(column: D, row: number, value: Documents[D] | undefined): boolean {
-    const id = value === undefined ? ABSENT : this.intern(jsonOf(value));
+    return this.putJson(column, row, value && jsonOf(value));
+  }
+
+  putJson(column: keyof Documents, row: number, json: string | undefined): boolean {
+    const id = json === undefined ? ABSENT : this.intern(json);
     const ids = this.table.words[column];
     if (ids[row] === id) return false;
     ids[row] = id;

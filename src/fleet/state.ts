@@ -2,6 +2,7 @@ import { hostsNamedBy, type FleetObject, type Kind } from '../model/fleet.js';
 import { RECORD_KINDS, type ObjectRecord, type RecordKind } from '../model/records.js';
 import type { ClaimsById, SavedState } from '../model/saved-state.js';
 import { finish, ITEMS_PER_STEP, MIDWAY, type Steps } from '../model/steps.js';
+import { ValueMap } from '../model/value-map.js';
 import { cachesOf, membershipOf } from './annotations.js';
 import { ClaimTable } from './claims/claim-table.js';
 import { deepFreeze } from './dictionary.js';
@@ -11,6 +12,7 @@ import type { Membership } from './layout.js';
 import { Ledger } from './ledger.js';
 import { MultiMap } from './multi-map.js';
 import { Providers } from './providers.js';
+import { StoredState } from './stored-state.js';
 
 /** The kinds of object that are not kept in shared memory. */
 export type CatalogKind = Exclude<Kind, 'hosts'>;
@@ -52,12 +54,15 @@ export class FleetState {
   }
 
   /** A `ClaimTable` in `saved` is taken over as it is. */
-  static restore(defaults: HostDefaults, { objects, claims }: SavedState<ClaimsById>): FleetState {
+  static restore(defaults: HostDefaults, saved: SavedState<ClaimsById>): FleetState {
+    const { objects, claims } = saved;
     const table = claims instanceof ClaimTable ? claims : new ClaimTable();
     if (table !== claims) for (const claim of claims.values()) table.set(claim.instance, claim);
-    const [hosts, ...others] = RECORD_KINDS.map((kind) => [...objects.get(kind)!.values()]);
-    hosts!.sort((a, b) => a.rank! - b.rank!);
-    return new FleetState(new Hosts(defaults), hosts!.concat(...others), table);
+    const hosts = new Hosts(defaults);
+    if (saved instanceof StoredState) hosts.putBatches(saved.hostBatches.splice(0), saved.editedHosts);
+    const [ofHosts, ...others] = RECORD_KINDS.map((kind) => [...objects.get(kind)!.values()]);
+    ofHosts!.sort((a, b) => a.rank! - b.rank!);
+    return new FleetState(hosts, ofHosts!.concat(...others), table);
   }
 
   get<K extends CatalogKind>(kind: K, key: string): FleetObject<K> | undefined {
@@ -97,7 +102,7 @@ export class FleetState {
       }
       yield MIDWAY;
     }
-    const memberships = new Map<string, Membership | undefined>();
+    const memberships = new ValueMap<{ membership: Membership | undefined }>();
     for (const name of affected) {
       const row = hosts.rows.get(name);
       if (row !== undefined) this.annotate(row, name, memberships);
@@ -143,21 +148,23 @@ export class FleetState {
     if (!old || !record.value) this.sortedKeys.delete(kind);
   }
 
-  private annotate(row: number, name: string, memberships: Map<string, Membership | undefined>): void {
+  private annotate(
+    row: number,
+    name: string,
+    memberships: ValueMap<{ membership: Membership | undefined }>,
+  ): void {
     const service = this.hosts.services.size > 0 ? this.hosts.table.identity(row).service : undefined;
     const naming = (kind: keyof typeof this.naming): readonly string[] => {
       const keys = this.naming[kind].get(name);
       return service === undefined ? keys : [...new Set([...keys, ...this.naming[kind].get(service)])];
     };
     const aggregates = naming('aggregates');
-    const together = JSON.stringify(aggregates);
-    if (!memberships.has(together)) {
-      memberships.set(
-        together,
-        deepFreeze(membershipOf(aggregates.map((key) => this.get('aggregates', key)!))),
-      );
-    }
-    this.hosts.annotate('membership', row, memberships.get(together));
+    const { membership } =
+      memberships.get(aggregates) ??
+      memberships.add(aggregates, {
+        membership: deepFreeze(membershipOf(aggregates.map((key) => this.get('aggregates', key)!))),
+      });
+    this.hosts.annotate('membership', row, membership);
     this.ledger.suspect(row); // An aggregate can lower a ratio.
     this.hosts.annotate(
       'caches',

@@ -16,7 +16,7 @@ export interface ForkRunner extends PlanRunner {
 /** A thread that has been idle this long ends, which frees all that its last fork took. */
 const IDLE_MS = 15_000;
 /** Pieces are made only this far ahead of the store, so that a whole snapshot is never in memory. */
-const PIECES_AHEAD = 16;
+const PIECES_AHEAD = 8;
 
 /** These threads are apart from those that scan, so that no placement ever waits behind a plan or a snapshot. */
 export class ForkPool implements ForkRunner {

@@ -5,11 +5,13 @@ import type { ProviderNode } from '../fleet/providers.js';
 import { HYPERTHREADING, SOCKET_AFFINITY } from '../numa/placement-specs.js';
 
 /** A host that lists sibling threads or sockets has the trait for them, whether or not it says so. */
+export const mayBeImplied = (trait: string) => trait === HYPERTHREADING || trait === SOCKET_AFFINITY;
+
 export function traitTest(trait: string, hosts: HostTable): (row: number) => boolean {
   const bit = hosts.layout.traitNames.indexOf(trait);
   const states = (row: number) => bit >= 0 && hosts.hasTrait(row, bit);
+  if (!mayBeImplied(trait)) return states;
   if (trait === HYPERTHREADING) return (row) => states(row) || hosts.has(row, Flag.Threaded);
-  if (trait !== SOCKET_AFFINITY) return states;
   return (row) => states(row) || !!hosts.topology(row)?.nodes.some(({ socket }) => socket !== undefined);
 }
 

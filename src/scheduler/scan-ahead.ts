@@ -1,5 +1,5 @@
 import { BilletError } from '../model/errors.js';
-import type { Scanner, Urgency } from './feasibility/scanner.js';
+import { KERNEL_DISCOUNT, type Scanner, type Urgency } from './feasibility/scanner.js';
 import type { CachedScan } from './feasibility/cached-scan.js';
 import type { Candidates } from './candidates.js';
 import { QUESTION_SLICE_MS, SLICE_MS, type Work } from './work.js';
@@ -8,6 +8,8 @@ import { QUESTION_SLICE_MS, SLICE_MS, type Work } from './work.js';
 export const LOOK_AHEAD = 256;
 /** Counting the room on one NUMA host can take a tenth of a millisecond. */
 const HOSTS_PER_STEP = 8;
+/** Reading the clock costs more than asking several hosts of their descriptions. */
+const DESCRIPTIONS_PER_STEP = 64;
 /** Each step of a plug-in pays for its guard. */
 const PLUGIN_HOSTS_PER_STEP = 64;
 /** It stops pausing once it has asked every host this many times over. */
@@ -43,6 +45,12 @@ export function* scanAhead(
   yield* scanHere(urgency, scans, wanted);
 }
 
+function stepOf({ job, reads, isForKernel }: CachedScan): number {
+  if (job.plugin !== undefined) return PLUGIN_HOSTS_PER_STEP;
+  if (job.isHeavy) return 1;
+  return reads === 'usage' ? HOSTS_PER_STEP : DESCRIPTIONS_PER_STEP * (isForKernel ? KERNEL_DISCOUNT : 1);
+}
+
 /** With pauses, until so little is left that the op can finish it at once. It gives up if hosts change faster than that. */
 export function* scanHere(
   urgency: Urgency,
@@ -50,8 +58,6 @@ export function* scanHere(
   wanted = scans(),
 ): Work<void> {
   const sliceMs = urgency === 'placement' ? SLICE_MS : QUESTION_SLICE_MS;
-  const stepOf = ({ job }: CachedScan) =>
-    job.plugin !== undefined ? PLUGIN_HOSTS_PER_STEP : job.isHeavy ? 1 : HOSTS_PER_STEP;
   let pauseAt = performance.now() + sliceMs;
   let rowsLeft = MOST_PASSES * wanted.reduce((sum, { table }) => sum + table.layout.rows, 0);
   for (let behind: CachedScan | undefined; rowsLeft > 0; rowsLeft -= stepOf(behind)) {

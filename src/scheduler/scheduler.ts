@@ -16,6 +16,7 @@ import { Funnels } from './diagnosis/funnel.js';
 import type { ScanContext } from './feasibility/cached-scan.js';
 import { JobCompiler, type Guard } from './feasibility/jobs.js';
 import { SchedulerProfile } from './profile.js';
+import type { Workspaces } from './ranking/word-kernel.js';
 import { EngineStats } from './stats.js';
 
 export interface SchedulerOptions {
@@ -85,6 +86,10 @@ export class Scheduler implements ScanContext {
     if (this.latest?.isCurrent()) return this.latest;
     this.funnels = new Funnels();
     return (this.latest = new RequestCompiler(this.state, this.profile, this, this.latest));
+  }
+
+  get workspaces(): Workspaces | undefined {
+    return this.latest?.ranker.workspaces;
   }
 
   guest(fields: GuestFields): CachedGuest {

@@ -1,6 +1,5 @@
-import { ClaimTable } from '../fleet/claims/claim-table.js';
+import { StoredState } from '../fleet/stored-state.js';
 import { KINDS, type Kind } from '../model/fleet.js';
-import { SavedState, type ClaimsById } from '../model/saved-state.js';
 import type { Backup } from './backup-file.js';
 import { verify } from './checksum.js';
 import { load } from './load.js';
@@ -21,7 +20,7 @@ export async function takeBackup(
 ): Promise<{ backup: Backup; contents: Contents }> {
   const { saved, position } = await load(store);
   if (position.format === undefined) throw noStore(store.name);
-  const { revision } = saved;
+  const { revision } = saved.unpackHosts();
   const objects = [...saved.objects.values()].flatMap((records) => [...records.values()]);
   const written = piecesOf(revision, objects, saved.claims.records, saved.claims.pin().live, 0);
   const pieces = Array.from(written, (piece, key) => ({ key, bytes: Buffer.from(piece.buffer) }));
@@ -36,7 +35,7 @@ export async function takeBackup(
  */
 export async function restoreBackup(store: Store, backup: Backup, now: number): Promise<Contents> {
   const revision = backup.revision + Math.max(0, now - backup.takenAt) * REVISIONS_PER_MS;
-  const saved = new SavedState(revision, new ClaimTable());
+  const saved = new StoredState(revision);
   for (const piece of backup.pieces) fold(saved, verify('snapshot', piece), () => true);
 
   // Before the claim, so that a refusal leaves the store untouched; after it, since only then is it certain.
@@ -67,7 +66,8 @@ async function checkIsUnused(store: Store): Promise<void> {
   }
 }
 
-export function contentsOf({ revision, objects, claims }: SavedState<ClaimsById>): Contents {
+export function contentsOf(saved: StoredState): Contents {
+  const { revision, objects, claims } = saved.unpackHosts();
   const counts = Object.fromEntries(KINDS.map((kind) => [kind, objects.get(kind)!.size]));
   return { revision, ...(counts as Record<Kind, number>), allocations: claims.size };
 }

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ClaimTable } from '../fleet/claims/claim-table.js';
-import { SavedState } from '../model/saved-state.js';
+import { StoredState } from '../fleet/stored-state.js';
 import { verify } from './checksum.js';
 import { NO_SNAPSHOT, readManifest, type Manifest } from './manifest.js';
 import { fold } from './record-reader.js';
@@ -19,11 +18,8 @@ export interface Position {
   readonly journalBytes: number;
 }
 
-/** An engine takes a `ClaimTable` over as it is. */
-type Saved = SavedState<ClaimTable>;
-
 export interface Loaded {
-  readonly saved: Saved;
+  readonly saved: StoredState;
   readonly position: Position;
 }
 
@@ -58,7 +54,7 @@ async function loadFrom(
   lastRevision: number | undefined,
 ): Promise<Loaded> {
   const manifest = found ?? NO_SNAPSHOT;
-  const saved = new SavedState(manifest.began, new ClaimTable());
+  const saved = new StoredState(manifest.began);
   const snapshotBytes = await loadSnapshot(store, manifest, saved);
   const journalBytes = await replay(store, manifest, saved);
   // A journal that was trimmed to nothing meanwhile shows no gap.
@@ -74,7 +70,7 @@ async function loadFrom(
   return { saved, position };
 }
 
-async function loadSnapshot(store: StoreReader, manifest: Manifest, saved: Saved) {
+async function loadSnapshot(store: StoreReader, manifest: Manifest, saved: StoredState) {
   let expected = manifest.firstPiece;
   const bytes = await eachRow(store, 'snapshot', expected, manifest.endPiece, (row) => {
     if (row.key !== expected) throw new Error(`snapshot record ${expected} is missing`);
@@ -85,7 +81,7 @@ async function loadSnapshot(store: StoreReader, manifest: Manifest, saved: Saved
   return bytes;
 }
 
-async function replay(store: StoreReader, { began, ended }: Manifest, saved: Saved) {
+async function replay(store: StoreReader, { began, ended }: Manifest, saved: StoredState) {
   const isNext = (revision: number) => {
     if (revision > began) saved.advanceTo(revision);
     return revision > began;

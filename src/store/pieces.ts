@@ -1,21 +1,23 @@
 // A whole state as the pieces of a snapshot.
 import { eachBit, countBits, type Bitmap } from '../fleet/bitmap.js';
-import { HOST } from '../fleet/claims/claim-record.js';
+import { END_OF_TEXTS, FIRST_DOCUMENT, HOST } from '../fleet/claims/claim-record.js';
 import { RecordPages } from '../fleet/claims/record-pages.js';
 import { TextList } from '../fleet/claims/text-pool.js';
 import { catalogOf, textsOf, type FleetImage } from '../fleet/fork.js';
-import { hostRecord } from '../fleet/host-form.js';
+import { batchesOf } from '../fleet/host-batch.js';
 import { HostTable } from '../fleet/host-table.js';
-import { Flag } from '../fleet/layout.js';
 import { chunksOf } from '../model/values.js';
 import type { ObjectRecord } from '../model/records.js';
+import { encodeHosts } from './host-piece.js';
 import { extend, newDraft } from './record-draft.js';
 import { RecordEncoder } from './record-encoder.js';
 
 // A piece rides on a commit, which it should not make much slower.
-const PIECE_CLAIMS = 1024;
-const PIECE_OBJECTS = 128;
-const HOSTS_PER_TABLE = 1024;
+const PIECE_CLAIMS = 4096;
+const PIECE_OBJECTS = 256;
+/** Most texts are far shorter. A piece ends once its long ones add up to `PIECE_TEXT`. */
+const LONG_TEXT = 256;
+const PIECE_TEXT = 256 * 1024;
 
 /** Makes the pieces of a fork's image, in another thread. */
 export interface SnapshotTask {
@@ -24,19 +26,15 @@ export interface SnapshotTask {
   readonly firstKey: number;
 }
 
-export function performSnapshot({ image, firstKey }: SnapshotTask): Generator<Uint8Array<ArrayBuffer>, void> {
+export function* performSnapshot({
+  image,
+  firstKey,
+}: SnapshotTask): Generator<Uint8Array<ArrayBuffer>, void> {
+  let key = firstKey;
+  for (const batch of batchesOf(new HostTable(image.hosts.layout), image.hosts.end))
+    yield new Uint8Array(encodeHosts(batch, key++));
   const records = new RecordPages(new TextList(textsOf(image)), image.claims.pages);
-  return piecesOf(image.revision, objectsOf(image), records, image.claims.live, firstKey);
-}
-
-function* objectsOf(image: FleetImage): Iterable<ObjectRecord> {
-  let table!: HostTable;
-  for (let row = 0; row < image.hosts.end; row++) {
-    // A table keeps what it has parsed, and each host's own documents are needed only once.
-    if (row % HOSTS_PER_TABLE === 0) table = new HostTable(image.hosts.layout);
-    if (table.has(row, Flag.Present)) yield hostRecord(table, row, table.identity(row).name);
-  }
-  yield* catalogOf(image);
+  yield* piecesOf(image.revision, catalogOf(image), records, image.claims.live, key);
 }
 
 /** Each piece has a buffer of its own, so that it can be moved between threads. */
@@ -56,7 +54,28 @@ export function* piecesOf(
     return new Uint8Array(encoder.encode(draft, key++));
   };
   for (const some of chunksOf(objects, PIECE_OBJECTS)) yield piece(some, []);
-  for (const slots of chunksOf(hostByHost(records, live), PIECE_CLAIMS)) yield piece([], slots);
+  const slots = hostByHost(records, live);
+  for (let from = 0; from < slots.length;) {
+    const some = pieceFrom(records, slots.subarray(from, from + PIECE_CLAIMS));
+    yield piece([], some);
+    from += some.length;
+  }
+}
+
+/** As many of the first as a piece takes. */
+function pieceFrom(records: RecordPages, slots: Int32Array): number[] {
+  const taken: number[] = [];
+  const long = new Set<number>();
+  for (let length = 0; taken.length < slots.length && length < PIECE_TEXT;) {
+    const slot = slots[taken.length]!;
+    taken.push(slot);
+    for (let field = FIRST_DOCUMENT; field < END_OF_TEXTS; field++) {
+      const number = records.word(slot, field);
+      const more = records.texts.texts[number]?.length ?? 0;
+      if (more >= LONG_TEXT && long.size < long.add(number).size) length += more;
+    }
+  }
+  return taken;
 }
 
 /** A piece then names few hosts, and a restart charges each host while its row is in the cache. */

@@ -3,7 +3,15 @@ import { NO_TEXT, type NumberedTexts } from '../fleet/claims/text-pool.js';
 import { seal } from './checksum.js';
 import { mostBytesOf, writeColumns } from './columns.js';
 import type { Draft } from './record-draft.js';
-import { FORMAT_AT, FORMAT_VERSION, HAS_EVENTS_AT, HEADER_BYTES, OUTLINE_BYTES_AT } from './record.js';
+import {
+  EVENTS,
+  FORMAT_AT,
+  FORMAT_VERSION,
+  HEADER_BYTES,
+  KIND_AT,
+  NO_EVENTS,
+  OUTLINE_BYTES_AT,
+} from './record.js';
 import { RELEASE_WORDS, type Outline } from './record.js';
 
 export interface Encoder {
@@ -56,7 +64,7 @@ export class RecordEncoder implements Encoder {
     end += bytes.write(outline, end);
     view.setInt32(FORMAT_AT, -FORMAT_VERSION, true);
     view.setUint32(OUTLINE_BYTES_AT, end, true);
-    view.setUint8(HAS_EVENTS_AT, Number(hasEvents));
+    view.setUint8(KIND_AT, hasEvents ? EVENTS : NO_EVENTS);
     return seal({ key, bytes: bytes.subarray(0, end + bytes.write(contents, end)) }).bytes;
   }
 

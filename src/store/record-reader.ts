@@ -3,17 +3,26 @@ import {
   END_OF_TEXTS,
   FIRST_TEXT,
   HOST,
+  KEY_WORDS,
   readClaim,
   readId,
   RECORD_WORDS,
 } from '../fleet/claims/claim-record.js';
-import type { ClaimTable } from '../fleet/claims/claim-table.js';
-import { TextList } from '../fleet/claims/text-pool.js';
+import { NO_TEXT, TextList } from '../fleet/claims/text-pool.js';
+import type { StoredState } from '../fleet/stored-state.js';
 import type { Entry } from '../model/records.js';
-import type { SavedState } from '../model/saved-state.js';
 import { readColumns, type Rows } from './columns.js';
 import { decodeFormat1 } from './format-1/decode.js';
-import { HEADER_BYTES, isFormat1, objectOf, outlineBytesOf, RELEASE_WORDS } from './record.js';
+import { decodeHosts } from './host-piece.js';
+import {
+  HEADER_BYTES,
+  HOSTS,
+  isFormat1,
+  KIND_AT,
+  objectOf,
+  outlineBytesOf,
+  RELEASE_WORDS,
+} from './record.js';
 import type { Contents, Outline } from './record.js';
 
 /** `bytes` is a record of format 2, or only its outline. */
@@ -63,37 +72,37 @@ export function entriesOf(bytes: Buffer): Entry[] {
 }
 
 /** Folds in each section that `wants` accepts the revision of. Claims go from columns to records, never to objects. */
-export function fold(
-  saved: SavedState<ClaimTable>,
-  bytes: Buffer,
-  wants: (revision: number) => boolean,
-): void {
+export function fold(saved: StoredState, bytes: Buffer, wants: (revision: number) => boolean): void {
   if (isFormat1(bytes)) {
     for (const entry of decodeFormat1(bytes)) if (wants(entry.revision)) saved.add(entry);
     return;
   }
+  if (bytes[KIND_AT] === HOSTS) return void saved.hostBatches.push(decodeHosts(bytes));
   const { keys, claims, firstRevision, texts, sections, nextObjects } = open(bytes);
   const table = saved.claims;
-  const numbers = texts.map((text) => table.records.texts.acquire(text));
-  renumber(keys, numbers);
-  renumber(claims, numbers);
+  const numbers = new Int32Array(texts.length);
+  const pool = table.records.texts;
+  /** Places in the record's texts become numbers in the pool. */
+  const renumber = ({ words, width }: Rows, endOfTexts: number) => {
+    for (let at = 0; at < words.length; at += width) {
+      for (let word = at + FIRST_TEXT; word < at + endOfTexts; word++) {
+        const place = words[word]!;
+        if (place !== NO_TEXT) words[word] = numbers[place] ||= pool.acquire(texts[place]);
+      }
+    }
+  };
+  renumber(keys, KEY_WORDS); // A key's host is only for history.
+  renumber(claims, END_OF_TEXTS);
   let [key, claim] = [0, 0];
   for (const [at, { objects: count, released = 0, lapsed = 0, claimed = 0 }] of sections.entries()) {
     const [endOfKeys, endOfClaims] = [key + released + lapsed, claim + claimed];
     const objects = nextObjects(count);
     if (wants(firstRevision + at)) {
       saved.add({ objects, released: [], lapsed: [], claims: [] });
-      table.fold(keys.words, RELEASE_WORDS, key, endOfKeys);
-      table.fold(claims.words, RECORD_WORDS, claim, endOfClaims);
+      table.deleteAll(keys.words, RELEASE_WORDS, key, endOfKeys);
+      table.putAll(claims.words, claim, endOfClaims);
     }
     [key, claim] = [endOfKeys, endOfClaims];
   }
-  for (const number of numbers) table.records.texts.release(number);
-}
-
-function renumber({ words, width }: Rows, numbers: readonly number[]): void {
-  const end = Math.min(width, END_OF_TEXTS);
-  for (let at = 0; at < words.length; at += width) {
-    for (let field = FIRST_TEXT; field < end; field++) words[at + field] = numbers[words[at + field]!]!;
-  }
+  for (const number of numbers) pool.release(number);
 }

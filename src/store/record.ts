@@ -9,9 +9,10 @@ export const CHECKSUM_BYTES = 4;
 export const FORMAT_AT = CHECKSUM_BYTES;
 /** A record begins with its outline, which is all that history keeps: this is how long that is. */
 export const OUTLINE_BYTES_AT = FORMAT_AT + 4;
-/** 1 if history has anything to tell of it. */
-export const HAS_EVENTS_AT = OUTLINE_BYTES_AT + 4;
-export const HEADER_BYTES = HAS_EVENTS_AT + 1;
+export const KIND_AT = OUTLINE_BYTES_AT + 4;
+/** The kinds: changes that history has nothing to tell of, other changes, and a batch of hosts (host-piece.ts). */
+export const [NO_EVENTS, EVENTS, HOSTS] = [0, 1, 2];
+export const HEADER_BYTES = KIND_AT + 1;
 export const FORMAT_VERSION = 2;
 
 export const isFormat1 = (record: Buffer) => record.readInt32LE(FORMAT_AT) >= 0;
@@ -20,7 +21,9 @@ export const outlineBytesOf = (bytes: Buffer, start = 0) => bytes.readUInt32LE(s
 
 /** Undefined if it has no events. Format 1 did not note who made a change, or when. */
 export function outlineOf(record: Buffer): Buffer | undefined {
-  return isFormat1(record) || !record[HAS_EVENTS_AT] ? undefined : record.subarray(0, outlineBytesOf(record));
+  return isFormat1(record) || record[KIND_AT] !== EVENTS
+    ? undefined
+    : record.subarray(0, outlineBytesOf(record));
 }
 
 /** Of a released or lapsed claim, a record keeps the id and the host. */

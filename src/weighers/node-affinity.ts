@@ -8,7 +8,11 @@ import type { ClassWeigher, RawValue } from './weigher.js';
 
 function sumOfMatching(terms: PreferredTerm[], hosts: HostTable): RawValue {
   const tests = terms.map(({ weight, preference }) => ({ weight, matches: termMatcher(preference, hosts) }));
-  return (row) => tests.reduce((sum, { weight, matches }) => (matches(row) ? sum + weight : sum), 0);
+  return (row) => {
+    let sum = 0;
+    for (const { weight, matches } of tests) if (matches(row)) sum += weight;
+    return sum;
+  };
 }
 
 const TERMS_PATH = 'affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution';
@@ -35,6 +39,8 @@ export const nodeAffinity: ClassWeigher<PreferredTerm[]> = {
   compile: sumOfMatching,
 };
 
+const NO_DATASETS = dataAffinity([], []);
+
 /** Scaled over its range, so that it adds nothing where no host differs, as in a fleet with no caches. */
 export const dataLocality: ClassWeigher<PreferredTerm[]> = {
   name: 'DataLocalityWeigher',
@@ -42,7 +48,7 @@ export const dataLocality: ClassWeigher<PreferredTerm[]> = {
   reads: 'description',
   multiplier: 'data_locality_weight_multiplier',
   scale: 'range',
-  preScore({ data = dataAffinity([], []) }) {
+  preScore({ data = NO_DATASETS }) {
     return data.preferred.length > 0 ? data.preferred : undefined;
   },
   compile: sumOfMatching,

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Engine, SavedState } from '../../src/engine/index.js';
-import { ClaimTable } from '../../src/fleet/claims/claim-table.js';
+import { StoredState } from '../../src/fleet/stored-state.js';
 import { performPlan } from '../../src/planner/task.js';
 import { performSnapshot } from '../../src/store/pieces.js';
 import { fold } from '../../src/store/record-reader.js';
@@ -47,7 +47,7 @@ test('a snapshot made from a fork restores the state of its revision', () =>
     const sent = structuredClone(image, { transfer: transferable });
     churn(60);
 
-    const saved = new SavedState(sent.revision, new ClaimTable());
+    const saved = new StoredState(sent.revision);
     for (const piece of performSnapshot({ image: sent, firstKey: 0 }))
       fold(saved, Buffer.from(piece), () => true);
     release();
@@ -99,7 +99,7 @@ test('hosts that change while they are copied, also by a new trait or a new layo
       states.set(engine.revision, hostsIn(engine));
     }
     const { image } = step.value;
-    const saved = new SavedState(image.revision, new ClaimTable());
+    const saved = new StoredState(image.revision);
     for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
     assert.ok(image.revision > 2);
     assert.deepEqual(hostsIn(new Engine({ saved })), states.get(image.revision));

@@ -50,7 +50,7 @@ test('service: with a pool, batches get the answers that they get without', asyn
 
 test('service: a seed is on disk at once, and is not applied to a used store, even an emptied one', async (t) => {
   const { service, store } = await serve(t);
-  assert.equal((await load(store.copy())).saved.objects.get('hosts').size, 3);
+  assert.equal((await load(store.copy())).saved.unpackHosts().objects.get('hosts').size, 3);
   await service.call('remove', { hosts: FLEET.hosts.map(({ name }) => name), flavors: ['small'] });
   const again = await serve(t, { store: store.copy() });
   assert.deepEqual((await again.service.call('list', { kind: 'hosts' })).result.items, []);

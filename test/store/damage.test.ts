@@ -56,7 +56,7 @@ async function using(opening, use) {
   }
 }
 
-const essenceOf = ({ saved }) => [saved.revision, claimsIn({ saved }), saved.objects];
+const essenceOf = ({ saved }) => [saved.revision, claimsIn({ saved }), saved.unpackHosts().objects];
 const stateOf = (directory) => using(openStore(directory), async (store) => essenceOf(await load(store)));
 const check = (directory) => using(readStore(directory, { asDaemonWould: true }), checkStore);
 

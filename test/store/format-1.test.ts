@@ -31,7 +31,7 @@ for (const [name, open] of Object.entries(sources)) {
     const details = [...saved.claims.values()].flatMap((claim) => Object.keys(claim.details ?? {}));
     const everyDetail = 'alternates cohort constraints ended expiresAt hasRun move owner retried';
     assert.equal([...new Set(details)].sort().join(' '), everyDetail);
-    assert.equal(saved.objects.get('hosts').get('h1').reporting, true);
+    assert.equal(saved.unpackHosts().objects.get('hosts').get('h1').reporting, true);
 
     const { service } = await serve(t, { store, config: { policy }, runtime });
     await assertHoldsAll(service);

@@ -116,7 +116,7 @@ test('snapshots: writes are small, and only the last snapshot and interval are k
   assert.equal(journal.floor, 201);
   assert.equal((await load(store)).saved.claims.size, 15_200);
   assert.ok(store.writes.every((changes) => changes.length <= 65));
-  assert.ok([...store.tables.snapshot.values()].every((bytes) => bytes.length < 65_536));
+  assert.ok([...store.tables.snapshot.values()].every((bytes) => bytes.length < 262_144));
 });
 
 test('snapshots: a commit carries more pieces when commits are large', async () => {

@@ -12,7 +12,7 @@ const NO_LAYOUT =
 export function* audit(core: Core, { source, findings = [], counts }: Arguments<'audit'>): Work<AuditReport> {
   const { hosts, ledger } = core.state;
   const all = [...findings];
-  yield* eachAlone('', [...hosts.rows.keys()], (host) => void all.push(...findingsOn(core, host)));
+  yield* eachAlone('', hosts.namesInOrder(), (host) => void all.push(...findingsOn(core, host)));
   yield* eachAlone('', [...ledger.groups.keys()], (group) => void all.push(...findingsIn(core, group)));
   const byKind = FINDING_KINDS.map((kind) => [kind, all.filter((each) => each.kind === kind)] as const);
   core.lastAudit = {

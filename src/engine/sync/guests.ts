@@ -34,7 +34,7 @@ export function* findAbsent(run: SyncRun, described: readonly string[]): Work<st
   yield* eachAlone('', described, (id) => void (listed.add(id), wanted.delete(id)));
   const absent: string[] = [];
   if (run.isWhole('allocations')) {
-    yield* eachAlone('', run.host === undefined ? [...hosts.rows.keys()] : [run.host], (name) => {
+    yield* eachAlone('', run.host === undefined ? hosts.namesInOrder() : [run.host], (name) => {
       const row = hosts.rows.get(name);
       for (const claim of row === undefined ? [] : ledger.residentsOn(row)) {
         const { instance } = claim;

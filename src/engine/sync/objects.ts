@@ -47,7 +47,7 @@ export function findAbsentObjects(run: SyncRun): Absent {
     }
     if (!run.isWhole(kind)) return [];
     for (const name of keep?.[kind] ?? []) listed.add(keyOfName(kind, name));
-    const keys = kind === 'hosts' ? hosts.rows.keys() : catalog[kind as CatalogKind].keys();
+    const keys = kind === 'hosts' ? hosts.namesInOrder() : catalog[kind as CatalogKind].keys();
     return [...keys].filter((key) => !listed.has(key) && mayGo(run, kind, key));
   };
   return Object.fromEntries(KINDS.map((kind) => [kind, absentOf(kind)])) as Absent;

@@ -27,6 +27,8 @@ export const HARDWARE = 17;
 const CONSTRAINTS = 18;
 const DETAILS = 19;
 export const FIRST_TEXT = LONG_ID;
+/** From here on the texts are JSON, and may be long. */
+export const FIRST_DOCUMENT = SIZE;
 export const END_OF_TEXTS = DETAILS + 1;
 
 // Two words each, the low one first.
@@ -241,6 +243,8 @@ function acquireSize(texts: TextPool, size: Size): number {
 let latest: { details: ClaimDetails; text: Written } | undefined;
 
 function acquireDetails(texts: TextPool, details: ClaimDetails): number {
+  // Constraints have a word of their own.
+  if (details.constraints && Object.keys(details).length === 1) return NO_TEXT;
   if (latest?.details !== details)
     latest = { details, text: written(JSON.stringify(without(details, 'constraints'))) };
   return acquire(texts, latest.text);

@@ -113,8 +113,8 @@ export class ClaimTable implements ClaimsById {
     return slot;
   }
 
-  link(slot: number): void {
-    this.index.add(slot);
+  link(slot: number, hash?: number): void {
+    this.index.add(slot, hash);
     putBit(this.live, slot, true);
   }
 
@@ -149,7 +149,7 @@ export class ClaimTable implements ClaimsById {
     this.dropSpentPins();
   }
 
-  // These three fold stored records, before a ledger has the table.
+  // These four fold stored records, before a ledger has the table.
 
   set(id: string, claim: Claim): void {
     this.delete(id);
@@ -160,17 +160,29 @@ export class ClaimTable implements ClaimsById {
     this.discard(this.slotOf(id));
   }
 
-  /** Puts copies of whole records, or deletes by keys alone. Their texts must be in this table's pool. */
-  fold(words: Int32Array, width: number, from: number, to: number): void {
+  /** Deletes by the keys in rows of `width` words. Their texts, as in `putAll`, must be in this table's pool. */
+  deleteAll(words: Int32Array, width: number, from: number, to: number): void {
     for (let row = from; row < to; row++) {
       if ((row - from) % PREFETCH_BATCH === 0)
         this.index.findAll(words, row * width, Math.min(PREFETCH_BATCH, to - row), width);
       this.discard(this.index.find(words, row * width));
-      if (width === RECORD_WORDS) this.copyIn(words, row * width);
     }
   }
 
-  private copyIn(words: Int32Array, at: number): void {
+  /** Puts copies of whole records. */
+  putAll(words: Int32Array, from: number, to: number): void {
+    const { index } = this;
+    for (let first = from; first < to; first += PREFETCH_BATCH) {
+      const count = Math.min(PREFETCH_BATCH, to - first);
+      const hashes = index.prefetch(words, first * RECORD_WORDS, count, RECORD_WORDS);
+      for (let row = 0, at = first * RECORD_WORDS; row < count; row++, at += RECORD_WORDS) {
+        this.discard(index.find(words, at, hashes[row]));
+        this.link(this.copyIn(words, at), hashes[row]);
+      }
+    }
+  }
+
+  private copyIn(words: Int32Array, at: number): number {
     const slot = this.allocate();
     const page = this.records.pageOf(slot);
     const start = offsetOf(slot);
@@ -178,7 +190,7 @@ export class ClaimTable implements ClaimsById {
     for (let field = FIRST_TEXT; field < END_OF_TEXTS; field++) {
       if (words[at + field] !== NO_TEXT) this.records.texts.retain(words[at + field]!);
     }
-    this.link(slot);
+    return slot;
   }
 
   private discard(slot: number): void {

@@ -10,8 +10,8 @@ export class IdIndex {
   size = 0;
   /** Pairs of a hash and a slot plus one, or of zeros. At most half are in use. */
   private cells = new Int32Array(2 * 64);
-  /** So that nobody can choose ids that collide. No answer depends on it. */
-  private readonly salt = (Math.random() * 2 ** 32) | 0;
+  /** A factor for each half of a key's words, so that nobody can choose ids that collide. No answer depends on them. */
+  private readonly factors = Int32Array.from({ length: 2 * KEY_WORDS }, () => Math.random() * 2 ** 32);
 
   constructor(private readonly records: RecordPages) {}
 
@@ -26,13 +26,22 @@ export class IdIndex {
     return NO_SLOT;
   }
 
-  /** The same for up to `PREFETCH_BATCH` keys that lie `stride` words apart, with their cache misses overlapped. */
+  /** Draws into the cache the cells of up to `PREFETCH_BATCH` keys that lie `stride` words apart. Returns their hashes. */
+  prefetch(words: Int32Array, first: number, count: number, stride: number): Int32Array {
+    const { cells } = this;
+    for (let at = 0; at < count; at++) hashes[at] = this.hashOf(words, first + at * stride);
+    let sum = 0;
+    for (let at = 0; at < count; at++) sum += cells[hashes[at]! & (cells.length - 2)]!;
+    keep(sum);
+    return hashes;
+  }
+
+  /** Finds such keys, with their cache misses overlapped. */
   findAll(words: Int32Array, first: number, count: number, stride: number): number[] {
     const { cells, records } = this;
     const mask = cells.length - 2;
-    for (let at = 0; at < count; at++) hashes[at] = this.hashOf(words, first + at * stride);
+    this.prefetch(words, first, count, stride);
     let sum = 0;
-    for (let at = 0; at < count; at++) sum += cells[hashes[at]! & mask]!;
     const slots: number[] = [];
     for (let at = 0; at < count; at++) {
       let place = hashes[at]! & mask;
@@ -50,9 +59,9 @@ export class IdIndex {
   }
 
   /** No other slot in the index may have its key. */
-  add(slot: number): void {
+  add(slot: number, hash = this.hashOf(this.records.pageOf(slot), offsetOf(slot))): void {
     if (++this.size * 4 > this.cells.length) this.grow();
-    this.insert(this.hashOf(this.records.pageOf(slot), offsetOf(slot)), slot + 1);
+    this.insert(hash, slot + 1);
   }
 
   /** Closes the gap with the entries that were pushed past it, so that deleting leaves no trace. */
@@ -73,12 +82,18 @@ export class IdIndex {
   }
 
   private hashOf(words: Int32Array, at: number): number {
-    let hash = this.salt;
+    const { factors } = this;
+    let sum = 0;
     for (let word = 0; word < KEY_WORDS; word++) {
-      hash = Math.imul(hash ^ words[at + word]!, 0x9e3779b1);
-      hash = Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
+      const both = words[at + word]!;
+      sum =
+        (sum +
+          Math.imul(both & 0xffff, factors[2 * word]!) +
+          Math.imul(both >>> 16, factors[2 * word + 1]!)) |
+        0;
     }
-    return hash ^ (hash >>> 13);
+    sum = Math.imul(sum ^ (sum >>> 16), 0x85ebca6b);
+    return sum ^ (sum >>> 13);
   }
 
   private hasKey(slot: number, words: Int32Array, at: number): boolean {

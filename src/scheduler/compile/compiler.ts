@@ -97,12 +97,16 @@ export class RequestCompiler {
       ...this.optionalFields(guest, where),
       ...(constraints && classFieldsOf(constraints)),
     };
-    const key = `${mode} ${terms?.serial} ${JSON.stringify(fields)}`;
+    const json = JSON.stringify(fields);
+    const key = `${mode} ${terms?.serial} ${json}`;
     let requestClass = parsed.classByKey.get(key);
     if (requestClass === undefined) {
-      const all = { ...fields, parsed, data: terms?.data };
-      requestClass = new RequestClass(all, pipelines[mode], this.classWeighers, policy, this.scans);
-      parsed.classByKey.set(key, requestClass);
+      const all = Object.assign({ parsed, data: terms?.data }, fields);
+      // Datasets that are only preferred rule no host out, so all those classes filter alike.
+      const likeKey = terms?.data.required.length === 0 ? `${mode} preferring ${json}` : key;
+      const like = parsed.classByKey.get(likeKey);
+      requestClass = new RequestClass(all, pipelines[mode], this.classWeighers, policy, this.scans, like);
+      parsed.classByKey.set(key, requestClass).set(likeKey, requestClass);
       this.spentBytes += key.length * 2;
     }
     byZone?.set(zone, requestClass);

@@ -20,10 +20,29 @@ function heavyIfLong(job: ScanJob): ScanJob {
   return jsonOf(job.args).length > LONGEST_LIGHT_JSON ? { ...job, isHeavy: true } : job;
 }
 
+type Filtering = Pick<RequestClass, 'described' | 'usage' | 'eligible' | 'warnings'>;
+
+function filteringOf(fields: ClassFields, pipeline: Pipeline, policy: Policy, cache: ScanCache): Filtering {
+  checkAliases(fields.parsed.devices, fields.parsed.settings, policy.pci_aliases);
+  const [described, usage]: [DescriptionStep[], UsageStep[]] = [[], []];
+  for (const filter of pipeline.ofClass) {
+    const args = filter.preFilter(fields, policy);
+    if (args === undefined) continue;
+    const job = heavyIfLong(jobOf('filter', filter, args));
+    const order = pipeline.orderOf(filter.name);
+    const reads = typeof filter.reads === 'string' ? filter.reads : filter.reads.of(args);
+    if (reads === 'description') described.push(new DescriptionStep(job, order, cache));
+    else usage.push(new UsageStep(job, order, filter, cache));
+  }
+  cache.spend(3000);
+  const eligible = cache.passing(described.map(({ scan }) => scan));
+  return { described, usage, eligible, warnings: uncheckedInSpecs(fields.parsed, pipeline) };
+}
+
 /** Requests that differ only in size, ids and the hosts that they name. They share the hosts that suit them. */
 export class RequestClass {
-  readonly described: DescriptionStep[] = [];
-  readonly usage: UsageStep[] = [];
+  readonly described: readonly DescriptionStep[];
+  readonly usage: readonly UsageStep[];
   /** The hosts that pass every step of `described`. */
   readonly eligible: EligibleHosts;
   readonly warnings: readonly string[];
@@ -34,34 +53,28 @@ export class RequestClass {
   private readonly hosts: Hosts;
   private seen = UNSEEN;
 
+  /** A class that differs from this one only in what it prefers lends its `filtering`. */
   constructor(
     fields: ClassFields,
     readonly pipeline: Pipeline,
     weighers: readonly ClassWeigher[],
     policy: Policy,
     cache: ScanCache,
+    filtering = filteringOf(fields, pipeline, policy, cache),
   ) {
     this.hosts = cache.context.hosts;
-    checkAliases(fields.parsed.devices, fields.parsed.settings, policy.pci_aliases);
-    for (const filter of pipeline.ofClass) {
-      const args = filter.preFilter(fields, policy);
-      if (args === undefined) continue;
-      const job = heavyIfLong(jobOf('filter', filter, args));
-      const order = pipeline.orderOf(filter.name);
-      const reads = typeof filter.reads === 'string' ? filter.reads : filter.reads.of(args);
-      if (reads === 'description') this.described.push(new DescriptionStep(job, order, cache));
-      else this.usage.push(new UsageStep(job, order, filter, cache));
-    }
+    this.described = filtering.described;
+    this.usage = filtering.usage;
+    this.eligible = filtering.eligible;
+    this.warnings = filtering.warnings;
     for (const weigher of weighers) {
       const args = weigher.preScore(fields, policy);
       if (args === undefined) continue;
       const scan = cache.of(heavyIfLong(jobOf('weigher', weigher, args)), weigher.reads);
       this.weighed.push({ weigher, raw: (row) => scan.answers[row]!, key: scan, reads: weigher.reads });
     }
-    this.warnings = uncheckedInSpecs(fields.parsed, pipeline);
     this.weighsUsage = this.weighed.some(({ reads }) => reads === 'usage');
-    this.eligible = cache.passing(this.described.map(({ scan }) => scan));
-    cache.spend(4000);
+    cache.spend(1000);
   }
 
   get isCurrent(): boolean {

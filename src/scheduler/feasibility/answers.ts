@@ -1,6 +1,9 @@
-import { putBit, wordsFor } from '../../fleet/bitmap.js';
+import { putBit, WORD_BITS, wordsFor, type Bitmap } from '../../fleet/bitmap.js';
 import type { HostTable } from '../../fleet/host-table.js';
 import { Flag, type Layout } from '../../fleet/layout.js';
+import type { WordTest } from '../../filters/filter.js';
+import { flagTest } from '../../filters/word-tests.js';
+import type { WordKernel } from '../ranking/word-kernel.js';
 import type { ScanJob, JobCompiler } from './jobs.js';
 
 /** A bitmap for a filter; otherwise a number for each host. A row with no host has 0. */
@@ -22,6 +25,8 @@ export function answersIn(buffer: ArrayBufferLike, offset: number, { kind }: Sca
 /** One job, compiled against one layout. */
 export class Answerer {
   readonly layout: Layout;
+  /** Set if the kernel can answer. */
+  readonly words: readonly WordTest[] | undefined;
   private readonly answer: (row: number) => number;
 
   constructor(
@@ -30,7 +35,18 @@ export class Answerer {
     private readonly compiler: JobCompiler,
   ) {
     this.layout = hosts.layout;
-    this.answer = compiler.compile(job, hosts);
+    const { answer, words } = compiler.compile(job, hosts);
+    this.answer = answer;
+    this.words = words && [flagTest(hosts, Flag.Present), ...words];
+  }
+
+  /** The same as `fill` with no list. */
+  scan(answers: Answers, from: number, to: number, kernel: WordKernel | undefined): void {
+    const [first, end] = [wordsFor(from), Math.floor(to / WORD_BITS)];
+    if (!kernel || !this.words || first >= end) return this.fill(answers, from, to);
+    this.fill(answers, from, first * WORD_BITS);
+    kernel.match(this.words, answers as Bitmap, first, end);
+    this.fill(answers, end * WORD_BITS, to);
   }
 
   /** Answers for `rows[from..to)` or, with no list, for the rows of those numbers. */

@@ -9,6 +9,7 @@ import type { HostTable } from '../../fleet/host-table.js';
 import type { Hosts } from '../../fleet/hosts.js';
 import { Flag } from '../../fleet/layout.js';
 import type { Reads } from '../../filters/filter.js';
+import type { Workspaces } from '../ranking/word-kernel.js';
 import type { EngineStats } from '../stats.js';
 import { answerBytes, Answerer, answersIn, type Answers } from './answers.js';
 import { PluginFailure, type ScanJob, type JobCompiler } from './jobs.js';
@@ -21,6 +22,8 @@ export interface ScanContext {
   readonly jobs: JobCompiler;
   readonly poolMinHosts: number;
   readonly stats: EngineStats;
+  /** Undefined if there is no kernel. */
+  readonly workspaces: Workspaces | undefined;
   elapsedMs(): number;
 }
 
@@ -61,8 +64,9 @@ export class CachedScan {
   /** For a weigher that has caught up: the value of every host, if they all have one. It may miss that they do again. */
   get sharedValue(): number | undefined {
     if (this.shared === undefined) {
-      const values = new Set(this.context.hosts.inOrder().map((row) => this.answers[row]!));
-      this.shared = { value: values.size === 1 ? [...values][0] : undefined };
+      const rows = this.context.hosts.inOrder();
+      const value = this.answers[rows[0]!];
+      this.shared = { value: rows.every((row) => this.answers[row] === value) ? value : undefined };
     }
     return this.shared.value;
   }
@@ -72,6 +76,13 @@ export class CachedScan {
     const { end } = this.context.hosts;
     if (this.failure) return 0;
     return this.log.reaches(this.seen) ? Math.min(end, this.log.generation - this.seen) : end;
+  }
+
+  /** Whether it is to be made afresh, and the kernel can do that. */
+  get isForKernel(): boolean {
+    const { job, log, context } = this;
+    if (job.kind !== 'filter' || job.isHeavy || log.reaches(this.seen) || this.isOutdated) return false;
+    return context.workspaces !== undefined && this.compiled().words !== undefined;
   }
 
   /** Takes the pool's answers, which were right at the generation `stamp`. */
@@ -96,15 +107,18 @@ export class CachedScan {
   advance(hosts: number): void {
     if (this.failure) throw this.failure;
     try {
-      // A host that has not changed keeps its answer when a trait or class comes or goes. The compiled job does not.
-      if (this.answerer?.layout !== this.table.layout)
-        this.answerer = new Answerer(this.job, this.table, this.context.jobs);
-      if (this.log.reaches(this.seen)) this.refresh(this.answerer, hosts);
-      else this.scan(this.answerer, hosts);
+      if (this.log.reaches(this.seen)) this.refresh(this.compiled(), hosts);
+      else this.scan(this.compiled(), hosts);
     } catch (error) {
       if (error instanceof PluginFailure) this.noteFailure(error);
       throw error;
     }
+  }
+
+  /** A host that has not changed keeps its answer when a trait or class comes or goes. The compiled job does not. */
+  private compiled(): Answerer {
+    if (this.answerer?.layout === this.table.layout) return this.answerer;
+    return (this.answerer = new Answerer(this.job, this.table, this.context.jobs));
   }
 
   private get failure(): PluginFailure | undefined {
@@ -116,7 +130,7 @@ export class CachedScan {
     if (!this.pass || !log.reaches(this.pass.stamp)) this.pass = { reached: 0, stamp: log.generation };
     const { end } = context.hosts;
     const to = Math.min(end, this.pass.reached + hosts);
-    answerer.fill(this.answers, this.pass.reached, to);
+    answerer.scan(this.answers, this.pass.reached, to, answerer.words && context.workspaces?.here);
     this.pass.reached = to;
     if (to < end) return;
     this.seen = this.pass.stamp;

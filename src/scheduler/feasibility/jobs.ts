@@ -33,6 +33,10 @@ export function jobOf(
   return { kind, name, args, plugin: plugin ? name : undefined, isHeavy: plugin || rule.isHeavy?.(args) };
 }
 
+export interface CompiledJob extends Pick<Check, 'words'> {
+  answer(row: number): number;
+}
+
 /** Runs a plug-in's code, and throws if it takes too long. */
 export type Guard = <T>(run: () => T) => T;
 
@@ -78,22 +82,23 @@ export class JobCompiler {
     return { ...check, passes };
   }
 
-  compile(job: ScanJob, hosts: HostTable): (row: number) => number {
+  compile(job: ScanJob, hosts: HostTable): CompiledJob {
     switch (job.kind) {
       case 'filter': {
         const table = job.isEmptied ? hosts.scratch : hosts;
         const check = this.check(job, table);
-        return (row) => {
+        const answer = (row: number) => {
           if (table !== hosts) table.resetUsage(row);
           return check.passes(row) ? 1 : 0;
         };
+        return { answer, words: check.words };
       }
       case 'weigher':
-        return this.weighers.get(job.name)!.compile(job.args, hosts);
+        return { answer: this.weighers.get(job.name)!.compile(job.args, hosts) };
       case 'room':
-        return roomCounter(job.args as RoomArgs<ScanJob>, hosts, hosts.scratch, (each, table) =>
-          this.check(each, table),
-        );
+        return {
+          answer: roomCounter(job.args as RoomArgs<ScanJob>, hosts, hosts.scratch, this.check.bind(this)),
+        };
     }
   }
 

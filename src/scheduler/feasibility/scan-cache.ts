@@ -1,5 +1,6 @@
 import { jsonOf } from '../../fleet/dictionary.js';
 import type { Check, Reads } from '../../filters/filter.js';
+import { ValueMap } from '../../model/value-map.js';
 import type { ScanJob } from './jobs.js';
 import { CachedScan, type ScanContext } from './cached-scan.js';
 import { EligibleHosts } from './eligible-hosts.js';
@@ -8,7 +9,7 @@ const ROOM_SCANS_KEPT = 32;
 
 /** The cached scans of one layout. Equal jobs share one, whichever classes of request they come from. */
 export class ScanCache {
-  private readonly known = new Map<string, CachedScan>();
+  private readonly known = new ValueMap<CachedScan>();
   private readonly serials = new Map<CachedScan, number>();
   private readonly eligible = new Map<string, EligibleHosts>();
   private readonly rooms = new Map<string, CachedScan | undefined>();
@@ -19,12 +20,13 @@ export class ScanCache {
   ) {}
 
   of(job: ScanJob, reads: Reads): CachedScan {
-    const key = `${job.kind} ${job.name} ${job.isEmptied} ${jsonOf(job.args)}`;
+    const json = jsonOf(job.args);
+    const key = [job.kind, job.name, job.isEmptied, json];
     let scan = this.known.get(key);
     if (scan === undefined) {
-      this.known.set(key, (scan = new CachedScan(job, reads, this.context)));
+      scan = this.known.add(key, new CachedScan(job, reads, this.context));
       this.serials.set(scan, this.serials.size);
-      this.spend(scan.answers.byteLength + key.length * 4 + 1000);
+      this.spend(scan.answers.byteLength + json.length * 4 + 1000);
     }
     return scan;
   }

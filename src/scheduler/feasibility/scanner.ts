@@ -2,9 +2,10 @@
 // to a new layout, is simply still behind, and the main thread catches it up.
 import { WORD_BITS } from '../../fleet/bitmap.js';
 import type { Hosts } from '../../fleet/hosts.js';
+import type { Workspace } from '../ranking/word-kernel.js';
 import { answerBytes, answersIn } from './answers.js';
 import { PluginFailure } from './jobs.js';
-import type { CachedScan } from './cached-scan.js';
+import type { CachedScan, ScanContext } from './cached-scan.js';
 import type { ScanFailure, ScanRunner, ScanTask } from './task.js';
 
 const JOBS_PER_TASK = 64;
@@ -13,15 +14,18 @@ const HEAVY_HOSTS_AT_ONCE = 64;
 
 /** A built-in filter on usage reads rows that this thread has in its cache, and turns most hosts down at once. */
 const USAGE_DISCOUNT = 8;
+/** The kernel asks about this many hosts in the time that other filters ask one. */
+export const KERNEL_DISCOUNT = 64;
 
 export type Urgency = 'placement' | 'background';
 
 /** Whether these are too far behind for the main thread to catch them up in one step. */
 export function isCostly(scans: readonly CachedScan[], minHosts: number): boolean {
   let hosts = 0;
-  for (const { backlog, job, seen, reads } of scans) {
+  for (const { backlog, job, seen, reads, isForKernel } of scans) {
     if (job.isHeavy && backlog > (seen < 0 ? 0 : HEAVY_HOSTS_AT_ONCE)) return true;
-    hosts += job.kind !== 'room' && reads === 'usage' ? backlog / USAGE_DISCOUNT : backlog;
+    if (isForKernel) hosts += backlog / KERNEL_DISCOUNT;
+    else hosts += job.kind !== 'room' && reads === 'usage' ? backlog / USAGE_DISCOUNT : backlog;
   }
   return hosts > 0 && hosts >= minHosts;
 }
@@ -32,11 +36,16 @@ export class Scanner {
   /** A shared buffer is freed only when every thread has collected it, so these are used again. */
   private readonly spareBuffers: SharedArrayBuffer[] = [];
 
+  private readonly hosts: Hosts;
+  private readonly minHosts: number;
+
   constructor(
-    private readonly hosts: Hosts,
+    private readonly context: ScanContext,
     private readonly runner: ScanRunner,
-    private readonly minHosts: number,
-  ) {}
+  ) {
+    this.hosts = context.hosts;
+    this.minHosts = context.poolMinHosts;
+  }
 
   /** Whether these would cost the main thread more than sending them away. */
   isWorthSending(scans: readonly CachedScan[]): boolean {
@@ -73,13 +82,18 @@ export class Scanner {
     const step = Math.ceil(share / WORD_BITS) * WORD_BITS;
 
     const tasks: Promise<ScanFailure | undefined | 'lost'>[] = [];
+    const workspaces = scans.some(({ isForKernel }) => isForKernel) ? this.context.workspaces : undefined;
+    const lent: Workspace[] = [];
     for (let from = 0; from < end; from += step) {
-      const task = { layout, jobs, from, to: Math.min(end, from + step), output };
+      const workspace = workspaces?.take();
+      if (workspace) lent.push(workspace);
+      const task = { layout, jobs, from, to: Math.min(end, from + step), output, workspace };
       tasks.push(this.runToEnd(task, urgency).catch(() => 'lost'));
     }
     const outcomes = await Promise.all(tasks);
-    // A lost task may yet write to its buffer, which is therefore never used again.
+    // A lost task may yet write to its buffer and workspace, which are therefore never used again.
     if (outcomes.includes('lost')) return;
+    workspaces?.spare.push(...lent);
 
     const failure = outcomes.find((outcome) => outcome !== undefined) as ScanFailure | undefined;
     let offset = 0;

@@ -1,6 +1,7 @@
 // The two ends of a task in the pool.
 import { HostTable } from '../../fleet/host-table.js';
 import type { Layout } from '../../fleet/layout.js';
+import { WordKernel, type Workspace } from '../ranking/word-kernel.js';
 import { answerBytes, Answerer, answersIn } from './answers.js';
 import { PluginFailure, type ScanJob, type JobCompiler } from './jobs.js';
 
@@ -12,6 +13,8 @@ export interface ScanTask {
   readonly to: number;
   /** Each job's answers for all rows, one after another. */
   readonly output: SharedArrayBuffer;
+  /** Where it may run the kernel. */
+  readonly workspace?: Workspace;
   /** How many of its answers, job by job, earlier slices have given. */
   readonly done?: number;
 }
@@ -40,10 +43,11 @@ export class TaskPerformer {
     private readonly sliceMs = Infinity,
   ) {}
 
-  perform({ layout, jobs, from, to, output, done = 0 }: ScanTask): ScanOutcome {
+  perform({ layout, jobs, from, to, output, workspace, done = 0 }: ScanTask): ScanOutcome {
     if (this.hosts?.layout.epoch !== layout.epoch) this.hosts = new HostTable(layout);
     else if (this.hosts.layout.namesVersion !== layout.namesVersion) this.hosts.rename(layout);
     const until = performance.now() + this.sliceMs;
+    let kernel: WordKernel | undefined;
     let offset = 0;
     try {
       for (const [at, job] of jobs.entries()) {
@@ -53,6 +57,10 @@ export class TaskPerformer {
         let row = from + Math.max(0, done - before);
         if (row >= to) continue;
         const answerer = new Answerer(job, this.hosts, this.compiler);
+        if (workspace && answerer.words) {
+          answerer.scan(answers, row, to, (kernel ??= new WordKernel(workspace)));
+          continue;
+        }
         // Reading the clock costs more than a light job's host, so quick strides grow.
         for (let stride = 1, now = performance.now(); row < to;) {
           const began = now;

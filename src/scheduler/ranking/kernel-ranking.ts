@@ -8,6 +8,7 @@ import { Masks } from './masks.js';
 import { PreferenceColumns } from './preference-columns.js';
 import { NO_HOST, normalised, type Ranking, type RankingRequest } from './ranking.js';
 import type { ActiveWeighers } from './active-weighers.js';
+import { Workspaces } from './word-kernel.js';
 
 /** Where many hosts are tied, guessing finds one sooner than listing them. */
 const GUESSES = 64;
@@ -16,6 +17,7 @@ const NEED_BYTES = 16;
 
 export class KernelRanking implements Ranking {
   readonly masks: Masks;
+  readonly workspaces: Workspaces;
   private readonly columns: HostColumns;
   private readonly kernel: Kernel;
   private readonly preferenceColumns: PreferenceColumns;
@@ -42,6 +44,7 @@ export class KernelRanking implements Ranking {
     this.columns = new HostColumns(kernel, hosts, active);
     this.masks = new Masks(kernel, hosts, this.columns.order);
     this.preferenceColumns = new PreferenceColumns(kernel, hosts, this.columns.order.slotOf, terms);
+    this.workspaces = new Workspaces(kernel);
     this.tied = kernel.allocate(slots * 4);
     const needs = STANDARD_CLASSES.length;
     run.placeCandidates(

@@ -40,6 +40,8 @@ interface Exports {
   weightAt(slot: number): number;
   lowOfTerm(index: number): number;
   rangeOfTerm(index: number): number;
+
+  keepMatching(bitmap: Address, words: number, values: Address, mask: number, wanted: number): void;
 }
 
 /** As in assembly/terms.ts. */
@@ -55,25 +57,29 @@ const CACHE_LINE_BYTES = 64;
 
 let compiled: WebAssembly.Module | undefined;
 
+/** `passes` answers for the checks that the kernel cannot make. */
+export function instantiate(memory: WebAssembly.Memory, passes: (slot: number) => boolean): Exports {
+  compiled ??= new WebAssembly.Module(Buffer.from(KERNEL_BASE64, 'base64'));
+  return new WebAssembly.Instance(compiled, { env: { memory }, candidates: { passes } }).exports as Exports;
+}
+
 export class Kernel {
   readonly run: Exports;
   /** The size of a column with its summaries. */
   readonly columnBytes: number;
-  private readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true });
+  readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true });
   private readonly columns: Address[] = [];
   private readonly firstBlock: number;
   private readonly lowsBefore: number;
   /** Address 0 stands for none. */
   private top = CACHE_LINE_BYTES;
 
-  /** `slots` is a multiple of 32. `passes` answers for the checks that the kernel cannot make. */
+  /** `slots` is a multiple of 32. */
   constructor(
     readonly slots: number,
     passes: (slot: number) => boolean,
   ) {
-    compiled ??= new WebAssembly.Module(Buffer.from(KERNEL_BASE64, 'base64'));
-    const imports = { env: { memory: this.memory }, candidates: { passes } };
-    this.run = new WebAssembly.Instance(compiled, imports).exports as Exports;
+    this.run = instantiate(this.memory, passes);
     let firstBlock = 1;
     for (let reach = LANES * LANES; reach < slots; reach *= LANES) firstBlock = firstBlock * LANES + 1;
     this.firstBlock = firstBlock;

@@ -5,6 +5,7 @@ import { KernelRanking } from './kernel-ranking.js';
 import { plainRanking } from './plain-ranking.js';
 import type { Ranking, RankingRequest } from './ranking.js';
 import type { ActiveWeighers } from './active-weighers.js';
+import type { Workspaces } from './word-kernel.js';
 
 // A WebAssembly memory reserves gigabytes of address space, which `ulimit -v` may forbid. Asking in vain takes V8 a
 // second or more, so nobody asks again until some kernel has been collected.
@@ -33,6 +34,11 @@ export class Ranker {
     readonly active: ActiveWeighers,
     private readonly stats: EngineStats,
   ) {}
+
+  /** Undefined until something has been ranked with the kernel. */
+  get workspaces(): Workspaces | undefined {
+    return this.kernel?.workspaces;
+  }
 
   rank(request: RankingRequest, preferences: readonly Preference[]): Ranking {
     this.kernel ??= newKernel(this.hosts, this.active);

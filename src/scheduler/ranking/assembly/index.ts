@@ -6,3 +6,4 @@ export { placeUsage, putUsage } from './usage';
 export { candidateAt, HINT_BYTES, placeCandidates, setNeed } from './candidates';
 export { measure } from './extremes';
 export { ESTIMATE_BYTES, findBest, isTied, listTied, placeSearch, weightAt } from './search';
+export { keepMatching } from './words';
