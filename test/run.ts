@@ -19,6 +19,15 @@ const PROCESSES = [
   ['client', 'integrations', 'fuzz', 'wire'],
 ];
 
+/** A process that is ended early would otherwise pass, with its last tests not run. */
+const GUARD = `
+const endedEarly = () => {
+  console.error(new Error('the process was ended before its tests were'));
+  process.exitCode = 1;
+};
+process.on('exit', endedEarly).once('beforeExit', () => process.off('exit', endedEarly));
+`;
+
 const wantsLong = process.argv.includes('--long');
 const files = readdirSync(import.meta.dirname, { recursive: true })
   .filter((file) => file.endsWith('.test.ts') && !file.startsWith('external/'))
@@ -35,7 +44,7 @@ const entries = [-1, ...PROCESSES.keys()].flatMap((place) => {
     .map((file) => pathToFileURL(join(import.meta.dirname, file)));
   if (urls.length === 0) return [];
   const entry = join(scratch, `${PROCESSES[place]?.join('+') ?? 'engine'}.mts`);
-  writeFileSync(entry, urls.map((url) => `import ${JSON.stringify(url)};\n`).join(''));
+  writeFileSync(entry, urls.map((url) => `import ${JSON.stringify(url)};\n`).join('') + GUARD);
   return entry;
 });
 

@@ -41,5 +41,10 @@ async function run(args) {
   }
 }
 
-/** Ctrl-C, for the command that is running. */
-export const interrupt = () => process.emit('SIGINT', 'SIGINT');
+/** Ctrl-C, for the command that is running. That also sets a timer to end the process, which here has tests to run. */
+export function interrupt() {
+  const timers = mock.method(globalThis, 'setTimeout');
+  process.emit('SIGINT', 'SIGINT');
+  timers.mock.restore();
+  for (const { result } of timers.mock.calls) if (!result.hasRef()) clearTimeout(result);
+}
