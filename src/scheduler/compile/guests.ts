@@ -13,7 +13,7 @@ import { textMap, type Scalars } from '../../model/primitives.js';
 import { ValueMap } from '../../model/value-map.js';
 import { compact } from '../../model/values.js';
 import type { Constraints, RequestSpec } from '../../model/request.js';
-import { guestTopology } from '../../numa/guest-topology.js';
+import { guestTopology, type GuestTopology } from '../../numa/guest-topology.js';
 import { parseSpecs } from './parsed-specs.js';
 import type { CompiledRequest } from './compiled-request.js';
 import type { KnownTerms } from './dataset-terms.js';
@@ -57,6 +57,7 @@ const CPU_SHAPE_KEY = /^hw[:_]cpu_(max_)?(sockets|cores|threads)$/;
 export class Guests {
   private readonly images = new ValueMap<InlineImage>();
   private readonly byImage = new Map<InlineImage | undefined, ForImage>();
+  private readonly topologies = new ValueMap<GuestTopology>();
   private readonly recent = new Array<CachedGuest | undefined>(RECENT_SLOTS).fill(undefined);
   /** For each slot, a hash of the guest that it has, and of the last that it did not have. */
   private readonly keptMarks = new Int32Array(RECENT_SLOTS);
@@ -102,9 +103,8 @@ export class Guests {
 
     const guest = this.make(inlineFlavor(flavor, parsed), parsed, false, imageByName, bootFromVolume);
     this.lastMet[slot] = mark;
-    // What is compiled for a size met once should be collected young, unless it has a topology, which costs more.
-    if (!isRepeated && !guest.hardware) return guest;
-    [this.recent[slot], this.keptMarks[slot]] = [shared(guest), mark];
+    // Kept only when it comes again, so that what is compiled for a size met once is collected young.
+    if (isRepeated) [this.recent[slot], this.keptMarks[slot]] = [shared(guest), mark];
     return guest;
   }
 
@@ -117,13 +117,22 @@ export class Guests {
   ): CachedGuest {
     const { image } = parsed;
     if (parsed.shapesCpus) cpuTopology(kept, image);
-    const topology = parsed.topology && guestTopology(parsed.topology, kept);
+    const topology = parsed.topology && this.topologyOf(parsed, kept);
     const { devices } = parsed;
     const packing = this.policy.packing_host_numa_cells_allocation_strategy;
     const hardware = topology || devices.length > 0 ? { topology, devices, packing } : undefined;
     const resources = resourcesFor(kept, parsed, hardware?.topology, bootFromVolume);
     const spec = { flavor: kept, image, flavorByName, imageByName, bootFromVolume, resources };
     return { parsed, spec, hardware, first: undefined, others: undefined };
+  }
+
+  private topologyOf({ serial, topology: rules }: CachedSpecs, flavor: InlineFlavor): GuestTopology {
+    const key = [serial, flavor.vcpus, flavor.ram];
+    const known = this.topologies.get(key);
+    if (known) return known;
+    const topology = guestTopology(rules!, flavor);
+    if (this.topologies.size === RECENT_SLOTS) this.topologies.clear();
+    return this.topologies.add(key, topology);
   }
 
   private named<K extends 'flavors' | 'images'>(kind: K, name: string) {
