@@ -100,7 +100,7 @@ function chargeNodes(
   }
   const firstWord = (block + topology.bitmapOffset) * 2;
   for (const cpu of cpusOf(hardware)) {
-    const node = topology.nodeOfDedicated.get(cpu);
+    const node = topology.nodeOfDedicated[cpu];
     if (node === undefined || hasBit(bitmaps, cpu, firstWord) === (direction === TAKE)) {
       isWhole = false;
       continue;

@@ -87,6 +87,12 @@ export class Hosts {
     );
   }
 
+  /** Whether there is a host of this name and service, by which aggregates and datasets name it. */
+  isKnownAs({ name, service }: Host): boolean {
+    const row = this.rows.get(name);
+    return row !== undefined && this.table.identity(row).service === service;
+  }
+
   record(row: number): ReturnType<typeof hostRecord> {
     return hostRecord(this.table, row, this.names[row]!);
   }

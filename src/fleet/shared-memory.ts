@@ -3,6 +3,7 @@ import { WORD_BITS } from './bitmap.js';
 import { ABSENT, DictionaryWriter, jsonOf } from './dictionary.js';
 import { HostTable } from './host-table.js';
 import {
+  blankLayout,
   DOCUMENT_COLUMNS,
   isStandardClass,
   newLayout,
@@ -20,7 +21,7 @@ const DICTIONARY_HEADROOM = 4;
 /** Unused traits and classes are looked for whenever the names have doubled, and grown by this many. */
 const SPARE_NAMES = 32;
 
-/** A copy of the hosts' descriptions, with no usage. Plain data. */
+/** A copy of the hosts' descriptions, with no usage. Plain data, which is only to be read. */
 export interface HostsImage {
   readonly layout: Layout;
   readonly end: number;
@@ -50,7 +51,10 @@ export class SharedMemory {
     // The thread that made the image goes on appending to its dictionary.
     const documents = new Uint8Array(layout.dictionary, 0, dictionaryEnd);
     this.dictionary = new DictionaryWriter(layout.dictionary.byteLength, documents);
-    this.table = new HostTable({ ...layout, dictionary: this.dictionary.buffer });
+    this.table = new HostTable({ ...blankLayout(layout, ArrayBuffer), dictionary: this.dictionary.buffer });
+    const sources = new HostTable(layout).descriptionColumns();
+    for (const [at, column] of this.table.descriptionColumns().entries())
+      column.set(sources[at]!.subarray(0, end));
     [this.end, this.blocksEnd] = [end, blocksEnd];
     this.indexTraits();
   }

@@ -112,10 +112,10 @@ export class FleetState {
 
   private putHost(record: ObjectRecord<'hosts'>, affected: Set<string>): void {
     if (record.value === undefined) return this.hosts.remove(record.key);
+    if (!this.hosts.isKnownAs(record.value)) affected.add(record.key);
     const { row, recount } = this.hosts.put(record.value, record);
     if (recount) this.ledger.recount(row);
     this.ledger.suspect(row);
-    affected.add(record.key);
   }
 
   private *indexMembers(record: ObjectRecord<'aggregates' | 'datasets'>, affected: Set<string>): Steps {

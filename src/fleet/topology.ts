@@ -48,7 +48,8 @@ export interface HostNode {
 
 export interface Topology {
   readonly nodes: readonly HostNode[];
-  readonly nodeOfDedicated: ReadonlyMap<number, HostNode>;
+  /** By CPU. */
+  readonly nodeOfDedicated: readonly (HostNode | undefined)[];
   /** Where the bitmap starts and the block ends, in 8-byte slots. */
   readonly bitmapOffset: number;
   readonly blockSize: number;
@@ -57,18 +58,18 @@ export interface Topology {
 export function parseTopology(described: readonly NumaNode[]): Topology {
   const nodes: HostNode[] = [];
   const owners = new Map<number, number>();
-  const nodeOfDedicated = new Map<number, HostNode>();
+  const nodeOfDedicated: (HostNode | undefined)[] = [];
   let offset = 0;
   for (const [at, each] of described.entries()) {
     const node = within(`numa[${at}]`, () => {
       if (nodes.some(({ id }) => id === each.id)) throw invalid('id', `two nodes have the id ${each.id}`);
       return parseNode(each, offset, owners);
     });
-    for (const cpu of node.cores.flatMap((core) => core.threads)) nodeOfDedicated.set(cpu, node);
+    for (const cpu of node.cores.flatMap((core) => core.threads)) nodeOfDedicated[cpu] = node;
     nodes.push(node);
     offset += FIRST_POOL + node.pools.length;
   }
-  const bitmapWords = wordsFor(Math.max(0, ...nodeOfDedicated.keys()) + 1);
+  const bitmapWords = wordsFor(Math.max(1, nodeOfDedicated.length));
   return { nodes, nodeOfDedicated, bitmapOffset: offset, blockSize: offset + Math.ceil(bitmapWords / 2) };
 }
 

@@ -35,7 +35,7 @@ export function findViolations(
     }
     for (const cpu of cpusOf(seat)) {
       hold(cpu, instance, 'pin_clash');
-      if (!topology?.nodeOfDedicated.has(cpu)) flag(instance, 'missing_cpu');
+      if (!topology?.nodeOfDedicated[cpu]) flag(instance, 'missing_cpu');
     }
     for (const address of seat.devices) {
       hold(addressKey(address), instance, 'device_clash');

@@ -30,10 +30,14 @@ export function fitsOn(hosts: HostTable, row: number, hardware: Hardware): boole
   if (!topology) return false;
   const state = new HostNodes(hosts, row, topology, guest);
   const { nodes } = topology;
-  if (guest.cells.length === 1) return nodes.some((node) => !state.lack(0, node));
-  return (
-    firstMatching(guest.cells.length, nodes.length, (cell, at) => !state.lack(cell, nodes[at]!)) !== undefined
-  );
+  if (guest.cells.length > 1) return matchCells(guest.cells.length, nodes, state) !== undefined;
+  for (let at = 0; at < nodes.length; at++) if (!state.lack(0, nodes[at]!)) return true;
+  return false;
+}
+
+/** For each cell, the place in `nodes` of a different one that can take it. */
+function matchCells(cells: number, nodes: readonly HostNode[], state: HostNodes): number[] | undefined {
+  return firstMatching(cells, nodes.length, (cell, at) => !state.lack(cell, nodes[at]!));
 }
 
 export function assignHardware(
@@ -77,7 +81,7 @@ function inOrder(
   state: HostNodes,
   { topology, devices: needs, packing }: Hardware,
   free: readonly Device[],
-): HostNode[] {
+): readonly HostNode[] {
   const devicesOn = ({ id }: HostNode) =>
     free.reduce((count, device) => count + Number(device.numa_node === id), 0);
   const cpusOn = (node: HostNode) =>
@@ -85,12 +89,13 @@ function inOrder(
   const sign = packing ? 1 : -1;
   // A guest that needs no device leaves the nodes that have some to those that do.
   const deviceSign = needs.length === 0 ? 1 : -1;
-  return nodes.toSorted(
-    (a, b) =>
-      deviceSign * (devicesOn(a) - devicesOn(b)) ||
-      sign * (cpusOn(a) - cpusOn(b)) ||
-      sign * (state.freeMemoryMb(a) - state.freeMemoryMb(b)),
-  );
+  const compare = (a: HostNode, b: HostNode) =>
+    deviceSign * (devicesOn(a) - devicesOn(b)) ||
+    sign * (cpusOn(a) - cpusOn(b)) ||
+    sign * (state.freeMemoryMb(a) - state.freeMemoryMb(b));
+  if (nodes.length > 2) return nodes.toSorted(compare);
+  // Most hosts have two, and a sort takes long to start.
+  return compare(nodes[0]!, nodes[1]!) > 0 ? [nodes[1]!, nodes[0]!] : nodes;
 }
 
 /** The first choice of nodes that also has the devices near. Preferred devices are near if they can be. */
@@ -192,7 +197,7 @@ export function whyNoFit(hosts: HostTable, row: number, guest: GuestTopology, wi
     const lacks = nodes.map((node) => `node ${node.id} ${state.explain(homeless, node)}`);
     return `no node takes guest cell ${homeless}: ${lacks.join(', ')}`;
   }
-  if (!firstMatching(count, nodes.length, (cell, at) => !state.lack(cell, nodes[at]!))) {
+  if (!matchCells(count, nodes, state)) {
     return `has too few nodes with room for the guest's ${count} cells`;
   }
   return withDevices

@@ -1,4 +1,4 @@
-import type { HostTable } from '../fleet/host-table.js';
+import type { HostTable, ResourceColumns } from '../fleet/host-table.js';
 import { Flag } from '../fleet/layout.js';
 import {
   CPUS_TAKEN,
@@ -52,10 +52,11 @@ export class HostNodes {
       if (memoryMb > this.freeMemoryMb(node)) return 'memory';
     }
     if (floating > 0) {
-      const ratioOf = ({ ratio, stepSize }: HostTable['vcpu']) => (stepSize[row] === 0 ? 1 : ratio[row]!);
       if (floating > node.sharedCount) return 'shared CPUs';
-      if (this.floatingVcpus(node) + floating > node.sharedCount * ratioOf(hosts.vcpu)) return 'shared CPUs';
-      if (this.counter(node, MEMORY_USED) + memoryMb > node.memoryMb * ratioOf(hosts.memory)) return 'memory';
+      if (this.floatingVcpus(node) + floating > node.sharedCount * this.ratioOf(hosts.vcpu))
+        return 'shared CPUs';
+      if (this.counter(node, MEMORY_USED) + memoryMb > node.memoryMb * this.ratioOf(hosts.memory))
+        return 'memory';
     }
     if (this.pool(index, node) === NO_POOL) return 'pages';
     // Enough free CPUs are all that `prefer` needs.
@@ -89,6 +90,10 @@ export class HostNodes {
   pins(index: number, node: HostNode): Pins {
     const { cells, threads } = this.guest;
     return this.cores(node).pin(cells[index]!.pinned.length, this.emulators(index), threads);
+  }
+
+  private ratioOf({ ratio, stepSize }: ResourceColumns): number {
+    return stepSize[this.row] === 0 ? 1 : ratio[this.row]!;
   }
 
   private mayUse(node: HostNode, pool: number): boolean {

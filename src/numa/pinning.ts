@@ -27,12 +27,12 @@ export class NodeCores {
       const usable = this.node.cores.filter((core) => this.freeThreads(core) > 0);
       return this.wholeCores().length >= count && usable.length >= count + emulators;
     }
-    return policy === 'prefer' || count === 0 || this.threadsFromEach(count) >= 2;
+    return policy === 'prefer' || count === 0 || this.threadsFromEach(count, 2) > 0;
   }
 
   pin(count: number, emulators: number, policy: ThreadPolicy): Pins {
     if (policy === 'isolate') return this.onWholeCores(count, emulators);
-    const threads = this.threadsFromEach(count);
+    const threads = this.threadsFromEach(count, 1);
     const cpus = threads > 0 ? this.deal(count, threads, threads) : this.deal(count, 1, Infinity);
     if (emulators === 0) return { cpus, emulator: NONE, idle: NONE };
     const emulator = this.deal(count + 1, 1, Infinity).find((cpu) => !cpus.includes(cpu))!;
@@ -40,17 +40,19 @@ export class NodeCores {
   }
 
   private freeThreads({ threads }: Core): number {
+    const { taken, firstWord } = this;
     let free = 0;
-    for (const cpu of threads) if (!hasBit(this.taken, cpu, this.firstWord)) free++;
+    // With no branch, since the processor cannot guess which CPUs are taken.
+    for (let at = 0; at < threads.length; at++) free += +!hasBit(taken, threads[at]!, firstWord);
     return free;
   }
 
-  /** The most threads that can be taken from each core alike and still cover `count`, or 0. */
-  private threadsFromEach(count: number): number {
-    for (let threads = this.node.threadsPerCore; threads > 0; threads--) {
-      let covered = 0;
-      for (const core of this.node.cores) {
-        if (this.freeThreads(core) >= threads && (covered += threads) >= count) return threads;
+  /** The most threads, and at least `least`, that can be taken from each core alike and still cover `count`; or 0. */
+  private threadsFromEach(count: number, least: number): number {
+    const { cores, threadsPerCore } = this.node;
+    for (let threads = threadsPerCore; threads >= least; threads--) {
+      for (let at = 0, covered = 0; at < cores.length; at++) {
+        if (this.freeThreads(cores[at]!) >= threads && (covered += threads) >= count) return threads;
       }
     }
     return 0;

@@ -23,8 +23,10 @@ const NO_HARDWARE = 'the host has no room for the NUMA topology or devices, so n
 /** Picks a host and hardware on it, and claims nothing. */
 export function choose(scheduler: Scheduler, candidates: Candidates, alternates: number): Choice | undefined {
   const { policy, random, stats } = scheduler;
-  const { names, table } = scheduler.state.hosts;
-  candidates.compiled.catchUp();
+  const { names, table, changed } = scheduler.state.hosts;
+  const { compiled, providerFit } = candidates;
+  compiled.catchUp();
+  if (compiled.refusedAt === changed.generation) return undefined;
   stats.filterMs += scheduler.lap();
 
   const ranking = candidates.rank();
@@ -32,10 +34,12 @@ export function choose(scheduler: Scheduler, candidates: Candidates, alternates:
   const picked = isPlain ? undefined : pickSeveral(ranking, policy, random, alternates);
   const row = picked ? (picked[0] ?? NO_HOST) : take(ranking, policy, random);
   stats.weighMs += scheduler.lap();
-  if (row === NO_HOST) return undefined;
+  if (row === NO_HOST) {
+    if (candidates.cycleSteps.length === 0) compiled.refusedAt = changed.generation;
+    return undefined;
+  }
 
-  const { providerFit } = candidates;
-  const { guest } = candidates.compiled;
+  const { guest } = compiled;
   const seat = guest.hardware && assignHardware(table, row, guest.hardware);
   return {
     row,

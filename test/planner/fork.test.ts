@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Engine, SavedState } from '../../src/engine/index.js';
 import { StoredState } from '../../src/fleet/stored-state.js';
+import { finish as finishSteps } from '../../src/model/steps.js';
 import { performPlan } from '../../src/planner/task.js';
 import { performSnapshot } from '../../src/store/pieces.js';
 import { fold } from '../../src/store/record-reader.js';
@@ -120,4 +121,26 @@ test('a plan whose worker fails or whose caller leaves pins nothing, and the nex
   assert.equal((await finish(engine.start('plan', { hosts: ['a'] }))).moves.length, 64);
   engine.call('release', { instances });
   assert.equal(engine.core.state.ledger.claims.records.texts.size, 0);
+});
+
+test('a fork that reuses the copy of an earlier one has the hosts of its own revision', () => {
+  const engine = engineOf({ hosts: Array.from({ length: 600 }, (_, at) => hostOf(`h${at}`)) });
+  const forkAfter = (edits) => {
+    const hosts = Array.from({ length: edits }, (_, at) =>
+      hostOf(`h${at}`, { hypervisor_version: engine.revision }),
+    );
+    engine.call('apply', { fleet: { hosts } });
+    return { ...finishSteps(engine.fork()), hosts: hostsIn(engine) };
+  };
+  const check = ({ image, hosts, release }) => {
+    const saved = new StoredState(image.revision);
+    for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
+    assert.deepEqual(hostsIn(new Engine({ saved })), hosts);
+    release();
+    return image.hosts.layout;
+  };
+  const first = check(forkAfter(1));
+  for (const edits of [0, 3, 600]) assert.equal(check(forkAfter(edits)), first);
+  // One that is still being read is left alone.
+  assert.notEqual(...[forkAfter(2), forkAfter(5)].map(check));
 });

@@ -19,7 +19,9 @@ export function* checkAggregates(
     hostEdits.has(name) ? hostEdits.get(name)!.value !== undefined : hosts.rows.has(name);
 
   // The hosts whose zone may change, each with the edit to blame.
-  const suspects = new Map<string, string>([...hostEdits.values()].map(({ key, path }) => [key, path]));
+  const suspects = new Map<string, string>();
+  for (const { key, value, path } of hostEdits.values())
+    if (value && !hosts.isKnownAs(value)) suspects.set(key, path);
   const zoning = new MultiMap<string, string>();
   for (const { key, value, path } of edits.values()) {
     const old = state.get('aggregates', key);

@@ -10,8 +10,11 @@ import { checkGroups } from './group-checks.js';
 import { checkProviders } from './provider-checks.js';
 
 export function* checkEdits(core: Core, edits: readonly Edit[]): Steps {
-  const ofKind = <K extends Kind>(kind: K) =>
-    new Map(edits.flatMap((edit) => (edit.kind === kind ? [[edit.key, edit as Edit<K>]] : [])));
+  const ofKind = <K extends Kind>(kind: K) => {
+    const byKey = new Map<string, Edit<K>>();
+    for (const edit of edits) if (edit.kind === kind) byKey.set(edit.key, edit as Edit<K>);
+    return byKey;
+  };
   const hosts = ofKind('hosts');
   const described = [...hosts.values()].flatMap(({ value }) => value ?? []);
   checkRoomForNames(

@@ -2,11 +2,11 @@
 // its format (docs/storage.md). What only some claims have goes in the `DETAILS` document, which takes new fields freely.
 import { Buffer } from 'node:buffer';
 import type { InlineFlavor, InlineImage } from '../../model/fleet.js';
-import type { Allocations } from '../../model/provider.js';
 import { Claim, type ClaimDetails, type GuestSpec, type HardwareAssignment } from '../../model/records.js';
 import type { Constraints } from '../../model/request.js';
 import { ValueMap } from '../../model/value-map.js';
 import { Footprint, footprintOf } from '../footprint.js';
+import { hardwareJson, parseHardware } from './hardware-json.js';
 import { NO_TEXT, type TextList, type TextPool } from './text-pool.js';
 
 /** An id of up to 36 one-byte characters, such as a UUID, fills the first words, padded with zeros. */
@@ -284,49 +284,6 @@ function parseSize(json: string): { spec: GuestSpec; footprint: Footprint } {
     resources,
   };
   return { spec, footprint: footprintOf(spec) };
-}
-
-type Cell = [
-  node: number,
-  vcpus: string,
-  mb: number,
-  pageKb: number,
-  pins: readonly number[],
-  floating: number,
-  on: string,
-];
-type Hardware = [
-  cells: Cell[],
-  emulator: readonly number[],
-  idle: readonly number[],
-  devices: readonly string[],
-  providers?: Allocations,
-];
-
-function hardwareJson({ cells, emulatorCpus, idleCpus, devices, providers }: HardwareAssignment): string {
-  const tuples = cells.map((cell): Cell => {
-    return [
-      cell.hostNode,
-      cell.vcpus,
-      cell.memoryMb,
-      cell.pageKb,
-      cell.pins,
-      cell.floatingVcpus,
-      cell.hostCpus,
-    ];
-  });
-  const hardware: Hardware = [tuples, emulatorCpus, idleCpus, devices];
-  if (providers) hardware.push(providers);
-  return JSON.stringify(hardware);
-}
-
-function parseHardware(json: string): HardwareAssignment {
-  const [tuples, emulatorCpus, idleCpus, devices, providers] = JSON.parse(json) as Hardware;
-  const cells = tuples.map(([hostNode, vcpus, memoryMb, pageKb, pins, floatingVcpus, hostCpus]) => {
-    return { hostNode, vcpus, memoryMb, pageKb, pins, floatingVcpus, hostCpus };
-  });
-  const hardware = { cells, emulatorCpus, idleCpus, devices };
-  return providers ? { ...hardware, providers } : hardware;
 }
 
 function parseDetails(json: string): ClaimDetails {

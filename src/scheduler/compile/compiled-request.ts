@@ -1,3 +1,4 @@
+import { UNSEEN } from '../../fleet/change-log.js';
 import { footprintOf } from '../../fleet/footprint.js';
 import type { HostTable } from '../../fleet/host-table.js';
 import type { FleetState } from '../../fleet/state.js';
@@ -27,6 +28,8 @@ export class CompiledRequest {
   /** The checks of other classes, which the kernel does not check. */
   readonly customResources: readonly ResourceCheck[];
   readonly usage: readonly UsageStep[];
+  /** The hosts' generation when none passed. Until one changes, none will, whatever else a request asks. */
+  refusedAt = UNSEEN;
   private readonly table: HostTable;
   private checks: readonly ResourceCheck[] | undefined;
   private funnel: readonly Step[] | undefined;

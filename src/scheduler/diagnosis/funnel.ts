@@ -71,8 +71,12 @@ export class Funnels {
       }
     }
     let end = hosts.rows.size;
-    const named = [...(requested ? [requested.filter] : []), ...steps, ...later.map(({ filter }) => filter)];
-    return named.map(({ name }, at) => ({ name, start: end, end: (end -= removed[at]!) }));
+    const counts: FilterCount[] = [];
+    const count = (name: string) => counts.push({ name, start: end, end: (end -= removed[counts.length]!) });
+    if (requested) count(requested.filter.name);
+    for (const { name } of steps) count(name);
+    for (const { filter } of later) count(filter.name);
+    return counts;
   }
 
   /** Most questions are asked once, and what is kept for those would only bring on a full collection. */

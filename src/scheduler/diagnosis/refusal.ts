@@ -67,11 +67,9 @@ export function reasonFor(
   const { compiled, cycleSteps } = candidates;
   const { generation } = scheduler.state.hosts.described;
   const last = cycleSteps.length === 0 ? known.get(compiled) : undefined;
-  const reason =
-    last?.generation === generation && last.wanted === wanted
-      ? last.reason
-      : ifEmptied(scheduler, candidates, wanted);
-  if (cycleSteps.length === 0) known.set(compiled, { generation, wanted, reason });
+  const isKnown = last?.generation === generation && last.wanted === wanted;
+  const reason = isKnown ? last.reason : ifEmptied(scheduler, candidates, wanted);
+  if (!isKnown && cycleSteps.length === 0) known.set(compiled, { generation, wanted, reason });
   if (candidates.cycle.own.length > 0 && lastStep(filters) === affinity.name) return 'bound_by_group';
   const isPlugin = compiled.usage.some(
     ({ job }) => job.plugin !== undefined && job.name === lastStep(filters),
