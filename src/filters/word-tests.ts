@@ -12,7 +12,7 @@ export function traitTests(hosts: HostTable, traits: readonly string[], wanted: 
     const bit = hosts.layout.traitNames.indexOf(trait);
     const column = bit < 0 ? undefined : hosts.traitBits[bit >>> 5];
     if (column) masks.set(column, (masks.get(column) ?? 0) | (1 << bit));
-    else if (wanted) return [{ column: hosts.words.flags, mask: 0, wanted: 1 }]; // No host has it.
+    else if (wanted) return [{ column: hosts.words.flags, mask: 0, wanted: 1 }]; // No host has it, so none can pass.
   }
   return [...masks].map(([column, mask]) => ({ column, mask, wanted: wanted ? mask : 0 }));
 }

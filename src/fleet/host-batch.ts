@@ -1,5 +1,6 @@
 // Some hosts' descriptions as a small table of their own, which is how a snapshot holds them. They go from one table to
 // another as numbers and JSON, and never become objects.
+import { WORD_BITS } from './bitmap.js';
 import { ABSENT, DictionaryWriter } from './dictionary.js';
 import { HostTable } from './host-table.js';
 import { DOCUMENT_COLUMNS, Flag, isStandardClass, newLayout } from './layout.js';
@@ -20,7 +21,7 @@ const STATED_INVENTORY = ['total', 'reserved', 'statedRatio', 'minUnit', 'maxUni
 const MOST_HOSTS = 2048;
 const ENOUGH_DOCUMENT_BYTES = 128 * 1024;
 
-/** Every row of each has a host. */
+/** The hosts of `table`. A batch has no empty rows. */
 export function* batchesOf(table: HostTable, end: number): Generator<HostTable, void> {
   for (let row = 0; row < end;) {
     const rows: number[] = [];
@@ -50,10 +51,9 @@ function batchOf(
   const classes = [...table.resources]
     .filter(([name, { stepSize }]) => !isStandardClass(name) && rows.some((row) => stepSize[row] !== 0))
     .map(([name]) => name);
-  const batch = new HostTable(
-    newLayout(dictionary.buffer, rows.length, classes, table.layout.traitNames, ArrayBuffer),
-  );
-  const sources = statedColumns(table);
+  const { traitNames, traitBits } = traitsAmong(table, rows);
+  const batch = new HostTable(newLayout(dictionary.buffer, rows.length, classes, traitNames, ArrayBuffer));
+  const sources = statedColumns(table, traitBits);
   for (const [name, column] of statedColumns(batch)) {
     const source = sources.get(name)!;
     for (let at = 0; at < rows.length; at++) column[at] = source[rows[at]!]!;
@@ -66,18 +66,34 @@ function batchOf(
   return batch;
 }
 
+/** Only the traits that these hosts have, or every batch would repeat all of the fleet's names. */
+function traitsAmong(table: HostTable, rows: readonly number[]) {
+  const [traitNames, traitBits]: [string[], Int32Array[]] = [[], []];
+  for (const [at, column] of table.traitBits.entries()) {
+    const had = rows.reduce((all, row) => all | column[row]!, 0);
+    if (had === 0) continue;
+    traitBits.push(column);
+    for (let bit = 0; bit < WORD_BITS; bit++)
+      traitNames.push(had & (1 << bit) ? table.layout.traitNames[at * WORD_BITS + bit]! : '');
+  }
+  return { traitNames, traitBits };
+}
+
 /** The columns that hold what hosts say of themselves. The store writes these names, so they are part of its format. */
-export function statedColumns(table: HostTable): Map<string, Float64Array | Int32Array> {
+export function statedColumns(
+  table: HostTable,
+  traitBits = table.traitBits,
+): Map<string, Float64Array | Int32Array> {
   const columns = new Map<string, Float64Array | Int32Array>([['flags', table.words.flags]]);
   for (const name of STATED_FACTS) columns.set(name, table.facts[name]);
   for (const name of STATED_DOCUMENTS) columns.set(name, table.words[name]);
-  for (const [at, column] of table.traitBits.entries()) columns.set(`traits ${at}`, column);
+  for (const [at, column] of traitBits.entries()) columns.set(`traits ${at}`, column);
   for (const [resource, inventory] of table.resources)
     for (const name of STATED_INVENTORY) columns.set(`${resource} ${name}`, inventory[name]);
   return columns;
 }
 
-/** In place of a row. */
+/** The row given to `copyBatch` for a host that is not to be copied. */
 export const SKIPPED = -1;
 
 /** Copies each host of a batch to its row, which is new. What follows from the copy is left to the caller. */

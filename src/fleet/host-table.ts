@@ -172,7 +172,7 @@ export class HostTable {
     return this.oncePerId(column, (id) => read(this.dictionary.get(id)));
   }
 
-  /** The same where each host may have a document of its own, so that only the last one's result is worth keeping. */
+  /** The same where each host may have a document of its own: only consecutive rows with one document share a result. */
   private oncePerRun<D extends keyof Documents, T>(
     column: D,
     read: (document: Documents[D] | undefined) => T,

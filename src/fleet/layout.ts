@@ -181,17 +181,23 @@ export function newLayout(
   };
 }
 
-/** A layout of the same shape and dictionary, with every column zero. */
-export function blankLayout(layout: Layout, memory: Memory): Layout {
-  const blank = (buffer: ArrayBufferLike) => new memory(buffer.byteLength);
+/** A layout of the same shape and dictionary. Its columns are zero, except in the buffers that it takes from `spare`. */
+export function layoutLike(layout: Layout, memory: Memory, spare?: Layout): Layout {
+  const old = spare?.rows === layout.rows ? spare : undefined;
+  const like = (buffer: ArrayBufferLike, kept: ArrayBufferLike | undefined) =>
+    kept?.byteLength === buffer.byteLength ? kept : new memory(buffer.byteLength);
   return {
     ...layout,
-    facts: blank(layout.facts),
-    words: blank(layout.words),
-    usage: blank(layout.usage),
-    resources: layout.resources.map(({ name }) => resourceBuffers(name, layout.rows, memory)),
-    traitBits: layout.traitBits.map(blank),
-    blocks: blank(layout.blocks),
+    facts: like(layout.facts, old?.facts),
+    words: like(layout.words, old?.words),
+    usage: like(layout.usage, old?.usage),
+    resources: layout.resources.map(({ name, inventory, used }, at) => ({
+      name,
+      inventory: like(inventory, old?.resources[at]?.inventory),
+      used: like(used, old?.resources[at]?.used),
+    })),
+    traitBits: layout.traitBits.map((column, at) => like(column, old?.traitBits[at])),
+    blocks: like(layout.blocks, old?.blocks),
   };
 }
 

@@ -3,9 +3,9 @@ import { WORD_BITS } from './bitmap.js';
 import { ABSENT, DictionaryWriter, jsonOf } from './dictionary.js';
 import { HostTable } from './host-table.js';
 import {
-  blankLayout,
   DOCUMENT_COLUMNS,
   isStandardClass,
+  layoutLike,
   newLayout,
   resourceBuffers,
   stretched,
@@ -51,7 +51,7 @@ export class SharedMemory {
     // The thread that made the image goes on appending to its dictionary.
     const documents = new Uint8Array(layout.dictionary, 0, dictionaryEnd);
     this.dictionary = new DictionaryWriter(layout.dictionary.byteLength, documents);
-    this.table = new HostTable({ ...blankLayout(layout, ArrayBuffer), dictionary: this.dictionary.buffer });
+    this.table = new HostTable({ ...layoutLike(layout, ArrayBuffer), dictionary: this.dictionary.buffer });
     const sources = new HostTable(layout).descriptionColumns();
     for (const [at, column] of this.table.descriptionColumns().entries())
       column.set(sources[at]!.subarray(0, end));

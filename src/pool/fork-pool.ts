@@ -33,7 +33,7 @@ export class ForkPool implements ForkRunner {
       workerData,
       // One for a plan and one for a snapshot.
       maxThreads: 2,
-      // If there is little address space, they take theirs first.
+      // With little address space, these threads start before the kernels' memories can use it up.
       minThreads: isAddressSpaceLimited() ? 2 : 0,
       idleTimeout: IDLE_MS,
       recordTiming: false,

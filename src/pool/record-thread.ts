@@ -36,11 +36,11 @@ export class RecordThread implements Encoder {
 
   encode(draft: Draft, key: number): Buffer | Promise<Buffer> {
     if (draft.guests < this.leastGuests || this.ended.signal.aborted) return this.encodeHere(draft, key);
-    this.worker ??= this.start();
+    if (!this.worker) this.start();
     if (!this.isReady) return this.encodeHere(draft, key);
     const texts = this.takeUnsent();
     if (texts.numbers.length < MOST_TEXTS_AT_ONCE) return this.encodeThere({ texts, draft, key });
-    this.worker.postMessage({ texts } satisfies RecordTask);
+    this.worker!.postMessage({ texts } satisfies RecordTask);
     return this.encodeHere(draft, key);
   }
 
@@ -49,13 +49,18 @@ export class RecordThread implements Encoder {
     await this.worker?.terminate();
   }
 
-  private start(): Worker {
-    const worker = new Worker(createRequire(import.meta.url).resolve('#record-worker'), {
-      resourceLimits: { maxYoungGenerationSizeMb: 3, codeRangeSizeMb: 16 },
-    });
-    worker.once('message', () => (this.isReady = true));
-    worker.on('error', this.onError).on('exit', () => this.ended.abort());
-    return worker;
+  private start(): void {
+    try {
+      this.worker = new Worker(createRequire(import.meta.url).resolve('#record-worker'), {
+        resourceLimits: { maxYoungGenerationSizeMb: 3, codeRangeSizeMb: 16 },
+      });
+    } catch (error) {
+      // As under a limit on the number of threads.
+      this.ended.abort();
+      return this.onError(error as Error);
+    }
+    this.worker.once('message', () => (this.isReady = true));
+    this.worker.on('error', this.onError).on('exit', () => this.ended.abort());
   }
 
   private encodeHere(draft: Draft, key: number): Buffer {

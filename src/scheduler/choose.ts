@@ -35,6 +35,7 @@ export function choose(scheduler: Scheduler, candidates: Candidates, alternates:
   const row = picked ? (picked[0] ?? NO_HOST) : take(ranking, policy, random);
   stats.weighMs += scheduler.lap();
   if (row === NO_HOST) {
+    // Cycle steps belong to this request alone, so what they rule out may suit the next.
     if (candidates.cycleSteps.length === 0) compiled.refusedAt = changed.generation;
     return undefined;
   }
@@ -68,9 +69,11 @@ function take(ranking: Ranking, policy: Policy, random: () => number): number {
 
 /** One of the best `host_subset_size` hosts, then the best of the others as alternates. */
 function pickSeveral(ranking: Ranking, policy: Policy, random: () => number, alternates: number): number[] {
-  // Drawing the place first spares ranking the hosts below it.
+  const rows = [take(ranking, policy, random)];
+  // A refusal draws nothing, so that a seeded `random` gives the same hosts whether or not refusals are remembered.
+  if (rows[0] === NO_HOST) return [];
+  // Drawing the place now spares ranking the hosts below it.
   let place = policy.host_subset_size > 1 ? Math.floor(random() * policy.host_subset_size) : 0;
-  const rows: number[] = [];
   while (rows.length <= Math.max(place, alternates)) {
     const row = take(ranking, policy, random);
     if (row === NO_HOST) break;

@@ -192,11 +192,13 @@ export class Connection implements OpenConnection, Session, Runner {
         if (value) this.suspend(call, value);
         return false;
       }
-      // If it has a result already, this work was the encoding of that.
-      const isEncoded = call.result !== undefined;
-      call.answer = isEncoded || !gate ? value : gate.screenResult(call.op as Op, value);
-      if (isEncoded) return true;
+      // The work has up to two parts: the op, which gives the result, and then the encoding of what the caller may see.
+      if (call.result !== undefined) {
+        call.answer = value;
+        return true;
+      }
       call.result = value;
+      call.answer = gate ? gate.screenResult(call.op as Op, value) : value;
       call.work = this.peer.prepare?.(call.op, call.answer);
       return call.work === undefined || this.advance(call);
     } finally {

@@ -45,7 +45,7 @@ export function* piecesOf(
   live: Bitmap,
   firstKey: number,
 ): Generator<Uint8Array<ArrayBuffer>, void> {
-  // A list of its own, since each tells only one encoder of its texts.
+  // A list of its own, because `takeNew` gives each text out only once, and this encoder needs them all.
   const records = new RecordPages(new TextList(texts.texts), pages);
   const encoder = new RecordEncoder();
   let key = firstKey;

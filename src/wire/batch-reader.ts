@@ -1,7 +1,7 @@
 // The fast path of `decode`, for batches. They name the same few fields, flavors, zones and projects thousands of
 // times a second. Here each of those is one string, made once, which no map of the scheduler has to hash again.
 //
-// It reads only what batches are made of, and leaves any other frame, sound or not, to its twin.
+// It reads only what batches are made of, and leaves any other frame, sound or not, to msgpackr.
 import { ARRAY_16, FALSE, MAP_16, STR_8, TRUE, UINT_16, UINT_32, UINT_8 } from './tokens.js';
 
 const LONGEST_NAME = 64;

@@ -1,5 +1,5 @@
 // The fast path of `encode`, for the outcomes of a batch. It writes what placements are made of: short ASCII text,
-// amounts, weights, maps and lists. Any other value, and each error, is left to its twin.
+// amounts, weights, maps and lists. Any other value, and each error, is left to msgpackr.
 import type { Outcome } from '../model/results.js';
 import { encode } from './codec.js';
 import { ARRAY_32, FLOAT_64, MAP_16, STR_8, UINT_16, UINT_32 } from './tokens.js';
@@ -13,7 +13,7 @@ const ROOM_BYTES = LONGEST_TEXT + 2;
 let bytes = Buffer.allocUnsafeSlow(2 * PIECE_BYTES);
 let view = new DataView(bytes.buffer);
 
-/** Laid end to end, the pieces are their encoding. */
+/** Joined, the pieces encode the outcomes. All calls share one buffer, so this pauses only just after emptying it. */
 export function* encodeOutcomes(outcomes: readonly Outcome[]): Generator<undefined, Buffer[], void> {
   const pieces: Buffer[] = [];
   let at = writeListHead(0, outcomes.length);

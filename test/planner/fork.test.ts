@@ -144,3 +144,20 @@ test('a fork that reuses the copy of an earlier one has the hosts of its own rev
   // One that is still being read is left alone.
   assert.notEqual(...[forkAfter(2), forkAfter(5)].map(check));
 });
+
+test('a new trait or class costs the next fork no new copy of the hosts', () => {
+  const engine = engineOf({ hosts: ['a', 'b', 'c'].map((name) => hostOf(name)) });
+  const buffers = new Set();
+  // Enough names for unused ones to be freed, which moves the others' columns.
+  for (let at = 0; at < 80; at++) {
+    const changes = { traits: [`CUSTOM_T${at}`], inventory: { VCPU: 8, [`CUSTOM_C${at}`]: at + 1 } };
+    engine.call('apply', { fleet: { hosts: [hostOf('abc'[at % 3], changes)] } });
+    const { image, release } = finishSteps(engine.fork());
+    const saved = new StoredState(image.revision);
+    for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
+    assert.deepEqual(hostsIn(new Engine({ saved })), hostsIn(engine));
+    buffers.add(image.hosts.layout.facts);
+    release();
+  }
+  assert.equal(buffers.size, 1);
+});

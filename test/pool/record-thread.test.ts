@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { syncBuiltinESMExports } from 'node:module';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import threads from 'node:worker_threads';
 import { ClaimTable } from '../../src/fleet/claims/claim-table.js';
 import { RecordThread } from '../../src/pool/index.js';
 import { extend, newDraft } from '../../src/store/record-draft.js';
@@ -11,8 +13,8 @@ import { claimOf } from '../store/fixtures.js';
 const LARGE = 20;
 
 /** Each revision's claims are freed at once, so the next gives their texts' numbers to others. */
-function encoding(t) {
-  const thread = new RecordThread(assert.ifError, LARGE);
+function encoding(t, onError = assert.ifError) {
+  const thread = new RecordThread(onError, LARGE);
   t.after(() => thread.close());
   const [table, plain] = [new ClaimTable(), new RecordEncoder()];
   // More texts than one message brings.
@@ -60,4 +62,18 @@ test('a record is not lost with the thread that was encoding it', async (t) => {
   await Promise.all([check(LARGE), thread.close()]);
   await check(LARGE);
   assert.equal(thread.encoded, 1);
+});
+
+test('records are still encoded if no thread can be started, and that is logged once', async (t) => {
+  const errors = [];
+  const { check } = encoding(t, ({ message }) => errors.push(message));
+  const { mock } = t.mock.method(threads, 'Worker', function refuse() {
+    throw new Error('EAGAIN');
+  });
+  syncBuiltinESMExports();
+  const checks = [check(LARGE), check(LARGE)];
+  mock.restore();
+  syncBuiltinESMExports();
+  await Promise.all(checks);
+  assert.deepEqual(errors, ['EAGAIN']);
 });

@@ -79,6 +79,8 @@ test('many hosts, and hosts with long documents, take several pieces', () => {
   const engine = engineOf({ hosts });
   const saved = stored(engine.revision, piecesOf(engine));
   assert.ok(saved.hostBatches.length > 4);
+  const lastTraits = saved.hostBatches.at(-1).layout.traitNames;
+  assert.deepEqual([lastTraits.includes('CUSTOM_143'), lastTraits.includes('CUSTOM_0')], [true, false]);
   assert.deepEqual(hostsIn(new Engine({ saved })), hostsIn(engine));
 });
 

@@ -9,8 +9,11 @@ import { fileURLToPath } from 'node:url';
 
 export const BILLET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-/** So that a process which should have ended fails its test instead of hanging it. */
-const LONGEST_LIFE_MS = 120_000;
+/**
+ * So that a process which should have ended fails its test instead of hanging it. A test file's daemon starts when the
+ * file is loaded, so it must outlast every other file of that test process, on a slow machine too.
+ */
+const LONGEST_LIFE_MS = 600_000;
 
 const leftovers: (() => void)[] = [];
 process.once('exit', () => leftovers.reverse().forEach((remove) => remove()));

@@ -149,7 +149,7 @@ export class ClaimTable implements ClaimsById {
     this.dropSpentPins();
   }
 
-  // These four fold stored records, before a ledger has the table.
+  // `set`, `delete`, `deleteAll` and `putAll` replay stored records, before a ledger has the table.
 
   set(id: string, claim: Claim): void {
     this.delete(id);

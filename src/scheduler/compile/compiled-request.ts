@@ -28,7 +28,7 @@ export class CompiledRequest {
   /** The checks of other classes, which the kernel does not check. */
   readonly customResources: readonly ResourceCheck[];
   readonly usage: readonly UsageStep[];
-  /** The hosts' generation when none passed. Until one changes, none will, whatever else a request asks. */
+  /** The hosts' generation when none passed. Until a host changes, every request that compiles to this is refused. */
   refusedAt = UNSEEN;
   private readonly table: HostTable;
   private checks: readonly ResourceCheck[] | undefined;

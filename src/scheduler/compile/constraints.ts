@@ -32,13 +32,20 @@ export function resolveConstraints(request: RequestSpec, policy: Policy): Resolv
 
 /** Like requests get one frozen object, so that what is derived from it can be kept. */
 const recent = new ValueMap<Constraints>();
-const MOST_RECENT = 1024;
+/** How long one key, and all of them, may be as JSON. In memory they take up to 60 times that. */
 const LONGEST_JSON = 4096;
+const MOST_JSON = 256 * 1024;
+let recentJson = 0;
 
 function sharedConstraints(given: Constraints): Constraints | undefined {
   const constraints = normalConstraints(given);
-  if (constraints === undefined || JSON.stringify(given).length > LONGEST_JSON) return constraints;
-  if (recent.size === MOST_RECENT) recent.clear();
+  if (constraints === undefined) return undefined;
+  const { length } = JSON.stringify(given);
+  if (length > LONGEST_JSON) return constraints;
+  if ((recentJson += length) > MOST_JSON) {
+    recent.clear();
+    recentJson = length;
+  }
   return recent.add(given, deepFreeze(constraints));
 }
 

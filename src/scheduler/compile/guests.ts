@@ -50,6 +50,9 @@ interface ForImage {
 const GUEST_BYTES = 2000;
 /** What settings take once they are parsed and made a key. */
 const BYTES_PER_JSON_BYTE = 8;
+const BYTES_PER_SETTING = 900;
+/** A topology lists its vCPUs, so those of larger guests are not kept. */
+const MOST_KEPT_VCPUS = 256;
 /** Recent guests of inline flavors, each in the one slot that its sizes hash to. */
 const RECENT_SLOTS = 1 << 12;
 const CPU_SHAPE_KEY = /^hw[:_]cpu_(max_)?(sockets|cores|threads)$/;
@@ -127,6 +130,7 @@ export class Guests {
   }
 
   private topologyOf({ serial, topology: rules }: CachedSpecs, flavor: InlineFlavor): GuestTopology {
+    if (flavor.vcpus > MOST_KEPT_VCPUS) return guestTopology(rules!, flavor);
     const key = [serial, flavor.vcpus, flavor.ram];
     const known = this.topologies.get(key);
     if (known) return known;
@@ -159,15 +163,17 @@ export class Guests {
       this.state.providers,
     );
     const { specs, properties } = read.settings;
+    const keys = Object.keys({ ...specs, ...properties });
     const parsed = {
       ...read,
       serial: this.serials++,
-      shapesCpus: Object.keys({ ...specs, ...properties }).some((each) => CPU_SHAPE_KEY.test(each)),
+      shapesCpus: keys.some((each) => CPU_SHAPE_KEY.test(each)),
       classByZone: new Map(),
       classByKey: new Map(),
       last: undefined,
     };
-    this.spend(2000 + BYTES_PER_JSON_BYTE * JSON.stringify([specs, properties]).length);
+    const jsonBytes = JSON.stringify([specs, properties]).length;
+    this.spend(2000 + BYTES_PER_SETTING * keys.length + BYTES_PER_JSON_BYTE * jsonBytes);
     return kept.parsed.add(flavor.extra_specs, parsed);
   }
 }

@@ -91,6 +91,8 @@ export class SlotOrder {
       if (values[at]! > high) high = values[at]!;
     }
     const rankOf = new Map([...kinds].sort((a, b) => a - b).map((kind, rank) => [kind, rank]));
+    // A key is the kind, the value's level and the place, as digits of one number. `&` makes 0 of a level that is NaN,
+    // as when all values are equal, and takes the place out again.
     const keys = new Float64Array(rows.length);
     for (let at = 0; at < rows.length; at++) {
       const level = (((high - values[at]!) / (high - low)) * (LEVELS - 1)) & (LEVELS - 1);

@@ -65,6 +65,16 @@ test('schedule: chance comes in only where the policy asks for it', () => {
   assert.equal(chosen({ shuffle_best_same_weighed_hosts: true }), 'h3');
 });
 
+test('schedule: a refusal draws no random number, whether or not it is remembered', (t) => {
+  const random = t.mock.fn(() => 0.99);
+  const policy = { host_subset_size: 2, shuffle_best_same_weighed_hosts: true };
+  const cloud = new Cloud({ hosts: hostsOf(3), flavors: [{ name: 'huge', vcpus: 1, ram: 1e9 }] }, policy, {
+    random,
+  });
+  const codes = [...'ab'].map((id) => outcomeOf(cloud, { instances: [id], flavor: 'huge' }).error.code);
+  assert.deepEqual([codes, random.mock.callCount()], [['no_valid_host', 'no_valid_host'], 0]);
+});
+
 test('schedule: builds in flight are those reported, those held and those earlier in the request', () => {
   const policy = { enabled_filters: ['IoOpsFilter'], max_io_ops_per_host: 4 };
   const cloud = new Cloud({ hosts: hostsOf(1, { stats: { io_workload: 1 } }) }, policy);
