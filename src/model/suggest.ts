@@ -9,7 +9,11 @@ function gap(a: string, b: string): number {
 
 export function nearest(word: string, known: Iterable<string>): string | undefined {
   let best: string | undefined;
-  for (const each of known) if (best === undefined || gap(word, each) < gap(word, best)) best = each;
+  let least = Infinity;
+  for (const each of known) {
+    const apart = gap(word, each);
+    if (apart < least) [best, least] = [each, apart];
+  }
   return best;
 }
 

@@ -6,6 +6,8 @@ import { QUESTION_SLICE_MS, SLICE_MS, type Work } from './work.js';
 
 /** How many requests are read ahead when one must wait for the pool, so that they can share its tasks. */
 export const LOOK_AHEAD = 256;
+/** Reading ahead has no pause, and a flavor with a thousand extra specs takes tens of milliseconds to compile. */
+const LOOK_AHEAD_MS = 50;
 /** Counting the room on one NUMA host can take a tenth of a millisecond. */
 const HOSTS_PER_STEP = 8;
 /** Reading the clock costs more than asking several hosts of their descriptions. */
@@ -15,17 +17,22 @@ const PLUGIN_HOSTS_PER_STEP = 64;
 /** It stops pausing once it has asked every host this many times over. */
 const MOST_PASSES = 4;
 
-/** The cached scans that these requests will need. One that is in error is passed over, to fail in its turn. */
+/**
+ * The cached scans that these requests will need. One that is in error is passed over, to fail in its turn. Those that
+ * there is no time for are scanned in their turn.
+ */
 export function scansFor<T>(items: readonly T[], candidatesOf: (item: T) => Candidates): CachedScan[] {
-  const scans = items.flatMap((item) => {
+  const scans = new Set<CachedScan>();
+  const stopAt = performance.now() + LOOK_AHEAD_MS;
+  for (const item of items) {
     try {
-      return candidatesOf(item).compiled.scans();
+      for (const scan of candidatesOf(item).compiled.scans()) scans.add(scan);
     } catch (error) {
-      if (error instanceof BilletError) return [];
-      throw error;
+      if (!(error instanceof BilletError)) throw error;
     }
-  });
-  return [...new Set(scans)];
+    if (performance.now() > stopAt) break;
+  }
+  return [...scans];
 }
 
 /**
