@@ -7,7 +7,7 @@ import { run } from 'node:test';
 import { spec } from 'node:test/reporters';
 import { pathToFileURL } from 'node:url';
 
-const LONG = ['docs/commands', 'bench/', 'faults/', 'soak/'];
+const LONG = ['docs/commands', 'bench/', 'faults/', 'soak/', 'cli/bench', 'cli/demo', 'cli/replay'];
 
 /** Loading the source takes a second or two, so each line's folders share a process. The longest come first. */
 const PROCESSES = [
