@@ -12,6 +12,9 @@ export function kills(size, count) {
   return underLoad([daemon], size, async (load) => {
     const outagesMs = [];
     for (let done = 0; done < count; done++) {
+      // On a slow machine a life can be shorter than the start of the thread that writes snapshots.
+      const { snapshots } = daemon;
+      if (done % 2 === 1) await load.until('a snapshot is written', () => daemon.snapshots > snapshots);
       await load.churn(300);
       const isInterrupted = done % 4 === 3;
       const outageMs = await load.survive(async (struck) => {

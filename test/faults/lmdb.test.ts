@@ -18,7 +18,10 @@ const UNRULY = fileURLToPath(new URL('../pool/unruly-plugin.js', import.meta.url
 describe('no acknowledged claim is lost or doubled', () => {
   test('by SIGKILL', async () => {
     const { repeated, released, snapshots } = await kills(SIZE, 4);
-    assert.ok(repeated >= 4 && released > 0 && snapshots > 0);
+    assert.ok(
+      repeated >= 4 && released > 0 && snapshots > 0,
+      JSON.stringify({ repeated, released, snapshots }),
+    );
   });
 
   test('by a full disk, at which the daemon exits and says why', async () => {
