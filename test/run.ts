@@ -1,5 +1,5 @@
 // Runs the tests that need no server, two processes at a time. `npm test` runs most; `npm run test:long` runs those that
-// keep real daemons under load or follow the manual's commands.
+// start many processes and threads, keep real daemons under load or follow the manual's commands.
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,7 +7,10 @@ import { run } from 'node:test';
 import { spec } from 'node:test/reporters';
 import { pathToFileURL } from 'node:url';
 
-const LONG = ['docs/commands', 'bench/', 'faults/', 'soak/', 'cli/bench', 'cli/demo', 'cli/replay'];
+const LONG = [
+  ...['docs/commands', 'bench/', 'faults/', 'soak/', 'pool/', 'server/reload'],
+  ...['bench', 'check', 'demo', 'replay', 'serve', 'sync-cloud'].map((command) => `cli/${command}`),
+];
 
 /** Loading the source takes a second or two, so each line's folders share a process. The longest come first. */
 const PROCESSES = [
