@@ -1,6 +1,7 @@
 // One instance of the kernel in assembly/, and the memory that it works in. assembly/tree.ts describes its layout.
 import { Buffer } from 'node:buffer';
 import { KERNEL_BASE64 } from './kernel-bytes.js';
+import type { Memory, WebAssemblyApi } from './webassembly.js';
 
 /** A place in the kernel's memory, in bytes. */
 export type Address = number;
@@ -55,10 +56,12 @@ const PAGE_BYTES = 65_536;
 const MOST_PAGES = 2 ** 31 / PAGE_BYTES;
 const CACHE_LINE_BYTES = 64;
 
-let compiled: WebAssembly.Module | undefined;
+declare const WebAssembly: WebAssemblyApi;
+
+let compiled: object | undefined;
 
 /** `passes` answers for the checks that the kernel cannot make. */
-export function instantiate(memory: WebAssembly.Memory, passes: (slot: number) => boolean): Exports {
+export function instantiate(memory: Memory, passes: (slot: number) => boolean): Exports {
   compiled ??= new WebAssembly.Module(Buffer.from(KERNEL_BASE64, 'base64'));
   return new WebAssembly.Instance(compiled, { env: { memory }, candidates: { passes } }).exports as Exports;
 }

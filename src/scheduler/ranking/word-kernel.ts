@@ -3,6 +3,7 @@
 import { WORD_BITS, type Bitmap } from '../../fleet/bitmap.js';
 import type { WordTest } from '../../filters/filter.js';
 import { instantiate, type Address, type Kernel } from './kernel.js';
+import type { Memory } from './webassembly.js';
 
 /** So many hosts' words stay in the nearest cache. */
 const HOSTS_AT_ONCE = 4096;
@@ -10,7 +11,7 @@ const WORDS_AT_ONCE = HOSTS_AT_ONCE / WORD_BITS;
 
 /** It can be sent to another thread. */
 export interface Workspace {
-  readonly memory: WebAssembly.Memory;
+  readonly memory: Memory;
   readonly address: Address;
 }
 
