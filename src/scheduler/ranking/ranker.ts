@@ -9,7 +9,7 @@ import type { Workspaces } from './word-kernel.js';
 
 // A WebAssembly memory reserves gigabytes of address space, which `ulimit -v` may forbid. Asking in vain takes V8 a
 // second or more, so nobody asks again until some kernel has been collected.
-let hasRoom = typeof WebAssembly !== 'undefined';
+let hasRoom = 'WebAssembly' in globalThis;
 const kernels = new FinalizationRegistry(() => (hasRoom = true));
 
 function newKernel(hosts: Hosts, active: ActiveWeighers): KernelRanking | undefined {
