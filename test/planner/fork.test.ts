@@ -38,6 +38,13 @@ function busyEngine(dice, options = {}) {
   return { engine, policy, churn, engineAt };
 }
 
+/** An engine that starts from a snapshot of a fork. */
+function restoredFrom(image) {
+  const saved = new StoredState(image.revision);
+  for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
+  return new Engine({ saved });
+}
+
 test('a snapshot made from a fork restores the state of its revision', () =>
   forSeeds(3, (dice) => {
     const { engine, policy, churn, engineAt } = busyEngine(dice);
@@ -100,10 +107,8 @@ test('hosts that change while they are copied, also by a new trait or a new layo
       states.set(engine.revision, hostsIn(engine));
     }
     const { image } = step.value;
-    const saved = new StoredState(image.revision);
-    for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
     assert.ok(image.revision > 2);
-    assert.deepEqual(hostsIn(new Engine({ saved })), states.get(image.revision));
+    assert.deepEqual(hostsIn(restoredFrom(image)), states.get(image.revision));
   }
 });
 
@@ -133,9 +138,7 @@ test('a fork that reuses the copy of an earlier one has the hosts of its own rev
     return { ...finishSteps(engine.fork()), hosts: hostsIn(engine) };
   };
   const check = ({ image, hosts, release }) => {
-    const saved = new StoredState(image.revision);
-    for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
-    assert.deepEqual(hostsIn(new Engine({ saved })), hosts);
+    assert.deepEqual(hostsIn(restoredFrom(image)), hosts);
     release();
     return image.hosts.layout;
   };
@@ -153,9 +156,7 @@ test('a new trait or class costs the next fork no new copy of the hosts', () => 
     const changes = { traits: [`CUSTOM_T${at}`], inventory: { VCPU: 8, [`CUSTOM_C${at}`]: at + 1 } };
     engine.call('apply', { fleet: { hosts: [hostOf('abc'[at % 3], changes)] } });
     const { image, release } = finishSteps(engine.fork());
-    const saved = new StoredState(image.revision);
-    for (const piece of performSnapshot({ image, firstKey: 0 })) fold(saved, Buffer.from(piece), () => true);
-    assert.deepEqual(hostsIn(new Engine({ saved })), hostsIn(engine));
+    assert.deepEqual(hostsIn(restoredFrom(image)), hostsIn(engine));
     buffers.add(image.hosts.layout.facts);
     release();
   }
